@@ -41,12 +41,12 @@ chaos: cluster-tools
 # machine. SIMC=path adds a real engine's, and BENCH=regexp picks some.
 BENCH := .
 bench: cluster-tools
-	SIMC='$(abspath $(SIMC))' go test -p 1 -v -run '^$$' -bench '$(value BENCH)' -benchtime 1x -timeout 60m ./dispatcher/race ./internal/simulate ./e2e/bench
+	SIMC='$(abspath $(SIMC))' go test -p 1 -v -run '^$$' -bench '$(value BENCH)' -benchtime 1x -timeout 60m ./dispatcher/race ./internal/commands/simulate ./e2e/bench
 
 # A release in dist/: an archive for each platform, and their checksums.
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
-RELEASE_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/simfleet/simfleet/internal/version.release=$(VERSION)'
+RELEASE_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/simfleet/simfleet/internal/support/version.release=$(VERSION)'
 dist:
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \

@@ -7,7 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/simfleet/simfleet/internal/cli"
+	"github.com/simfleet/simfleet/internal/commands/cli"
 )
 
 func main() {

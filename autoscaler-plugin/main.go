@@ -13,7 +13,7 @@ import (
 
 	"github.com/simfleet/simfleet/autoscaler-plugin/apm"
 	"github.com/simfleet/simfleet/autoscaler-plugin/target"
-	"github.com/simfleet/simfleet/internal/version"
+	"github.com/simfleet/simfleet/internal/support/version"
 )
 
 func main() {

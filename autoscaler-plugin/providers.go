@@ -8,7 +8,7 @@ import (
 	"github.com/simfleet/simfleet/autoscaler-plugin/aws"
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
 	"github.com/simfleet/simfleet/autoscaler-plugin/local"
-	"github.com/simfleet/simfleet/internal/policy"
+	"github.com/simfleet/simfleet/internal/commands/policy"
 )
 
 func openProvider(ctx context.Context, cfg policy.Target, log hclog.Logger) (cloud.Provider, error) {

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/autoscaler-plugin/target"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 func TestTheTargetDrivesAutoScalingGroupsAndMirrorsACalendar(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/settings"
+	"github.com/simfleet/simfleet/internal/domain/settings"
 )
 
 const maxSettingsBytes = 64 << 10

@@ -20,22 +20,22 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/access"
 	"github.com/simfleet/simfleet/dispatcher/web"
-	"github.com/simfleet/simfleet/internal/access"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/ledger"
-	"github.com/simfleet/simfleet/internal/persist"
+	"github.com/simfleet/simfleet/internal/services/consulstore"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/support/retry"
 )
 
 // Config is what a replica needs. All else is in the settings, in Consul.
 type Config struct {
 	// Advertise is the base URL at which other replicas and workers reach this one.
 	Advertise string
-	Ledger    *ledger.Ledger
-	Store     *artifact.Store
-	Fleet     *fleet.Fleet
+	Ledger    *consulstore.Store
+	Store     *s3store.Store
+	Fleet     *nomadclient.Client
 	// Profiles is SimC's bundled profiles directory, or nil.
 	Profiles fs.FS
 	// Certificate, if set, has the API served over TLS.
@@ -117,7 +117,7 @@ func (r *replica) campaign(ctx context.Context) {
 		}
 		if r.troubles.note(ctx, consulService, err); err != nil {
 			index = 0
-			persist.Sleep(ctx, 250*time.Millisecond)
+			retry.Sleep(ctx, 250*time.Millisecond)
 		}
 	}
 }
@@ -125,7 +125,7 @@ func (r *replica) campaign(ctx context.Context) {
 func (r *replica) tryToLead(ctx context.Context) error {
 	lock, err := r.Ledger.TryLock(ctx, r.Advertise)
 	if lock == nil {
-		persist.Sleep(ctx, 10*time.Millisecond) // Consul's lock delay may not be over
+		retry.Sleep(ctx, 10*time.Millisecond) // Consul's lock delay may not be over
 		return err
 	}
 	r.Log.Info("leading")
@@ -136,10 +136,10 @@ func (r *replica) tryToLead(ctx context.Context) error {
 	// If Consul is away, it keeps the session, and nobody could lead until that ran out.
 	release := func() error { return lock.Release(context.WithoutCancel(ctx)) }
 	if release() != nil {
-		return persist.Do(ctx, release, nil)
+		return retry.Do(ctx, release, nil)
 	}
 	if ctx.Err() == nil {
-		persist.Sleep(ctx, 100*time.Millisecond) // a fault that ends every term must not spin
+		retry.Sleep(ctx, 100*time.Millisecond) // a fault that ends every term must not spin
 	}
 	return nil
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/agents"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/ledger"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/local/agents"
+	"github.com/simfleet/simfleet/internal/services/consulstore"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 // The end of a lock delay changes no key, so no blocking query returns for it.
@@ -24,11 +24,11 @@ func TestAReplicaLeadsOnceTheLockDelayIsOver(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	cfg := Config{Advertise: "http://" + listener.Addr().String(), Log: hclog.NewNullLogger()}
-	cfg.Ledger, err = ledger.Open(consulAddr)
+	cfg.Ledger, err = consulstore.Open(consulAddr)
 	require.NoError(t, err)
-	cfg.Fleet, err = fleet.Open(testenv.Nomad(t).Addr)
+	cfg.Fleet, err = nomadclient.Open(testenv.Nomad(t).Addr)
 	require.NoError(t, err)
-	cfg.Store, err = artifact.Open(artifact.Config{
+	cfg.Store, err = s3store.Open(s3store.Config{
 		Endpoint: s3.Endpoint, Region: agents.S3Region, Bucket: "sims", AccessKey: s3.AccessKey, SecretKey: s3.SecretKey,
 	})
 	require.NoError(t, err)
@@ -37,7 +37,7 @@ func TestAReplicaLeadsOnceTheLockDelayIsOver(t *testing.T) {
 	require.NoError(t, err)
 	session, _, err := client.Session().CreateNoChecks(&consul.SessionEntry{LockDelay: 2 * time.Second}, nil)
 	require.NoError(t, err)
-	won, _, err := client.KV().Acquire(&consul.KVPair{Key: ledger.Prefix + "leader", Session: session}, nil)
+	won, _, err := client.KV().Acquire(&consul.KVPair{Key: consulstore.Prefix + "leader", Session: session}, nil)
 	require.NoError(t, err)
 	require.True(t, won)
 	_, err = client.Session().Destroy(session, nil)

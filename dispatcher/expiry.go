@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/simfleet/simfleet/internal/artifact"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 // expiryWatcher deletes what is older than the retention, and nothing while
@@ -38,7 +38,7 @@ func (t *term) expiryWatcher() watcher {
 
 // expire deletes a marker's objects, or moves the marker on if they have
 // mattered since the cutoff.
-func (t *term) expire(ctx context.Context, m artifact.Marker, cutoff time.Time) error {
+func (t *term) expire(ctx context.Context, m s3store.Marker, cutoff time.Time) error {
 	var mattered time.Time
 	var err error
 	prefixes := []string{m.Prefix}
@@ -46,16 +46,16 @@ func (t *term) expire(ctx context.Context, m artifact.Marker, cutoff time.Time) 
 		defer t.hold(id)()
 		mattered, err = t.lastMattered(ctx, id)
 		// The record goes first, so that nobody is shown a sim without its files.
-		prefixes = []string{artifact.Sim(id).Records(), m.Prefix}
+		prefixes = []string{s3store.Sim(id).Records(), m.Prefix}
 	} else {
 		mattered, err = t.Store.Modified(ctx, m.Prefix)
 	}
-	if err != nil && !errors.Is(err, artifact.ErrMissing) {
+	if err != nil && !errors.Is(err, s3store.ErrMissing) {
 		return err
 	}
 	if mattered.After(cutoff) {
 		// A marker counts whole seconds, and the new one must differ from the old.
-		if err := t.Store.Mark(ctx, artifact.Marker{Since: mattered.Add(time.Second), Prefix: m.Prefix}); err != nil {
+		if err := t.Store.Mark(ctx, s3store.Marker{Since: mattered.Add(time.Second), Prefix: m.Prefix}); err != nil {
 			return err
 		}
 		return t.Store.Unmark(ctx, m)
@@ -75,7 +75,7 @@ func (t *term) expire(ctx context.Context, m artifact.Marker, cutoff time.Time) 
 func (t *term) lastMattered(ctx context.Context, id string) (time.Time, error) {
 	found, err := t.find(ctx, id)
 	switch {
-	case errors.Is(err, artifact.ErrDamaged) || err == nil && found.live():
+	case errors.Is(err, s3store.ErrDamaged) || err == nil && found.live():
 		return time.Now(), nil
 	case err != nil:
 		return time.Time{}, err

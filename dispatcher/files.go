@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 // answerFile streams a body whose type follows from the request's path. Users'
@@ -71,7 +71,7 @@ func (t *term) openResult(r *http.Request, record *sim.Record) (io.ReadCloser, e
 	if !slices.Contains(api.ResultFiles(), name) {
 		return nil, noSuchFile(name, api.ResultFiles())
 	}
-	keys := artifact.Sim(record.ID)
+	keys := s3store.Sim(record.ID)
 	key := keys.Result(record.Result, name)
 	if name == api.InputTXT && record.State != sim.Submitting {
 		key = keys.Text(record.Input.Hash)
@@ -97,8 +97,8 @@ func (t *term) chunkFile(r *http.Request) (io.ReadCloser, error) {
 	}
 	lacks := api.Refusal(http.StatusNotFound, fmt.Errorf("chunk %d of sim %s has no %s", number, f.Record.ID, name))
 	if name == api.ChunkInput {
-		body, _, err := t.Store.Read(ctx, artifact.Sim(f.Record.ID).ChunkInput(number))
-		if errors.Is(err, artifact.ErrMissing) {
+		body, _, err := t.Store.Read(ctx, s3store.Sim(f.Record.ID).ChunkInput(number))
+		if errors.Is(err, s3store.ErrMissing) {
 			return nil, lacks
 		}
 		return body, err

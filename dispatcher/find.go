@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/access"
 	"github.com/simfleet/simfleet/dispatcher/schedule"
-	"github.com/simfleet/simfleet/internal/access"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 // found is a copy of a sim, live or archived.
@@ -40,14 +40,14 @@ func (t *term) findLive(id string) found {
 	return f
 }
 
-// find returns the sim with the given ID, or artifact.ErrMissing. A sim is
+// find returns the sim with the given ID, or s3store.ErrMissing. A sim is
 // archived before it leaves the core, so looking in this order cannot miss it.
 func (t *term) find(ctx context.Context, id string) (found, error) {
 	if sim.CheckID(id) != nil {
-		return found{}, artifact.ErrMissing
+		return found{}, s3store.ErrMissing
 	}
 	if err := t.unreadable[id]; err != nil {
-		return found{}, fmt.Errorf("%w: %w", artifact.ErrDamaged, err)
+		return found{}, fmt.Errorf("%w: %w", s3store.ErrDamaged, err)
 	}
 	f, err := ask(ctx, t, func(time.Time) found { return t.findLive(id) })
 	if err != nil || f.live() {
@@ -76,7 +76,7 @@ func (t *term) resolve(r *http.Request) (found, error) {
 
 // scope returns the tenant among whose sims a caller means a name.
 func (t *term) scope(ctx context.Context, caller access.Caller, name string) (sim.Tenant, error) {
-	if _, sole := caller.Sole(); sole || len(caller.Tiers) == 0 || !fleet.IsFollower(name) {
+	if _, sole := caller.Sole(); sole || len(caller.Tiers) == 0 || !nomadclient.IsFollower(name) {
 		return caller.Scope(name)
 	}
 	// A job's ID does not say whose it is.
@@ -92,7 +92,7 @@ func (t *term) scope(ctx context.Context, caller access.Caller, name string) (si
 // can wait for it straight away.
 func (t *term) named(ctx context.Context, tenant sim.Tenant, name string) (found, error) {
 	id := tenant.Qualify(name)
-	if fleet.IsFollower(name) {
+	if nomadclient.IsFollower(name) {
 		var err error
 		if id, err = t.simOfJob(ctx, tenant, name); err != nil {
 			return found{}, err
@@ -102,7 +102,7 @@ func (t *term) named(ctx context.Context, tenant sim.Tenant, name string) (found
 		return found{}, api.NoSuchSim(name)
 	}
 	f, err := t.find(ctx, id)
-	if !errors.Is(err, artifact.ErrMissing) {
+	if !errors.Is(err, s3store.ErrMissing) {
 		return f, err
 	}
 	follower, ok, err := t.Fleet.FindFollower(ctx, tenant, name)
@@ -116,7 +116,7 @@ func (t *term) named(ctx context.Context, tenant sim.Tenant, name string) (found
 		return found{View: schedule.View{Record: record}}, nil
 	}
 	// It may have submitted and ended since the first look.
-	if f, err = t.find(ctx, follower.SimID); errors.Is(err, artifact.ErrMissing) || err == nil && fleet.IsFollower(name) && !t.submitted(ctx, follower, f) {
+	if f, err = t.find(ctx, follower.SimID); errors.Is(err, s3store.ErrMissing) || err == nil && nomadclient.IsFollower(name) && !t.submitted(ctx, follower, f) {
 		return found{}, api.Refusal(http.StatusNotFound, fmt.Errorf(
 			"there is no sim %q: its dispatch was refused or stopped, or it has expired; see `nomad alloc logs -stderr -job %s`", name, follower.JobID))
 	}
@@ -125,16 +125,16 @@ func (t *term) named(ctx context.Context, tenant sim.Tenant, name string) (found
 
 // simOfJob returns the ID under which a dispatch has submitted, or else the one that it has by default.
 func (t *term) simOfJob(ctx context.Context, tenant sim.Tenant, jobID string) (string, error) {
-	id, err := artifact.Load[string](ctx, t.Store, artifact.AliasKey(tenant.Qualify(jobID)))
-	if errors.Is(err, artifact.ErrMissing) {
-		return tenant.Qualify(fleet.SimID(jobID, "")), nil
+	id, err := s3store.Load[string](ctx, t.Store, s3store.AliasKey(tenant.Qualify(jobID)))
+	if errors.Is(err, s3store.ErrMissing) {
+		return tenant.Qualify(nomadclient.SimID(jobID, "")), nil
 	}
 	return id, err
 }
 
 // submitted reports whether a dispatch is behind a sim, rather than having
 // been refused for reusing its ID.
-func (t *term) submitted(ctx context.Context, follower fleet.Follower, f found) bool {
+func (t *term) submitted(ctx context.Context, follower nomadclient.Follower, f found) bool {
 	id, err := t.simOfJob(ctx, follower.Tenant, follower.JobID)
 	return err == nil && id == f.Record.ID
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/forecast"
 	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/persist"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/support/retry"
 )
 
 // forecastWatcher renews the forecast, outside the loop and in a tenth of one core at most.
@@ -28,7 +28,7 @@ func (t *term) forecastWatcher() watcher {
 		expected := forecast.Of(snapshot)
 		t.forecast.Store(&expected)
 		t.metrics.standing.Store(&standing{queueOf(snapshot, expected, gauge.Nodes(snapshot)), snapshot.Counters})
-		persist.Sleep(ctx, 9*time.Since(began))
+		retry.Sleep(ctx, 9*time.Since(began))
 		return 0, nil
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/simfleet/simfleet/internal/access"
+	"github.com/simfleet/simfleet/dispatcher/internal/access"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/persist"
+	"github.com/simfleet/simfleet/internal/support/retry"
 )
 
 // ErrExposed is why Run refuses to offer the network an API that asks for no token.
@@ -22,7 +22,7 @@ var ErrExposed = errors.New("with no ACLs in Nomad, whoever reaches the API can 
 // secure learns whether Nomad has ACLs. Nothing is served until that is known.
 func (r *replica) secure(ctx context.Context, addr net.Addr) error {
 	var on bool
-	err := persist.Do(ctx, func() (err error) {
+	err := retry.Do(ctx, func() (err error) {
 		on, err = r.Fleet.DetectACLs(ctx)
 		return err
 	}, func(err error) { r.troubles.note(ctx, nomadService, err) })

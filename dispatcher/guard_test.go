@@ -7,13 +7,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 // The addresses are only judged: nothing binds them.
 func TestWithoutACLsTheAPIStaysOnLoopback(t *testing.T) {
-	nomad, err := fleet.Open(testenv.Nomad(t).Addr)
+	nomad, err := nomadclient.Open(testenv.Nomad(t).Addr)
 	require.NoError(t, err)
 	listenOn := func(ip string, allowed bool) error {
 		r := &replica{Config: Config{Fleet: nomad, AllowUnauthenticated: allowed}}

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 // handler is the API as the leader answers it.
@@ -83,7 +83,7 @@ func writeError(w http.ResponseWriter, err error) {
 	answer, ok := errors.AsType[*api.Error](err)
 	switch {
 	case ok:
-	case artifact.Lost(err):
+	case s3store.Lost(err):
 		answer = api.Refusal(http.StatusInternalServerError, err)
 	default:
 		answer = &api.Error{Code: http.StatusServiceUnavailable, Message: err.Error(), RetryAfter: 1}

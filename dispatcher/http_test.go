@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/access"
+	"github.com/simfleet/simfleet/dispatcher/internal/access"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 // refusalOf requires a handler to answer with the code and a JSON error.
@@ -41,10 +41,10 @@ func TestWhatFitsNoRouteIsRefusedInJSON(t *testing.T) {
 
 func TestAFileThatFailsBeforeItsFirstByteSaysWhy(t *testing.T) {
 	log := answerFile(func(*http.Request) (io.ReadCloser, error) {
-		return io.NopCloser(iotest.ErrReader(artifact.ErrMissing)), nil
+		return io.NopCloser(iotest.ErrReader(s3store.ErrMissing)), nil
 	})
 	message, _ := refusalOf(t, log, http.MethodGet, "/v1/sims/gear/log", http.StatusInternalServerError)
-	assert.Equal(t, artifact.ErrMissing.Error(), message)
+	assert.Equal(t, s3store.ErrMissing.Error(), message)
 }
 
 func TestAReplicaWithNoLeaderQuotesErrorsOnlyWithoutACLs(t *testing.T) {

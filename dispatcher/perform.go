@@ -5,21 +5,21 @@ import (
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/persist"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/support/retry"
 )
 
 // perform runs a task until it succeeds, and answers the core. Outages are
 // waited out; only an object that is gone for good fails the sim.
 func (t *term) perform(ctx context.Context, next schedule.Task) {
-	err := persist.Do(ctx, func() error {
+	err := retry.Do(ctx, func() error {
 		err := t.try(ctx, next)
-		if artifact.Lost(err) {
-			return persist.Stop(err)
+		if s3store.Lost(err) {
+			return retry.Permanent(err)
 		}
 		return err
 	}, func(err error) { t.troubles.note(ctx, blame(err), err) })
-	if artifact.Lost(err) {
+	if s3store.Lost(err) {
 		t.tell(func(now time.Time) { t.core.Broke(next, "its stored data is lost: "+err.Error(), now) })
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"net/http"
 
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 // shareKey follows from the sim's secret, so a link needs no storage and
@@ -36,7 +36,7 @@ func (t *term) share(r *http.Request) (api.Share, error) {
 func (t *term) sharedFile(r *http.Request) (io.ReadCloser, error) {
 	f, err := t.find(r.Context(), r.PathValue("id"))
 	switch {
-	case artifact.Lost(err) || err == nil && !hmac.Equal([]byte(r.PathValue("key")), []byte(shareKey(f.Record))):
+	case s3store.Lost(err) || err == nil && !hmac.Equal([]byte(r.PathValue("key")), []byte(shareKey(f.Record))):
 		return nil, api.Refusal(http.StatusNotFound, errors.New("this link leads to no report: it is incomplete, or the sim has expired"))
 	case err != nil:
 		return nil, err

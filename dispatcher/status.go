@@ -6,12 +6,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/access"
 	"github.com/simfleet/simfleet/dispatcher/task"
-	"github.com/simfleet/simfleet/internal/access"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/persist"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/support/retry"
 	"github.com/simfleet/simfleet/merger"
 )
 
@@ -45,7 +45,7 @@ func (t *term) status(r *http.Request) (api.Status, error) {
 func (t *term) await(r *http.Request, f found, wait time.Duration) (found, error) {
 	switch {
 	case f.Record.State == sim.Submitting:
-		persist.Sleep(r.Context(), min(wait, submittingWait))
+		retry.Sleep(r.Context(), min(wait, submittingWait))
 	case f.live():
 		select {
 		case <-f.gone:
@@ -80,7 +80,7 @@ func (t *term) describe(r *http.Request, f found) (api.Status, error) {
 	if status.State != sim.Done {
 		return status, nil
 	}
-	summary, err := artifact.Load[merger.Summary](r.Context(), t.Store, artifact.Sim(status.ID).Result(f.Record.Result, task.SummaryFile))
+	summary, err := s3store.Load[merger.Summary](r.Context(), t.Store, s3store.Sim(status.ID).Result(f.Record.Result, task.SummaryFile))
 	status.Result = &summary
 	return status, err
 }

@@ -11,10 +11,10 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/intake"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/settings"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 // anonymous is the user of a sim that names none.
@@ -42,7 +42,7 @@ func (t *term) submit(r *http.Request) (api.Status, error) {
 
 	defer t.hold(s.ID)()
 	existing, err := t.find(ctx, s.ID)
-	isNew := errors.Is(err, artifact.ErrMissing)
+	isNew := errors.Is(err, s3store.ErrMissing)
 	switch {
 	case isNew:
 		// Asked before anything is stored, and again on admission.
@@ -107,8 +107,8 @@ func parseSubmission(r *http.Request, cfg settings.Settings) (s submission, err 
 	switch _, known := cfg.Tier(s.Options.Tier); {
 	case !known:
 		err = fmt.Errorf("there is no tier %q; there are %s", s.Options.Tier, strings.Join(cfg.TierNames(), ", "))
-	case s.Job != "" && (!fleet.IsFollower(s.Job) || len(s.Job) > 256):
-		err = fmt.Errorf("job %q is not a dispatch of the job %s", s.Job, fleet.UserJob)
+	case s.Job != "" && (!nomadclient.IsFollower(s.Job) || len(s.Job) > 256):
+		err = fmt.Errorf("job %q is not a dispatch of the job %s", s.Job, nomadclient.UserJob)
 	case s.Input != "" && r.ContentLength > 0:
 		err = errors.New("there is both an input and the key of an uploaded one: give only one")
 	default:
@@ -122,12 +122,12 @@ func parseSubmission(r *http.Request, cfg settings.Settings) (s submission, err 
 
 // alias lets a Nomad job's ID stand for its sim's, also after Nomad has forgotten the job.
 func (t *term) alias(ctx context.Context, s submission) error {
-	if s.Job == "" || s.tenant.Qualify(fleet.SimID(s.Job, "")) == s.ID {
+	if s.Job == "" || s.tenant.Qualify(nomadclient.SimID(s.Job, "")) == s.ID {
 		return nil
 	}
-	key := artifact.AliasKey(s.tenant.Qualify(s.Job))
-	if err := t.Store.Mark(ctx, artifact.Marker{Since: time.Now(), Prefix: key}); err != nil {
+	key := s3store.AliasKey(s.tenant.Qualify(s.Job))
+	if err := t.Store.Mark(ctx, s3store.Marker{Since: time.Now(), Prefix: key}); err != nil {
 		return err
 	}
-	return artifact.Save(ctx, t.Store, key, s.ID)
+	return s3store.Save(ctx, t.Store, key, s.ID)
 }

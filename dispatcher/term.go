@@ -16,9 +16,9 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/dispatcher/task"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/ledger"
-	"github.com/simfleet/simfleet/internal/settings"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/consulstore"
 )
 
 // maxBatch is the most events that share one write to Consul.
@@ -28,7 +28,7 @@ const maxBatch = 256
 // any failure to write ends it, so recovery has a single path: a new term.
 type term struct {
 	*replica
-	lock   *ledger.Lock
+	lock   *consulstore.Lock
 	runner *task.Runner
 	intake *intake.Intake
 	// over is closed when the term ends.
@@ -69,7 +69,7 @@ type event struct {
 }
 
 // lead runs a term, and returns why it ended.
-func (r *replica) lead(ctx context.Context, lock *ledger.Lock) error {
+func (r *replica) lead(ctx context.Context, lock *consulstore.Lock) error {
 	ctx, end := context.WithCancelCause(ctx)
 	t := &term{
 		replica: r, lock: lock, runner: task.NewRunner(r.Store, r.Fleet), intake: intake.New(r.Store, r.Profiles),

@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/fleet"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 // service is something outside that the dispatcher depends on.
@@ -52,10 +52,10 @@ func newTroubles(log hclog.Logger, errors *prometheus.CounterVec) *troubles {
 
 // blame says which service an error came from.
 func blame(err error) service {
-	if _, ok := errors.AsType[*fleet.Error](err); ok {
+	if _, ok := errors.AsType[*nomadclient.Error](err); ok {
 		return nomadService
 	}
-	if _, ok := errors.AsType[*artifact.Error](err); ok {
+	if _, ok := errors.AsType[*s3store.Error](err); ok {
 		return s3Service
 	}
 	return localService

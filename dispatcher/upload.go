@@ -7,9 +7,9 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/intake"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/settings"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 // upload stores an input for the caller's tenants. An operator's is for operators.
@@ -23,7 +23,7 @@ func (t *term) upload(r *http.Request) (api.Upload, error) {
 	key, err := t.intake.Upload(ctx, accepted)
 	for tenant := range caller.Tiers {
 		if err == nil && !caller.Operator {
-			err = t.Store.Put(ctx, artifact.UploaderKey(key, tenant), []byte(tenant))
+			err = t.Store.Put(ctx, s3store.UploaderKey(key, tenant), []byte(tenant))
 		}
 	}
 	return api.Upload{Key: key}, err
@@ -38,8 +38,8 @@ func (t *term) readInput(r *http.Request, s submission, cfg settings.Settings) (
 	}
 	// What is no plain name stays out of S3 keys. ReadUpload refuses it.
 	if !callerOf(r).Operator && sim.CheckID(s.Input) == nil {
-		_, err := t.Store.Get(ctx, artifact.UploaderKey(s.Input, s.tenant))
-		if errors.Is(err, artifact.ErrMissing) {
+		_, err := t.Store.Get(ctx, s3store.UploaderKey(s.Input, s.tenant))
+		if errors.Is(err, s3store.ErrMissing) {
 			return nil, api.Refusal(http.StatusUnprocessableEntity,
 				fmt.Errorf("%s has no uploaded input %q: give the key that `simfleet upload FILE` prints", s.tenant, s.Input))
 		} else if err != nil {

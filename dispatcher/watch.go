@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/ledger"
-	"github.com/simfleet/simfleet/internal/persist"
-	"github.com/simfleet/simfleet/internal/settings"
+	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/services/consulstore"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/support/retry"
 )
 
 // A watcher makes one blocking query, tells the core what it saw, and returns
@@ -40,9 +40,9 @@ func (t *term) repeat(ctx context.Context, s service, pause time.Duration, w wat
 		}
 		index = next
 		if t.troubles.note(ctx, s, err); err != nil {
-			persist.Sleep(ctx, 500*time.Millisecond)
+			retry.Sleep(ctx, 500*time.Millisecond)
 		} else {
-			persist.Sleep(ctx, pause)
+			retry.Sleep(ctx, pause)
 		}
 	}
 }
@@ -64,7 +64,7 @@ func (t *term) chunkJobsWatcher() watcher {
 			}
 		}
 		t.tell(func(now time.Time) { t.core.Listed(jobs, began, now) })
-		persist.Sleep(ctx, time.Duration(len(jobs))*perJob)
+		retry.Sleep(ctx, time.Duration(len(jobs))*perJob)
 		return index, nil
 	}
 }
@@ -89,10 +89,10 @@ func (t *term) poolWatcher() watcher {
 		if copied != definition.Version() {
 			err := t.Store.EnsureBucket(ctx)
 			if err == nil {
-				err = artifact.Save(ctx, t.Store, artifact.ChunkJobKey, definition)
+				err = s3store.Save(ctx, t.Store, s3store.ChunkJobKey, definition)
 			}
 			if t.troubles.note(ctx, s3Service, err); err != nil {
-				persist.Sleep(ctx, time.Second)
+				retry.Sleep(ctx, time.Second)
 				return 0, nil
 			}
 			copied = definition.Version()
@@ -102,10 +102,10 @@ func (t *term) poolWatcher() watcher {
 }
 
 func (t *term) restoreChunkJob(ctx context.Context) error {
-	definition, err := artifact.Load[fleet.Definition](ctx, t.Store, artifact.ChunkJobKey)
+	definition, err := s3store.Load[nomadclient.Definition](ctx, t.Store, s3store.ChunkJobKey)
 	// With ACLs on we may register no job: that would be the right to run anything.
 	if err != nil || t.gate != nil {
-		return errors.Join(errors.New("nomad has no job "+fleet.ChunkJob+": run `simfleet install`"), err)
+		return errors.Join(errors.New("nomad has no job "+nomadclient.ChunkJob+": run `simfleet install`"), err)
 	}
 	t.Log.Warn("Nomad has forgotten the chunk job; registering it again")
 	return t.Fleet.Restore(ctx, definition)
@@ -140,7 +140,7 @@ func (t *term) watchSettings(ctx context.Context, after uint64) (uint64, error) 
 
 // adopt puts stored settings in force, unless someone has written bad ones
 // straight into Consul.
-func (t *term) adopt(stored ledger.Settings) bool {
+func (t *term) adopt(stored consulstore.Settings) bool {
 	cfg, err := settings.Parse(stored.Text, "settings")
 	t.settingsUnread.Store(err != nil)
 	if err != nil {

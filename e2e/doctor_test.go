@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/e2e/harness"
-	"github.com/simfleet/simfleet/internal/doctor"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/commands/doctor"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 	"github.com/simfleet/simfleet/jobs"
 )
 

@@ -20,14 +20,14 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher"
 	"github.com/simfleet/simfleet/e2e/harness"
-	"github.com/simfleet/simfleet/internal/agents"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/devcluster"
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/ledger"
-	"github.com/simfleet/simfleet/internal/sim"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/local/agents"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/services/consulstore"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 // tracedSim is a sim whose runs a test can follow and disturb.
@@ -70,7 +70,7 @@ func TestFaults(t *testing.T) {
 			alloc, _, err := c.Nomad.Allocations().Info(target.AllocID, nil)
 			return err == nil && alloc.ServerTerminalStatus()
 		})
-		nomadSide, err := fleet.Open(c.Server.Addr)
+		nomadSide, err := nomadclient.Open(c.Server.Addr)
 		require.NoError(t, err)
 		jobs, _, err := nomadSide.ChunkJobs(t.Context(), 0)
 		require.NoError(t, err)
@@ -153,9 +153,9 @@ func TestADispatcherOutsideNomadRestoresTheChunkJob(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	cfg := dispatcher.Config{Advertise: "http://" + listener.Addr().String(), Store: bucket, Log: hclog.New(&hclog.LoggerOptions{Output: t.Output()})}
-	cfg.Ledger, err = ledger.Open(testenv.Consul(t).Addr)
+	cfg.Ledger, err = consulstore.Open(testenv.Consul(t).Addr)
 	require.NoError(t, err)
-	cfg.Fleet, err = fleet.Open(server.Addr)
+	cfg.Fleet, err = nomadclient.Open(server.Addr)
 	require.NoError(t, err)
 	shell := harness.Shell{Vars: []string{"NOMAD_ADDR=" + server.Addr, "SIMFLEET_ADDR=" + cfg.Advertise}}
 	shell.Must(t, "nomad", "job", "run", "-var", "node_pool=default", "-var", "threads=1",
@@ -166,7 +166,7 @@ func TestADispatcherOutsideNomadRestoresTheChunkJob(t *testing.T) {
 	go func() { ended <- dispatcher.Run(ctx, cfg, listener) }()
 	defer func() { stop(); assert.NoError(t, <-ended) }()
 	harness.Until(t, "the dispatcher has a copy of the chunk job", func() bool {
-		_, err := bucket.Get(ctx, artifact.ChunkJobKey)
+		_, err := bucket.Get(ctx, s3store.ChunkJobKey)
 		return err == nil
 	})
 

@@ -16,11 +16,11 @@ import (
 
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/devcluster"
-	"github.com/simfleet/simfleet/internal/ledger"
-	"github.com/simfleet/simfleet/internal/sim"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/services/consulstore"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 var recordFormat = flag.Bool("record-format", false, "record what this release stores, if its format version has no recording yet")
@@ -126,7 +126,7 @@ func record(t *testing.T, path string) {
 		require.NoError(t, err)
 	}
 	// Consul first: all that a record points to is in S3 by then.
-	pairs, _, err := c.KV.List(ledger.Prefix, nil)
+	pairs, _, err := c.KV.List(consulstore.Prefix, nil)
 	require.NoError(t, err)
 	for _, pair := range pairs {
 		if pair.Session == "" {
@@ -136,7 +136,7 @@ func record(t *testing.T, path string) {
 	bucket := harness.Bucket(t, c.S3.S3Access)
 	for key, err := range bucket.Keys(t.Context(), "") {
 		require.NoError(t, err)
-		if key != artifact.ChunkJobKey { // it is Nomad's format, with this cluster's paths
+		if key != s3store.ChunkJobKey { // it is Nomad's format, with this cluster's paths
 			data, err := bucket.Get(t.Context(), key)
 			require.NoError(t, err)
 			add("s3/"+key, data)

@@ -18,11 +18,11 @@ import (
 
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/devcluster"
-	"github.com/simfleet/simfleet/internal/sim"
-	"github.com/simfleet/simfleet/internal/standin"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/simc/standin"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 // recordedCase is an input with what the real engine made of it.
@@ -210,11 +210,11 @@ func TestInputs(t *testing.T) {
 			return out.Code == 2 && strings.Contains(out.Stderr, "3 sets")
 		})
 		s3 := c.S3.S3Access
-		store, err := artifact.Open(artifact.Config{Endpoint: s3.Endpoint, Region: "us-east-1", Bucket: devcluster.Bucket, AccessKey: s3.AccessKey, SecretKey: s3.SecretKey})
+		store, err := s3store.Open(s3store.Config{Endpoint: s3.Endpoint, Region: "us-east-1", Bucket: devcluster.Bucket, AccessKey: s3.AccessKey, SecretKey: s3.SecretKey})
 		require.NoError(t, err)
 		harness.Until(t, "all artifacts have expired", func() bool {
 			for key, err := range store.Keys(t.Context(), "") {
-				if err != nil || key != artifact.ChunkJobKey {
+				if err != nil || key != s3store.ChunkJobKey {
 					return false
 				}
 			}

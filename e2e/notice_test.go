@@ -14,11 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/e2e/harness"
-	"github.com/simfleet/simfleet/internal/agents"
-	"github.com/simfleet/simfleet/internal/devcluster"
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/spotwatch/cloudtest"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/local/agents"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/node/spotwatch/cloudtest"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 	"github.com/simfleet/simfleet/jobs"
 )
 
@@ -78,7 +78,7 @@ func TestANoticeKeepsTheFinishedSets(t *testing.T) {
 	harness.Until(t, "the hook has run, and the servers know of the notice", func() bool {
 		said, _ := os.ReadFile(hook + ".out")
 		node, _, err := c.Nomad.Nodes().Info(doomed.ID, nil)
-		return string(said) == doomed.ID+"\n" && err == nil && node.Meta[fleet.MetaNotice] == deadline.Format(time.RFC3339)
+		return string(said) == doomed.ID+"\n" && err == nil && node.Meta[nomadclient.MetaNotice] == deadline.Format(time.RFC3339)
 	})
 	watchers, err := c.Tasks(jobs.SpotWatchID)
 	require.NoError(t, err)

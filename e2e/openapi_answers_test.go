@@ -20,9 +20,9 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/task"
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/devcluster"
-	"github.com/simfleet/simfleet/internal/ledger"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/services/consulstore"
 )
 
 // contract makes requests, and holds each with its answer against the file.
@@ -144,7 +144,7 @@ func TestOpenAPIFitsTheAnswers(t *testing.T) {
 	cluster.Await(t, "long", "has results", func(s api.Status) bool { return s.ChunksDone > 0 && len(s.Attempts) > 0 })
 	look()
 
-	stored, _, err := cluster.KV.Get(ledger.SimsPrefix+"long", nil)
+	stored, _, err := cluster.KV.Get(consulstore.SimsPrefix+"long", nil)
 	require.NoError(t, err)
 	record, err := sim.DecodeRecord(stored.Value)
 	require.NoError(t, err)

@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/e2e/harness"
-	"github.com/simfleet/simfleet/internal/sim"
-	"github.com/simfleet/simfleet/internal/spotwatch/cloudtest"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/node/spotwatch/cloudtest"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 // member is a shell with a Nomad token.

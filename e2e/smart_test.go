@@ -14,8 +14,8 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/task"
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/devcluster"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
 	"github.com/simfleet/simfleet/merger"
 )
 

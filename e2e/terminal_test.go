@@ -11,7 +11,7 @@ import (
 
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/devcluster"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
 )
 
 func TestTheCLIInAShell(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/e2e/harness"
-	"github.com/simfleet/simfleet/internal/browser"
-	"github.com/simfleet/simfleet/internal/spotwatch/cloudtest"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/node/spotwatch/cloudtest"
+	"github.com/simfleet/simfleet/internal/testsupport/browser"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 func TestTheWebPageAndOpenAPIWithACLs(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/e2e/harness"
-	"github.com/simfleet/simfleet/internal/browser"
+	"github.com/simfleet/simfleet/internal/testsupport/browser"
 )
 
 // tab uses the page as a person does: it sees only what is visible.

@@ -18,9 +18,9 @@ import (
 
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/browser"
-	"github.com/simfleet/simfleet/internal/devcluster"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/testsupport/browser"
 )
 
 // gzippedUTF16 survives only a page that sends a file's bytes as they are.

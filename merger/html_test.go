@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/browser"
+	"github.com/simfleet/simfleet/internal/testsupport/browser"
 	"github.com/simfleet/simfleet/merger"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/browser"
+	"github.com/simfleet/simfleet/internal/testsupport/browser"
 	"github.com/simfleet/simfleet/merger"
 )
 

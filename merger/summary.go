@@ -3,8 +3,8 @@ package merger
 import (
 	"math"
 
+	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/report"
-	"github.com/simfleet/simfleet/internal/stats"
 )
 
 const maxSummaryFailures = 20

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/simfleet/simfleet/internal/terminal"
+	"github.com/simfleet/simfleet/internal/support/terminal"
 )
 
 // Write prints the ranking for a terminal, then the failed sets and the warnings.

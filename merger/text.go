@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/simfleet/simfleet/internal/terminal"
+	"github.com/simfleet/simfleet/internal/support/terminal"
 )
 
 // chunkSetList matches the list of sets in SimC's text report: a heading, and an indented line for each set.

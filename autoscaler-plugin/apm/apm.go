@@ -14,8 +14,8 @@ import (
 	"github.com/hashicorp/nomad-autoscaler/plugins/base"
 	"github.com/hashicorp/nomad-autoscaler/sdk"
 
-	"github.com/simfleet/simfleet/internal/calendar"
-	"github.com/simfleet/simfleet/internal/policy"
+	"github.com/simfleet/simfleet/internal/commands/policy"
+	"github.com/simfleet/simfleet/internal/domain/calendar"
 )
 
 // driver is the program's name. The agent refuses a plugin that calls itself anything else.

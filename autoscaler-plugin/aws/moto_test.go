@@ -23,7 +23,7 @@ import (
 
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud/cloudtest"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 // account is a moto server, in which every group comes from aws/pool.yaml.

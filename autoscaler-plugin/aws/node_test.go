@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 	"github.com/simfleet/simfleet/nomad"
 )
 
@@ -116,5 +116,5 @@ func TestTheNodesIAMPolicyAllowsExactlyTheWatchersCalls(t *testing.T) {
 		require.NotEmpty(t, names, path)
 		return names
 	}
-	assert.ElementsMatch(t, find(`autoscaling\.(\w+)Input\b`, "internal/spotwatch/ec2.go"), find(`"autoscaling:(\w+)"`, "aws/node-policy.json"))
+	assert.ElementsMatch(t, find(`autoscaling\.(\w+)Input\b`, "internal/node/spotwatch/ec2.go"), find(`"autoscaling:(\w+)"`, "aws/node-policy.json"))
 }

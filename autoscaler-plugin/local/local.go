@@ -15,7 +15,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
-	"github.com/simfleet/simfleet/internal/agents"
+	"github.com/simfleet/simfleet/internal/local/agents"
 )
 
 // metaInstance is the node meta that names a node's instance. The node's name

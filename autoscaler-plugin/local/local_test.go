@@ -13,7 +13,7 @@ import (
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud/cloudtest"
 	"github.com/simfleet/simfleet/autoscaler-plugin/local"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 // open returns a provider whose nodes find no server, which is all the same to it.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/simfleet/simfleet/internal/agents"
+	"github.com/simfleet/simfleet/internal/local/agents"
 )
 
 const restartInterval = time.Second

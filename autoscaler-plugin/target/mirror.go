@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
-	"github.com/simfleet/simfleet/internal/calendar"
+	"github.com/simfleet/simfleet/internal/domain/calendar"
 )
 
 const (

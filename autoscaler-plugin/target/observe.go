@@ -11,7 +11,7 @@ import (
 
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
 	"github.com/simfleet/simfleet/autoscaler-plugin/target/plan"
-	"github.com/simfleet/simfleet/internal/fleet"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
 )
 
 // detail is what Nomad's list of nodes leaves out. It holds until the node changes.
@@ -83,7 +83,7 @@ func (p *pool) observeNodes(ctx context.Context, c cluster) ([]plan.Node, error)
 			}
 			d = detail{
 				index: node.ModifyIndex, instance: p.provider.InstanceOf(node), changed: time.Unix(node.StatusUpdatedAt, 0),
-				atRisk: node.Meta[fleet.MetaAtRisk] == "true", noticed: node.Meta[fleet.MetaNotice] != "",
+				atRisk: node.Meta[nomadclient.MetaAtRisk] == "true", noticed: node.Meta[nomadclient.MetaNotice] != "",
 			}
 		}
 		p.details[stub.ID], listed[stub.ID] = d, true

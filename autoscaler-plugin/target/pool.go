@@ -13,9 +13,9 @@ import (
 
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
 	"github.com/simfleet/simfleet/autoscaler-plugin/target/plan"
-	"github.com/simfleet/simfleet/internal/calendar"
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/policy"
+	"github.com/simfleet/simfleet/internal/commands/policy"
+	"github.com/simfleet/simfleet/internal/domain/calendar"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
 )
 
 const (
@@ -95,8 +95,8 @@ func (p *pool) run(ctx context.Context) {
 		default:
 		}
 		if err := p.step(ctx); err != nil && ctx.Err() == nil {
-			if fleet.Denied(err) {
-				err = fmt.Errorf("%w; run the agent with NOMAD_NAMESPACE=%s, and a NOMAD_TOKEN that has the policy simfleet-autoscaler", err, fleet.SystemNamespace)
+			if nomadclient.Denied(err) {
+				err = fmt.Errorf("%w; run the agent with NOMAD_NAMESPACE=%s, and a NOMAD_TOKEN that has the policy simfleet-autoscaler", err, nomadclient.SystemNamespace)
 			}
 			p.log.Error("could not scale the pool; trying again at the next evaluation", "error", err)
 		}

@@ -17,9 +17,9 @@ import (
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
 	"github.com/simfleet/simfleet/autoscaler-plugin/local"
 	"github.com/simfleet/simfleet/autoscaler-plugin/target"
-	"github.com/simfleet/simfleet/internal/agents"
-	"github.com/simfleet/simfleet/internal/policy"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/commands/policy"
+	"github.com/simfleet/simfleet/internal/local/agents"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 const patience, poll = 2 * time.Minute, 50 * time.Millisecond

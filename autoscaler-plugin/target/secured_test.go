@@ -17,9 +17,9 @@ import (
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
 	"github.com/simfleet/simfleet/autoscaler-plugin/target"
 	"github.com/simfleet/simfleet/e2e/harness"
-	"github.com/simfleet/simfleet/internal/agents"
-	"github.com/simfleet/simfleet/internal/policy"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/commands/policy"
+	"github.com/simfleet/simfleet/internal/local/agents"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 // loneNode is a group whose only instance is a node that the test has started:

@@ -17,7 +17,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
-	"github.com/simfleet/simfleet/internal/policy"
+	"github.com/simfleet/simfleet/internal/commands/policy"
 )
 
 // driver is the name of the plugin's program, which the agent expects it to give.

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 func TestScaleInSparesWorkAndNodesThatAreNotOurs(t *testing.T) {

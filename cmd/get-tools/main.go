@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
-	"github.com/simfleet/simfleet/internal/tools"
+	"github.com/simfleet/simfleet/internal/local/tools"
 )
 
 func main() {

@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/simfleet/simfleet/internal/standin"
+	"github.com/simfleet/simfleet/internal/simc/standin"
 )
 
 func main() {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/dispatcher/virtual"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // mostChunks bounds the cost of one run. What lies beyond is extrapolated.

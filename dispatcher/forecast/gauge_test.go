@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
-	"github.com/simfleet/simfleet/internal/settings"
+	"github.com/simfleet/simfleet/internal/domain/settings"
 )
 
 // traffic shows a gauge sims of 40 s that come and go between its snapshots.

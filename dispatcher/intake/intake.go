@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/settings"
+	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
 )
 
@@ -29,20 +29,20 @@ var uploadKey = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
 // Intake is safe for concurrent use.
 type Intake struct {
-	store    *artifact.Store
+	store    *s3store.Store
 	profiles fs.FS
 	reading  *semaphore.Weighted
 }
 
 // New returns an Intake that inlines includes from profiles, which may be nil.
-func New(store *artifact.Store, profiles fs.FS) *Intake {
+func New(store *s3store.Store, profiles fs.FS) *Intake {
 	return &Intake{store: store, profiles: profiles, reading: semaphore.NewWeighted(readers)}
 }
 
 // Accepted is an input that has passed the guard. The caller must close it.
 type Accepted struct {
 	*input.Input
-	raw, flat *artifact.Spool
+	raw, flat *s3store.Spool
 }
 
 // Hash identifies the input by its meaning, however it was saved or packed.
@@ -55,7 +55,7 @@ func (a *Accepted) Close() error { return errors.Join(a.raw.Close(), a.flat.Clos
 func (i *Intake) Read(ctx context.Context, body io.Reader, cfg settings.Settings) (*Accepted, error) {
 	limits := input.Limits{Bytes: int64(cfg.MaxInputMB) << 20, Sets: cfg.MaxSets, IncludeDepth: cfg.MaxIncludeDepth}
 	// Spooled first, so that a slow sender holds no place among the readers.
-	raw, err := artifact.NewSpool(func(w io.Writer) error {
+	raw, err := s3store.NewSpool(func(w io.Writer) error {
 		n, err := io.Copy(w, io.LimitReader(body, limits.Bytes+1))
 		if n > limits.Bytes {
 			return api.Refusal(http.StatusRequestEntityTooLarge,
@@ -72,7 +72,7 @@ func (i *Intake) Read(ctx context.Context, body io.Reader, cfg settings.Settings
 		a.Input, err = input.Read(raw.Reader(), input.Policy{Limits: limits, AllowArmory: cfg.AllowArmory, Profiles: i.profiles})
 	}
 	if err == nil {
-		a.flat, err = artifact.NewSpool(func(w io.Writer) error {
+		a.flat, err = s3store.NewSpool(func(w io.Writer) error {
 			_, err := a.WriteTo(w)
 			return err
 		})
@@ -93,8 +93,8 @@ func (i *Intake) ReadUpload(ctx context.Context, key string, cfg settings.Settin
 	if !uploadKey.MatchString(key) {
 		return nil, unknown
 	}
-	body, _, err := i.store.Read(ctx, artifact.UploadKey(key))
-	if errors.Is(err, artifact.ErrMissing) {
+	body, _, err := i.store.Read(ctx, s3store.UploadKey(key))
+	if errors.Is(err, s3store.ErrMissing) {
 		return nil, unknown
 	}
 	if err != nil {
@@ -106,8 +106,8 @@ func (i *Intake) ReadUpload(ctx context.Context, key string, cfg settings.Settin
 
 // Upload stores an input for later submissions, and returns its key.
 func (i *Intake) Upload(ctx context.Context, a *Accepted) (string, error) {
-	key := artifact.UploadKey(a.raw.Hash)
-	if err := i.store.Mark(ctx, artifact.Marker{Since: time.Now(), Prefix: key}); err != nil {
+	key := s3store.UploadKey(a.raw.Hash)
+	if err := i.store.Mark(ctx, s3store.Marker{Since: time.Now(), Prefix: key}); err != nil {
 		return "", err
 	}
 	return a.raw.Hash, i.store.PutSpool(ctx, key, a.raw)
@@ -115,13 +115,13 @@ func (i *Intake) Upload(ctx context.Context, a *Accepted) (string, error) {
 
 // Store keeps all that a sim needs of its input.
 func (i *Intake) Store(ctx context.Context, id string, a *Accepted, notices []string) error {
-	keys := artifact.Sim(id)
-	if err := i.store.Mark(ctx, artifact.Marker{Since: time.Now(), Prefix: keys.Prefix()}); err != nil {
+	keys := s3store.Sim(id)
+	if err := i.store.Mark(ctx, s3store.Marker{Since: time.Now(), Prefix: keys.Prefix()}); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return i.store.PutSpool(ctx, keys.Flat(a.Hash()), a.flat) })
-	group.Go(func() error { return artifact.Save(ctx, i.store, keys.Notices(a.Hash()), notices) })
+	group.Go(func() error { return s3store.Save(ctx, i.store, keys.Notices(a.Hash()), notices) })
 	group.Go(func() error {
 		return i.store.Write(ctx, keys.Text(a.Hash()), func(w io.Writer) error {
 			text, err := input.Text(a.raw.Reader())

@@ -3,7 +3,7 @@ package race
 import (
 	"math"
 
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // allot gives each leader and rival its iterations for the next round.

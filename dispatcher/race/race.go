@@ -13,8 +13,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/simfleet/simfleet/internal/sim"
-	"github.com/simfleet/simfleet/internal/stats"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
 // maxRounds ends a race whatever its runs return.

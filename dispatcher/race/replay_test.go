@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/sim"
-	"github.com/simfleet/simfleet/internal/stats"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
 // missWidth is how far below the true best, as a fraction, a winner is a miss.

@@ -3,7 +3,7 @@ package race
 import (
 	"slices"
 
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // Stages returns the Rules.Stages for an operator's target errors: those above

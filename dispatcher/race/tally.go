@@ -6,7 +6,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/simfleet/simfleet/internal/stats"
+	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
 // constantAfter is the shortest run whose deviation of 0 is believed. A shorter

@@ -3,7 +3,7 @@ package schedule
 import (
 	"fmt"
 
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // Refusal is why a sim may not be admitted.

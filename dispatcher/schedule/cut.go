@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // heartbeat is how long Nomad takes to miss a node.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // Ending is why an attempt's SimC stopped.

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
-	"github.com/simfleet/simfleet/internal/settings"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 func forEachFlaw(t *testing.T, test func(*testing.T, flaw)) {

@@ -3,7 +3,7 @@ package schedule
 import (
 	"slices"
 
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 const (

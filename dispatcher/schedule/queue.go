@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/simfleet/simfleet/internal/settings"
+	"github.com/simfleet/simfleet/internal/domain/settings"
 )
 
 // queue orders the sims that have work to dispatch. It is start-time fair

@@ -10,8 +10,8 @@ package schedule
 import (
 	"time"
 
-	"github.com/simfleet/simfleet/internal/settings"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // Tick is the longest that a driver should wait between two calls of Decide.

@@ -3,8 +3,8 @@ package schedule
 import (
 	"time"
 
-	"github.com/simfleet/simfleet/internal/settings"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // Snapshot is a Scheduler's state at one moment, from which its future can be

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 const (

@@ -1,6 +1,6 @@
 package schedule
 
-import "github.com/simfleet/simfleet/internal/sim"
+import "github.com/simfleet/simfleet/internal/domain/sim"
 
 // Task is I/O that the driver does for the Scheduler. Records in tasks are
 // copies. A task that can never succeed is answered with Broke.

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // View is a copy of what is known about a live sim.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
-	"github.com/simfleet/simfleet/internal/settings"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // world is the real Scheduler among models of all that surrounds it, on a

@@ -9,11 +9,11 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/domain/stats"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/internal/simc/report"
-	"github.com/simfleet/simfleet/internal/stats"
 )
 
 const (
@@ -164,7 +164,7 @@ func (r *Runner) Newest(ctx context.Context, record *sim.Record, n int) ([]sim.E
 	entries := page.Entries
 	for len(entries) < n && page.Page != "" {
 		var err error
-		if page, err = artifact.Load[sim.Journal](ctx, r.store, artifact.Sim(record.ID).Page(page.Page)); err != nil {
+		if page, err = s3store.Load[sim.Journal](ctx, r.store, s3store.Sim(record.ID).Page(page.Page)); err != nil {
 			return nil, err
 		}
 		entries = slices.Concat(page.Entries, entries)

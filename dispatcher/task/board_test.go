@@ -9,14 +9,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/agents"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/bundle"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/local/agents"
+	"github.com/simfleet/simfleet/internal/node/bundle"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/internal/simc/process"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 // watchedSim is a sim in a real bucket, whose journal a test writes.
@@ -31,7 +31,7 @@ type watchedSim struct {
 func watch(t *testing.T, sets int, options string) watchedSim {
 	t.Helper()
 	s3 := testenv.S3(t)
-	store, err := artifact.Open(artifact.Config{
+	store, err := s3store.Open(s3store.Config{
 		Endpoint: s3.Endpoint, Region: agents.S3Region, Bucket: "boards", AccessKey: s3.AccessKey, SecretKey: s3.SecretKey,
 	})
 	require.NoError(t, err)
@@ -43,14 +43,14 @@ func watch(t *testing.T, sets int, options string) watchedSim {
 	}
 	in, err := input.Read(strings.NewReader(text.String()), input.Policy{})
 	require.NoError(t, err)
-	flat, err := artifact.NewSpool(func(w io.Writer) error {
+	flat, err := s3store.NewSpool(func(w io.Writer) error {
 		_, err := in.WriteTo(w)
 		return err
 	})
 	require.NoError(t, err)
 	defer flat.Close()
 	record := &sim.Record{ID: "watched", Input: sim.Input{Hash: flat.Hash, Sets: sets}}
-	require.NoError(t, store.PutSpool(t.Context(), artifact.Sim(record.ID).Flat(flat.Hash), flat))
+	require.NoError(t, store.PutSpool(t.Context(), s3store.Sim(record.ID).Flat(flat.Hash), flat))
 	runner := NewRunner(store, nil)
 	return watchedSim{t, runner, record, runner.NewBoard()}
 }
@@ -74,9 +74,9 @@ func (w watchedSim) finish(samples int, means map[int]float64, verdict bundle.Ve
 	pinned, err := b.Pin(verdict)
 	require.NoError(w, err)
 	w.record.Tally.Chunks++
-	entry := sim.Entry{Chunk: w.record.Tally.Chunks, Round: 1, Bundle: artifact.Hash(pinned)}
+	entry := sim.Entry{Chunk: w.record.Tally.Chunks, Round: 1, Bundle: s3store.Hash(pinned)}
 	w.record.Journal.Entries = append(w.record.Journal.Entries, entry)
-	key := artifact.Sim(w.record.ID).Bundle(entry)
+	key := s3store.Sim(w.record.ID).Bundle(entry)
 	require.NoError(w, w.runner.store.Put(w.Context(), key, pinned))
 	return key
 }
@@ -87,7 +87,7 @@ func (w watchedSim) seal() string {
 	page, err := w.runner.Seal(w.Context(), w.record)
 	require.NoError(w, err)
 	w.record.Journal = sim.Journal{Page: page}
-	return artifact.Sim(w.record.ID).Page(page)
+	return s3store.Sim(w.record.ID).Page(page)
 }
 
 // leaders asks until the board has caught up.
@@ -161,7 +161,7 @@ func TestABoardReadsNothingTwiceAndGoesOnAfterAnError(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, store.Delete(ctx, away))
 	_, err = w.board.Leaders(ctx, w.record)
-	require.ErrorIs(t, err, artifact.ErrMissing)
+	require.ErrorIs(t, err, s3store.ErrMissing)
 	require.NoError(t, store.Put(ctx, away, data))
 	_, err = w.board.Leaders(ctx, earlier) // as from a request that was overtaken
 	require.NoError(t, err)

@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/bundle"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/node/bundle"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 // Collect returns what an attempt achieved, or nil if it left no whole bundle.
@@ -15,12 +15,12 @@ import (
 // A worker can overwrite its drop at any time, so what was judged is copied
 // to a key that holds its hash. That copy counts once the journal names it.
 func (r *Runner) Collect(ctx context.Context, t schedule.Collect) (*schedule.Outcome, error) {
-	keys := artifact.Sim(t.Attempt.Sim)
+	keys := s3store.Sim(t.Attempt.Sim)
 	data, err := r.store.GetAtMost(ctx, keys.Drop(t.Attempt), bundle.MaxSize)
 	switch {
-	case errors.Is(err, artifact.ErrMissing):
+	case errors.Is(err, s3store.ErrMissing):
 		return nil, nil
-	case errors.Is(err, artifact.ErrTooLarge):
+	case errors.Is(err, s3store.ErrTooLarge):
 		return &schedule.Outcome{Ending: schedule.Broken, Message: err.Error()}, nil
 	case err != nil:
 		return nil, err
@@ -41,11 +41,11 @@ func (r *Runner) Collect(ctx context.Context, t schedule.Collect) (*schedule.Out
 	if err != nil {
 		return nil, err
 	}
-	outcome.Bundle = artifact.Hash(pinned)
+	outcome.Bundle = s3store.Hash(pinned)
 	return &outcome, r.store.Put(ctx, keys.Bundle(sim.Entry{Chunk: t.Attempt.Chunk, Bundle: outcome.Bundle}), pinned)
 }
 
 // Tidy deletes an attempt's drop. Its result must have been recorded first.
 func (r *Runner) Tidy(ctx context.Context, a sim.Attempt) error {
-	return r.store.Delete(ctx, artifact.Sim(a.Sim).Drop(a))
+	return r.store.Delete(ctx, s3store.Sim(a.Sim).Drop(a))
 }

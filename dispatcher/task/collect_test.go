@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/bundle"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/node/bundle"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 func TestAWorkersComplaintCannotOutgrowTheRecord(t *testing.T) {
@@ -17,7 +17,7 @@ func TestAWorkersComplaintCannotOutgrowTheRecord(t *testing.T) {
 	attempt := sim.Attempt{Sim: w.record.ID, Chunk: 1, Number: 1}
 	packed, err := bundle.Pack(bundle.Run{Node: "spot-1", Broken: strings.Repeat("x", 1<<20)})
 	require.NoError(t, err)
-	require.NoError(t, w.runner.store.Put(t.Context(), artifact.Sim(attempt.Sim).Drop(attempt), packed))
+	require.NoError(t, w.runner.store.Put(t.Context(), s3store.Sim(attempt.Sim).Drop(attempt), packed))
 	outcome, err := w.runner.Collect(t.Context(), schedule.Collect{Order: schedule.Order{Attempt: attempt}})
 	require.NoError(t, err)
 	require.Equal(t, schedule.Broken, outcome.Ending)

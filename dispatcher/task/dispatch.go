@@ -10,9 +10,9 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/settings"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
 )
 
@@ -30,12 +30,12 @@ func (r *Runner) Dispatch(ctx context.Context, t schedule.Dispatch, cfg settings
 	if err != nil {
 		return "", err
 	}
-	text, key := in.Render(chunk), artifact.Sim(t.Attempt.Sim).ChunkInput(t.Attempt.Chunk)
+	text, key := in.Render(chunk), s3store.Sim(t.Attempt.Sim).ChunkInput(t.Attempt.Chunk)
 	if err := r.store.Put(ctx, key, text); err != nil {
 		return "", err
 	}
 	ticket := api.Ticket{
-		Format: sim.Format, Attempt: t.Attempt.String(), InputHash: artifact.Hash(text),
+		Format: sim.Format, Attempt: t.Attempt.String(), InputHash: s3store.Hash(text),
 		Dispatchers: dispatchers, Token: Token(t.Secret, t.Attempt),
 		Sets: len(chunk.Pieces), Parallel: t.Parallel, Threads: t.Threads,
 		Stall: stall(cfg.StallTimeout, t.Order, in, chunk), LogLimit: cfg.MaxLogKB << 10,
@@ -55,7 +55,7 @@ func (r *Runner) Dispatch(ctx context.Context, t schedule.Dispatch, cfg settings
 
 // Drop returns a new permission to upload an attempt's result.
 func (r *Runner) Drop(ctx context.Context, a sim.Attempt) (api.Drop, error) {
-	url, err := r.store.URLToPut(ctx, artifact.Sim(a.Sim).Drop(a), schedule.TicketLife)
+	url, err := r.store.URLToPut(ctx, s3store.Sim(a.Sim).Drop(a), schedule.TicketLife)
 	return api.Drop{URL: url, RenewAfter: time.Now().Add(schedule.TicketLife / 2)}, err
 }
 

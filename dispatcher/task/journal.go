@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/bundle"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/node/bundle"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
@@ -18,17 +18,17 @@ const readers = 8
 
 // Bundle returns the pinned result that a journal entry points to.
 func (r *Runner) Bundle(ctx context.Context, id string, e sim.Entry) (*bundle.Bundle, error) {
-	key := artifact.Sim(id).Bundle(e)
+	key := s3store.Sim(id).Bundle(e)
 	data, err := r.store.Get(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	if artifact.Hash(data) != e.Bundle {
-		return nil, artifact.Damaged(key, errors.New("its content does not have its hash"))
+	if s3store.Hash(data) != e.Bundle {
+		return nil, s3store.Damaged(key, errors.New("its content does not have its hash"))
 	}
 	b, err := bundle.Open(data)
 	if err != nil {
-		return nil, artifact.Damaged(key, err)
+		return nil, s3store.Damaged(key, err)
 	}
 	return b, nil
 }
@@ -66,7 +66,7 @@ func (r *Runner) eachResult(ctx context.Context, record *sim.Record, fromRound i
 			}
 			if res.Verdict.Baseline || len(res.Verdict.Sets) > 0 {
 				if res.report, err = report.Parse(res.Report); err != nil {
-					return artifact.Damaged(artifact.Sim(record.ID).Bundle(e), err)
+					return s3store.Damaged(s3store.Sim(record.ID).Bundle(e), err)
 				}
 			}
 			visiting.Lock()

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
-	"github.com/simfleet/simfleet/internal/bundle"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/node/bundle"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/internal/simc/process"
 	"github.com/simfleet/simfleet/internal/simc/report"

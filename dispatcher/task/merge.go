@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/merger"
 )
@@ -35,12 +35,12 @@ func (r *Runner) Merge(ctx context.Context, record *sim.Record) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	data, err := artifact.NewSpool(merged.WriteJSON)
+	data, err := s3store.NewSpool(merged.WriteJSON)
 	if err != nil {
 		return "", err
 	}
 	defer data.Close()
-	keys, dir := artifact.Sim(record.ID), data.Hash
+	keys, dir := s3store.Sim(record.ID), data.Hash
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.store.PutSpool(ctx, keys.Result(dir, api.DataJSON), data) })
 	put := func(name string, write func(io.Writer) error) {
@@ -50,18 +50,18 @@ func (r *Runner) Merge(ctx context.Context, record *sim.Record) (string, error) 
 	put(api.OutputTXT, merged.WriteText)
 	put(api.IndexHTML, merged.WriteHTML)
 	group.Go(func() error {
-		return artifact.Save(ctx, r.store, keys.Result(dir, SummaryFile), merged.Summary(summaryRows))
+		return s3store.Save(ctx, r.store, keys.Result(dir, SummaryFile), merged.Summary(summaryRows))
 	})
 	return dir, group.Wait()
 }
 
 func (r *Runner) merge(ctx context.Context, record *sim.Record) (*merger.Result, error) {
-	keys := artifact.Sim(record.ID)
+	keys := s3store.Sim(record.ID)
 	in, err := r.input(ctx, record.ID, record.Input)
 	if err != nil {
 		return nil, err
 	}
-	notices, err := artifact.Load[[]string](ctx, r.store, keys.Notices(record.Input.Hash))
+	notices, err := s3store.Load[[]string](ctx, r.store, keys.Notices(record.Input.Hash))
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (r *Runner) merge(ctx context.Context, record *sim.Record) (*merger.Result,
 	m.Note(failedSets, allWarnings)
 	merged, err := m.Finish()
 	if err != nil {
-		return nil, artifact.Damaged(keys.Prefix(), err)
+		return nil, s3store.Damaged(keys.Prefix(), err)
 	}
 	return merged, nil
 }

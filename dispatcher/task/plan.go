@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/simfleet/simfleet/dispatcher/race"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/domain/stats"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/internal/simc/report"
-	"github.com/simfleet/simfleet/internal/stats"
 )
 
 const (
@@ -103,8 +103,8 @@ func (r *Runner) Plan(ctx context.Context, record *sim.Record) (sim.Round, *sim.
 	if err != nil {
 		return sim.Round{}, nil, err
 	}
-	keys := artifact.Sim(record.ID)
-	if next.Plan, err = artifact.PutHashed(ctx, r.store, keys.Plan, p); err != nil {
+	keys := s3store.Sim(record.ID)
+	if next.Plan, err = s3store.PutHashed(ctx, r.store, keys.Plan, p); err != nil {
 		return sim.Round{}, nil, err
 	}
 	r.plans.Remove(keys.Plan(current.Plan))

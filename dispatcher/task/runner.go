@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
 )
 
@@ -25,8 +25,8 @@ const (
 
 // Runner runs tasks. It is safe for concurrent use.
 type Runner struct {
-	store *artifact.Store
-	fleet *fleet.Fleet
+	store *s3store.Store
+	fleet *nomadclient.Client
 
 	inputs  *lru.Cache[string, *input.Input]
 	plans   *lru.Cache[string, *plan]
@@ -35,7 +35,7 @@ type Runner struct {
 }
 
 // NewRunner returns a Runner with nothing cached.
-func NewRunner(store *artifact.Store, fleet *fleet.Fleet) *Runner {
+func NewRunner(store *s3store.Store, fleet *nomadclient.Client) *Runner {
 	inputs, _ := lru.New[string, *input.Input](cachedSims) // only fails for a size below 1
 	plans, _ := lru.New[string, *plan](cachedSims)
 	return &Runner{store: store, fleet: fleet, inputs: inputs, plans: plans, merging: semaphore.NewWeighted(mergeSets)}
@@ -43,7 +43,7 @@ func NewRunner(store *artifact.Store, fleet *fleet.Fleet) *Runner {
 
 // input returns a sim's input, from S3 the first time.
 func (r *Runner) input(ctx context.Context, id string, of sim.Input) (*input.Input, error) {
-	in, err := cached(r.inputs, &r.loading, artifact.Sim(id).Flat(of.Hash), func() (*input.Input, error) {
+	in, err := cached(r.inputs, &r.loading, s3store.Sim(id).Flat(of.Hash), func() (*input.Input, error) {
 		return r.store.Input(ctx, id, of)
 	})
 	if err != nil {
@@ -54,8 +54,8 @@ func (r *Runner) input(ctx context.Context, id string, of sim.Input) (*input.Inp
 
 // plan returns a stored plan, which must not be changed, from S3 the first time.
 func (r *Runner) plan(ctx context.Context, id, hash string) (*plan, error) {
-	key := artifact.Sim(id).Plan(hash)
-	return cached(r.plans, &r.loading, key, func() (*plan, error) { return artifact.Load[*plan](ctx, r.store, key) })
+	key := s3store.Sim(id).Plan(hash)
+	return cached(r.plans, &r.loading, key, func() (*plan, error) { return s3store.Load[*plan](ctx, r.store, key) })
 }
 
 // cached loads an immutable object once, however many tasks ask at a time.
@@ -75,12 +75,12 @@ func cached[T any](cache *lru.Cache[string, *T], loading *singleflight.Group, ke
 
 // Seal stores the record's journal entries as a page, and returns its hash.
 func (r *Runner) Seal(ctx context.Context, record *sim.Record) (string, error) {
-	return artifact.PutHashed(ctx, r.store, artifact.Sim(record.ID).Page, record.Journal)
+	return s3store.PutHashed(ctx, r.store, s3store.Sim(record.ID).Page, record.Journal)
 }
 
 // Archive stores the record of an ended sim, and frees what is cached for it.
 func (r *Runner) Archive(ctx context.Context, record *sim.Record) error {
-	r.inputs.Remove(artifact.Sim(record.ID).Flat(record.Input.Hash))
-	r.plans.Remove(artifact.Sim(record.ID).Plan(record.Round.Plan))
+	r.inputs.Remove(s3store.Sim(record.ID).Flat(record.Input.Hash))
+	r.plans.Remove(s3store.Sim(record.ID).Plan(record.Round.Plan))
 	return r.store.Archive(ctx, record)
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // Fleet is a pool of nodes around a Scheduler. Set its fields before Run.

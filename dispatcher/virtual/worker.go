@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // What a chunk costs beside its work, as measured with a real Nomad: from

@@ -20,13 +20,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/simfleet/simfleet/e2e/harness"
-	"github.com/simfleet/simfleet/internal/agents"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/devcluster"
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/settings"
-	"github.com/simfleet/simfleet/internal/sim"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/local/agents"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 	"github.com/simfleet/simfleet/jobs"
 )
 
@@ -67,7 +67,7 @@ func countedDispatcher(b *testing.B, c *harness.Cluster, requests *atomic.Int64)
 // mostChunkJobs follows Nomad until ctx ends, and returns the most live chunk jobs that it held.
 func mostChunkJobs(ctx context.Context, c *harness.Cluster) (most int) {
 	for index := uint64(0); ; {
-		stubs, meta, err := c.Nomad.Jobs().List((&nomad.QueryOptions{Prefix: fleet.ChunkJob + "/", WaitIndex: index}).WithContext(ctx))
+		stubs, meta, err := c.Nomad.Jobs().List((&nomad.QueryOptions{Prefix: nomadclient.ChunkJob + "/", WaitIndex: index}).WithContext(ctx))
 		if err != nil {
 			return most
 		}

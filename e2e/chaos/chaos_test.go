@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/e2e/harness"
-	"github.com/simfleet/simfleet/internal/devcluster"
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/ledger"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/services/consulstore"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
 )
 
 var seed = flag.Uint64("seed", 1, "chooses the sims, and the order and spacing of the faults")
@@ -54,7 +54,7 @@ type lane struct {
 func TestChaos(t *testing.T) {
 	w := &world{Cluster: harness.Start(t, devcluster.Config{Nodes: nodes}), began: time.Now()}
 	defer w.printFaults()
-	_, err := w.KV.Put(&consul.KVPair{Key: ledger.Prefix + "settings", Value: []byte(settings)}, nil)
+	_, err := w.KV.Put(&consul.KVPair{Key: consulstore.Prefix + "settings", Value: []byte(settings)}, nil)
 	require.NoError(t, err)
 
 	// One fault at a time, so that all wasted work has one cause.
@@ -148,11 +148,11 @@ func (w *world) requireClean(t *testing.T) {
 	w.AwaitClean(t)
 	keys, _, err := w.KV.Keys("", "", nil)
 	require.NoError(t, err)
-	require.Equal(t, []string{ledger.Prefix + "leader", ledger.Prefix + "settings"}, keys)
+	require.Equal(t, []string{consulstore.Prefix + "leader", consulstore.Prefix + "settings"}, keys)
 	client, err := consul.NewClient(&consul.Config{Address: w.Consul.Addr})
 	require.NoError(t, err)
 	harness.Until(t, "no worker is left, and no session but the leader's", func() bool {
-		workers, err := w.Tasks(fleet.ChunkJob)
+		workers, err := w.Tasks(nomadclient.ChunkJob)
 		require.NoError(t, err)
 		sessions, _, err := client.Session().List(nil)
 		require.NoError(t, err)

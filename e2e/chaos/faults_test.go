@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/e2e/harness"
-	"github.com/simfleet/simfleet/internal/agents"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/local/agents"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 const (
@@ -167,14 +167,14 @@ func truncateResult(l lane, target *harness.Target, _ *hit) bool {
 	ticket.Dispatchers = nil
 	work(l, ticket)
 	attempt, _ := sim.ParseAttempt(ticket.Attempt)
-	store, key, share := harness.Bucket(l, l.S3.S3Access), artifact.Sim(attempt.Sim).Drop(attempt), l.random.Float64()
+	store, key, share := harness.Bucket(l, l.S3.S3Access), s3store.Sim(attempt.Sim).Drop(attempt), l.random.Float64()
 	var err error
 	harness.Until(l, "S3 answers", func() bool {
 		var whole []byte
 		if whole, err = store.Get(l.Context(), key); err == nil {
 			err = store.Put(l.Context(), key, whole[:int(share*float64(len(whole)))])
 		}
-		return err == nil || errors.Is(err, artifact.ErrMissing)
+		return err == nil || errors.Is(err, s3store.ErrMissing)
 	})
 	return target.Worker.Signal(syscall.SIGKILL) && err == nil
 }

@@ -19,10 +19,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/devcluster"
-	"github.com/simfleet/simfleet/internal/fleet"
-	"github.com/simfleet/simfleet/internal/ledger"
-	"github.com/simfleet/simfleet/internal/testenv"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/services/consulstore"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
 // Patience bounds every wait. It is no goal, only the point at which a test gives up.
@@ -86,7 +86,7 @@ func (c *Cluster) Await(t testing.TB, id, what string, holds func(api.Status) bo
 // ChunkJobs lists the dispatches of the chunk job that Nomad holds.
 func (c *Cluster) ChunkJobs(t testing.TB) []*nomad.JobListStub {
 	t.Helper()
-	jobs, _, err := c.Nomad.Jobs().PrefixList(fleet.ChunkJob + "/")
+	jobs, _, err := c.Nomad.Jobs().PrefixList(nomadclient.ChunkJob + "/")
 	require.NoError(t, err)
 	return jobs
 }
@@ -95,7 +95,7 @@ func (c *Cluster) ChunkJobs(t testing.TB) []*nomad.JobListStub {
 func (c *Cluster) AwaitClean(t testing.TB) {
 	t.Helper()
 	Until(t, "Nomad has no chunk jobs and Consul no sims", func() bool {
-		keys, _, err := c.KV.Keys(ledger.SimsPrefix, "", nil)
+		keys, _, err := c.KV.Keys(consulstore.SimsPrefix, "", nil)
 		return err == nil && len(keys) == 0 && len(c.ChunkJobs(t)) == 0
 	})
 }
@@ -145,7 +145,7 @@ func (s Shell) Dispatch(t testing.TB, file string, meta ...string) string {
 	for _, m := range meta {
 		args = append(args, "-meta", m)
 	}
-	args = append(args, fleet.UserJob)
+	args = append(args, nomadclient.UserJob)
 	if file != "" {
 		args = append(args, file)
 	}

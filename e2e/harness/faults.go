@@ -10,11 +10,11 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/agents"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/artifact"
-	"github.com/simfleet/simfleet/internal/devcluster"
-	"github.com/simfleet/simfleet/internal/ledger"
+	"github.com/simfleet/simfleet/internal/local/agents"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/services/consulstore"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/jobs"
 )
 
@@ -31,7 +31,7 @@ func (c *Cluster) AwaitTerm(t testing.TB, past Term) (term Term) {
 	Until(t, "a dispatcher leads", func() bool {
 		ctx, cancel := context.WithTimeout(t.Context(), glance)
 		defer cancel()
-		lock, _, err := c.KV.Get(ledger.Prefix+"leader", new(consul.QueryOptions).WithContext(ctx))
+		lock, _, err := c.KV.Get(consulstore.Prefix+"leader", new(consul.QueryOptions).WithContext(ctx))
 		if err != nil || lock == nil || lock.Session == "" || lock.Session == past.Session {
 			return false
 		}
@@ -92,9 +92,9 @@ func (c *Cluster) Outage(t testing.TB, service agents.Service, during func()) {
 }
 
 // Bucket opens the bucket of a local cluster on the given server.
-func Bucket(t testing.TB, s3 agents.S3Access) *artifact.Store {
+func Bucket(t testing.TB, s3 agents.S3Access) *s3store.Store {
 	t.Helper()
-	store, err := artifact.Open(artifact.Config{
+	store, err := s3store.Open(s3store.Config{
 		Endpoint: s3.Endpoint, Region: agents.S3Region, Bucket: devcluster.Bucket, AccessKey: s3.AccessKey, SecretKey: s3.SecretKey,
 	})
 	require.NoError(t, err)

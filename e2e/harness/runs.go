@@ -13,7 +13,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/standin"
+	"github.com/simfleet/simfleet/internal/simc/standin"
 )
 
 // Trace is the file in which the stand-in engine records the runs of one sim.

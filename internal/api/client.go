@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // quick bounds a try of a call that does little, so that a replica that hangs

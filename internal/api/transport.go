@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/simfleet/simfleet/internal/persist"
+	"github.com/simfleet/simfleet/internal/support/retry"
 )
 
 // answerTimeout is how long a replica may take to begin its answer once it has
@@ -72,19 +72,19 @@ func call[T any](ctx context.Context, c *Client, r request) (T, error) {
 func (c *Client) do(ctx context.Context, r *request) error {
 	r.token = cmp.Or(r.token, c.Token)
 	began, failed := time.Now(), false
-	return persist.Do(ctx, func() error {
+	return retry.Do(ctx, func() error {
 		turn := c.turn.Load()
 		err := errors.New("no dispatcher is known: set SIMFLEET_ADDR, or NOMAD_ADDR to find it through Nomad")
 		if addrs := c.Addrs(ctx, failed); len(addrs) > 0 {
 			err = r.send(ctx, addrs[int(turn)%len(addrs)])
 		}
 		if answer, ok := errors.AsType[*Error](err); err == nil || ok && answer.Code <= http.StatusInternalServerError {
-			return persist.Stop(err)
+			return retry.Permanent(err)
 		}
 		failed = true
 		c.turn.CompareAndSwap(turn, turn+1)
 		if time.Since(began) >= c.Patience {
-			return persist.Stop(fmt.Errorf("the dispatcher does not answer: %w", err))
+			return retry.Permanent(fmt.Errorf("the dispatcher does not answer: %w", err))
 		}
 		return err
 	}, c.OnTrouble)

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/simfleet/simfleet/internal/sim"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/merger"
 )
 

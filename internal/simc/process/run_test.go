@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/standin"
+	"github.com/simfleet/simfleet/internal/simc/standin"
 )
 
 const (

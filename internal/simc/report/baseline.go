@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/simfleet/simfleet/internal/stats"
+	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
 // LowerIsBetter gives the direction of a profileset_metric, which SimC itself does not state.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/simfleet/simfleet/internal/stats"
+	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
 // Pool returns the result that one run of all the pieces' samples would have had. The pieces, at least one, must

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/simfleet/simfleet/internal/stats"
+	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
 // lenient admits what SimC's writer does not rule out: it copies bytes into strings and never compares keys.

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/simfleet/simfleet/internal/stats"
+	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
 // Set is the result of one profileset. It shares no memory with the rest of its report.

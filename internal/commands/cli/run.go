@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
+)
+
+func newRun() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run FILE",
+		Short: "Submit a sim, show its progress, print the ranking and save the result files",
+		Long:  "Submit a sim, show its progress, print the ranking and save the result files. FILE may be gzipped, or - for stdin.\n\n" + exitCodesHelp,
+		Example: `  simfleet run gear.simc --out results
+  simfleet run gear.simc --dev --nodes 2 --simc ~/simc/engine/simc --out results`,
+		Args: cobra.ExactArgs(1),
+	}
+	submission, addr := submissionFlags(cmd), addrFlag(cmd)
+	cluster, devFlags := clusterFlags()
+	devFlags.VisitAll(func(flag *pflag.Flag) { flag.Usage = "with --dev: " + flag.Usage })
+	cmd.Flags().AddFlagSet(devFlags)
+	out := cmd.Flags().String("out", "", "the `directory` for the result files (default none are saved)")
+	dev := cmd.Flags().Bool("dev", false, "run on a throwaway cluster on this machine, as simfleet dev would start it")
+	cmd.MarkFlagsMutuallyExclusive("dev", "addr")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		devFlags.VisitAll(func(flag *pflag.Flag) {
+			if flag.Changed && !*dev {
+				err = usage(fmt.Errorf("--%s only applies with --dev", flag.Name))
+			}
+		})
+		if err != nil {
+			return err
+		}
+		text, err := readSubmission(cmd, *submission, args[0])
+		if err != nil {
+			return err
+		}
+		if *out != "" {
+			// Found out now, not when the sim is done.
+			if err := os.MkdirAll(*out, 0o755); err != nil {
+				return usage(err)
+			}
+		}
+		if !*dev {
+			return runSim(cmd, connect(cmd, *addr), *submission, text, *out)
+		}
+		if cluster.Nodes == 0 {
+			return usage(errors.New("--nodes must be 1 or more"))
+		}
+		kept := cluster.Dir
+		if kept == "" {
+			if cluster.Dir, err = os.MkdirTemp("", "simfleet-"); err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, os.RemoveAll(cluster.Dir)) }()
+		}
+		local, err := startCluster(cmd, *cluster)
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, local.Close()) }()
+		return withoutCluster(runSim(cmd, api.NewClient(shortPatience, local.Addrs()...), *submission, text, *out), kept)
+	}
+	return cmd
+}
+
+// withoutCluster corrects an error's advice for a cluster that ends with the
+// command, and whose data stays in dir unless that is "".
+func withoutCluster(err error, dir string) error {
+	a, ok := errors.AsType[advised](err)
+	switch {
+	case !ok:
+		return err
+	case dir == "":
+		a.next = "the sim ends with its throwaway cluster; --dir keeps it, with SimC's output"
+	default:
+		a.next = fmt.Sprintf("once `simfleet dev --dir %s` runs, %s", devcluster.ShellWord(dir), a.next)
+	}
+	return a
+}
+
+func runSim(cmd *cobra.Command, client *api.Client, s api.Submission, text []byte, out string) error {
+	accepted, err := submit(cmd, client, s, text)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "Sim %s has %d sets.\n", accepted.ID, accepted.Sets)
+	status, err := await(cmd, client, accepted.ID, cmd.ErrOrStderr())
+	if err == nil && status.State == sim.Done && out != "" {
+		err = saveResult(cmd, client, status.ID, out)
+	}
+	if err != nil {
+		return err
+	}
+	return conclude(cmd, status, accepted.Notices)
+}

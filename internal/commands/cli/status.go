@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/support/terminal"
+)
+
+func newStatus() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "status [ID]",
+		Short:   "Show where a sim stands, or list the live sims",
+		Example: "  simfleet status\n  simfleet status my-gear --json",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	return clientCommand(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		if len(args) == 0 {
+			sims, err := client.Sims(cmd.Context())
+			return show(cmd, *asJSON, sims, err, printSims)
+		}
+		status, err := client.Status(cmd.Context(), args[0], 0)
+		return show(cmd, *asJSON, status, err, printStatus)
+	})
+}
+
+// show prints the answer to a call that succeeded, as JSON or as a table.
+func show[T any](cmd *cobra.Command, asJSON bool, answer T, err error, table func(io.Writer, T)) error {
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(cmd.OutOrStdout(), answer)
+	}
+	w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	table(w, answer)
+	return w.Flush()
+}
+
+func printJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func printSims(w io.Writer, sims []api.Status) {
+	if len(sims) == 0 {
+		fmt.Fprintln(w, "No sims are queued or running.")
+		return
+	}
+	fmt.Fprintln(w, "ID\tUSER\tTIER\tSETS\tDONE\tSTATE")
+	for _, s := range sims {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%.0f%%\t%s\n", s.ID, terminal.Printable(s.Options.User), s.Options.Tier, s.Sets, 100*s.Progress, describe(s, time.Now()))
+	}
+}
+
+func printStatus(w io.Writer, s api.Status) {
+	fmt.Fprintf(w, "ID\t%s\nState\t%s\n", s.ID, s.State)
+	if line := describe(s, time.Now()); line != string(s.State) {
+		fmt.Fprintf(w, "Detail\t%s\n", line)
+	}
+	fmt.Fprintf(w, "Progress\t%.0f%%\nSets\t%d\nChunks done\t%d\n", 100*s.Progress, s.Sets, s.ChunksDone)
+	fmt.Fprintf(w, "User\t%s\nTier\t%s\n", terminal.Printable(s.Options.User), s.Options.Tier)
+	stamp := func(label string, t time.Time) {
+		if !t.IsZero() {
+			fmt.Fprintf(w, "%s\t%s\n", label, t.Local().Format(time.DateTime))
+		}
+	}
+	stamp("Submitted", s.Submitted)
+	stamp("Started", s.Started)
+	stamp("Ended", s.Ended)
+	if s.Result != nil && s.Result.FailedCount > 0 {
+		fmt.Fprintf(w, "Failed sets\t%d\n", s.Result.FailedCount)
+	}
+	for _, a := range s.Attempts {
+		where := "waiting for a slot"
+		if a.Running {
+			where = fmt.Sprintf("%.0f%% %s", 100*a.Progress, terminal.Printable(a.Node))
+		}
+		fmt.Fprintf(w, "Chunk %d\t%d sets, attempt %d, %s\n", a.Chunk, a.Sets, a.Attempt, where)
+	}
+}

@@ -1,0 +1,108 @@
+// Package doctor checks a cluster, and says what to fix.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+)
+
+// callTimeout bounds each look at a service, so that one that hangs is a finding too.
+const callTimeout = 10 * time.Second
+
+// Part is what a finding is about.
+type Part string
+
+// The parts, in the order in which they are checked.
+const (
+	Nomad      Part = "nomad"
+	Consul     Part = "consul"
+	S3         Part = "s3"
+	Jobs       Part = "jobs"
+	Dispatcher Part = "dispatcher"
+	Pool       Part = "pool"
+	Engine     Part = "engine"
+)
+
+// Verdict is how a check came out.
+type Verdict string
+
+// Sims run in spite of a Warning, and not, or not all, with a Fault.
+const (
+	OK      Verdict = "ok"
+	Skipped Verdict = "skipped"
+	Warning Verdict = "warning"
+	Fault   Verdict = "fault"
+)
+
+// Finding is the outcome of one check. Each part has at least one.
+type Finding struct {
+	Part    Part    `json:"part"`
+	Verdict Verdict `json:"verdict"`
+	Detail  string  `json:"detail"`
+	// Fix is what to do about anything but OK.
+	Fix string `json:"fix,omitempty"`
+}
+
+// Config says how this machine reaches the cluster.
+type Config struct {
+	// Nomad's namespace changes to simfleet's own if ACLs are on.
+	Nomad *nomad.Client
+	// Consul is not checked without ConsulAddr, nor S3 without keys.
+	ConsulAddr string
+	S3         s3store.Config
+	API        *api.Client
+	// Input replaces the built-in input of the trial sim, which may take Timeout.
+	Input   []byte
+	Timeout time.Duration
+}
+
+// exam is one run of the checks, with what the earlier ones found out for the later.
+type exam struct {
+	Config
+	report func(Finding)
+
+	nomadAnswers, secured bool
+	// chunkJob and leader are nil unless they were found in working order.
+	chunkJob *nomad.Job
+	leader   *api.Client
+	// slots and nodesNeeded are as the leader sees them.
+	slots, nodesNeeded int
+	// poolUnfit says that there are nodes, and none can run a chunk.
+	poolUnfit bool
+}
+
+// Run checks every part, and reports each finding as it is made. It leaves
+// nothing behind but the trial sim, which expires like any other.
+func Run(ctx context.Context, cfg Config, report func(Finding)) error {
+	e := &exam{Config: cfg, report: func(f Finding) {
+		if ctx.Err() == nil {
+			report(f)
+		}
+	}}
+	for _, check := range []func(context.Context){e.checkNomad, e.checkConsul, e.checkS3, e.checkJobs, e.checkDispatcher, e.checkPool} {
+		bounded, cancel := context.WithTimeout(ctx, callTimeout)
+		check(bounded)
+		cancel()
+	}
+	e.checkEngine(ctx)
+	return ctx.Err()
+}
+
+func (e *exam) ok(part Part, format string, args ...any) {
+	e.report(Finding{Part: part, Verdict: OK, Detail: fmt.Sprintf(format, args...)})
+}
+
+func (e *exam) note(part Part, verdict Verdict, detail, fix string) {
+	e.report(Finding{Part: part, Verdict: verdict, Detail: detail, Fix: fix})
+}
+
+// blocked skips a part because of a finding about another.
+func (e *exam) blocked(part, by Part) {
+	e.note(part, Skipped, "an earlier check did not pass", fmt.Sprintf("See %s above.", by))
+}

@@ -1,0 +1,125 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/simfleet/simfleet/internal/commands/install"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/jobs"
+)
+
+const fixInstall = "Run `simfleet install` again, with all its flags."
+
+func (e *exam) checkJobs(ctx context.Context) {
+	if !e.nomadAnswers {
+		e.blocked(Jobs, Nomad)
+		return
+	}
+	var found []string
+	need := func(namespace, id string) *nomad.Job {
+		job := e.activeJob(ctx, namespace, id, Fault, fixInstall)
+		if job != nil {
+			found = append(found, qualified(namespace, id))
+		}
+		return job
+	}
+	e.chunkJob = need("", jobs.ChunkID)
+	dispatcher := need("", jobs.DispatcherID)
+	for _, namespace := range e.userNamespaces(ctx) {
+		need(namespace, jobs.SubmitID)
+	}
+	if len(found) > 0 {
+		e.ok(Jobs, "registered: %s", strings.Join(found, ", "))
+	}
+	if e.chunkJob != nil {
+		if e.chunkJob.TaskGroups[0].Tasks[0].Driver == string(install.RawExec) {
+			e.note(Jobs, Warning, "chunks run under raw_exec, with no isolation and no memory limit", "In production, install with --driver exec or --driver docker.")
+		}
+		e.activeJob(ctx, "", jobs.SpotWatchID, Warning, "On spot machines, install with --cloud and --metadata-addr, so that a chunk saves its sets before its node goes.")
+	}
+	if dispatcher != nil {
+		e.checkReplicas(ctx, dispatcher)
+	}
+}
+
+func qualified(namespace, id string) string {
+	if namespace == "" {
+		return id
+	}
+	return id + " in " + namespace
+}
+
+// activeJob returns a job, or reports why not. An empty namespace is the client's.
+func (e *exam) activeJob(ctx context.Context, namespace, id string, ifNot Verdict, fix string) *nomad.Job {
+	q, name := query(ctx), "the job "+qualified(namespace, id)
+	q.Namespace = namespace
+	job, _, err := e.Nomad.Jobs().Info(id, q)
+	answer, _ := errors.AsType[nomad.UnexpectedResponseError](err)
+	switch {
+	case answer.StatusCode() == http.StatusNotFound:
+		e.note(Jobs, ifNot, name+" is not registered", fix)
+	case err != nil:
+		e.unread(Jobs, name, err)
+	case *job.Stop:
+		e.note(Jobs, ifNot, name+" is stopped", fix)
+	default:
+		return job
+	}
+	return nil
+}
+
+// userNamespaces lists those in which users dispatch.
+func (e *exam) userNamespaces(ctx context.Context) (namespaces []string) {
+	if !e.secured {
+		return []string{""}
+	}
+	tenants, err := nomadclient.Tenants(e.Nomad, query(ctx))
+	if err != nil {
+		e.unread(Jobs, "the tenants", err)
+	} else if len(tenants) == 0 {
+		e.note(Jobs, Warning, "the token sees no tenant, so only operators can run sims", "Add one: see docs/security.md.")
+	}
+	for _, tenant := range slices.Sorted(maps.Keys(tenants)) {
+		namespaces = append(namespaces, nomadclient.Namespace(tenant))
+	}
+	return namespaces
+}
+
+// checkReplicas reports those that do not run. One that does is enough for sims.
+func (e *exam) checkReplicas(ctx context.Context, job *nomad.Job) {
+	allocs, _, err := e.Nomad.Jobs().Allocations(*job.ID, false, query(ctx))
+	if err != nil {
+		e.unread(Jobs, "the dispatcher's allocations", err)
+		return
+	}
+	for _, group := range job.TaskGroups {
+		// The newest come first.
+		i := slices.IndexFunc(allocs, func(a *nomad.AllocationListStub) bool {
+			return a.TaskGroup == *group.Name && a.DesiredStatus == nomad.AllocDesiredStatusRun
+		})
+		name := "the dispatcher's " + *group.Name
+		if i < 0 {
+			e.note(Jobs, Warning, name+" has no node", fmt.Sprintf("It needs a node of the pool %s with the %s driver and its port free: see `%s`.",
+				*job.NodePool, group.Tasks[0].Driver, e.command("job status", *job.ID)))
+		} else if alloc := allocs[i]; alloc.ClientStatus != nomad.AllocClientStatusRunning {
+			e.note(Jobs, Warning, fmt.Sprintf("%s on %s is %s: %s", name, alloc.NodeName, alloc.ClientStatus, lastFailure(alloc.TaskStates)),
+				fmt.Sprintf("See `%s`.", e.command("alloc logs -stderr", alloc.ID[:8])))
+		}
+	}
+}
+
+// command is one of Nomad's for an operator to run on our jobs.
+func (e *exam) command(verb, id string) string {
+	if e.secured {
+		verb += " -namespace " + nomadclient.SystemNamespace
+	}
+	return "nomad " + verb + " " + id
+}

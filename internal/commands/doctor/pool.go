@@ -1,0 +1,118 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+
+	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+)
+
+// node is an entry of Nomad's list, with the addresses that its client library leaves out.
+type node struct {
+	nomad.NodeListStub
+	NodeResources struct {
+		Memory       nomad.NodeMemoryResources
+		NodeNetworks []struct{ Addresses []struct{ Alias string } }
+	}
+}
+
+func (n *node) addressesIn(network string) (count int) {
+	for _, device := range n.NodeResources.NodeNetworks {
+		for _, address := range device.Addresses {
+			if address.Alias == network {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+// flaw is something that nodes may have in common.
+type flaw struct {
+	verdict   Verdict
+	what, fix string
+	in        func(*node) bool
+}
+
+// flaws are the ways in which a node that the dispatcher counts as a slot is not one.
+func flaws(chunk *nomad.TaskGroup) []flaw {
+	driver, memory := chunk.Tasks[0].Driver, *chunk.Tasks[0].Resources.MemoryMB
+	all := []flaw{{
+		Fault, fmt.Sprintf("the %s driver does not work", driver),
+		"Enable it there (`nomad node status -verbose` says what it lacks), or install with another --driver.",
+		func(n *node) bool { return n.Drivers[driver] == nil || !n.Drivers[driver].Healthy },
+	}, {
+		Fault, fmt.Sprintf("a chunk's %d MB of memory do not fit", memory), "Install with less --memory, or use larger nodes.",
+		func(n *node) bool {
+			free := n.NodeResources.Memory.MemoryMB
+			if n.ReservedResources != nil {
+				free -= int64(n.ReservedResources.Memory.MemoryMB)
+			}
+			return free < int64(memory)
+		},
+	}}
+	if len(chunk.Networks) == 0 || len(chunk.Networks[0].ReservedPorts) == 0 {
+		return all
+	}
+	network := chunk.Networks[0].ReservedPorts[0].HostNetwork
+	const fix = "Load nomad/spot-client.hcl on the nodes, and install with --slot-network slot."
+	return append(all,
+		flaw{Fault, fmt.Sprintf("the host network %q has no address", network), fix, func(n *node) bool { return n.addressesIn(network) == 0 }},
+		flaw{Warning, fmt.Sprintf("the host network %q has several addresses, so chunks share the cores", network), fix, func(n *node) bool { return n.addressesIn(network) > 1 }},
+	)
+}
+
+func (e *exam) checkPool(ctx context.Context) {
+	if e.chunkJob == nil {
+		e.blocked(Pool, Jobs)
+		return
+	}
+	pool, q := nomadclient.Definition{Job: e.chunkJob}.Pool(), query(ctx)
+	q.Params = map[string]string{"resources": "true"}
+	var nodes, ready []*node
+	if _, err := e.Nomad.Raw().Query("/v1/node/pool/"+url.PathEscape(pool)+"/nodes", &nodes, q); err != nil {
+		e.unread(Pool, "the nodes of the pool "+pool, err)
+		return
+	}
+	for _, n := range nodes {
+		if n.Status == nomad.NodeStatusReady && !n.Drain && n.SchedulingEligibility == nomad.NodeSchedulingEligible {
+			ready = append(ready, n)
+		}
+	}
+	if len(ready) == 0 {
+		e.note(Pool, Warning, fmt.Sprintf("the pool %s has no ready node (%d are down, draining or ineligible), and the queue needs %d", pool, len(nodes), e.nodesNeeded),
+			"Join a Nomad client with nomad/spot-client.hcl, or install with another --node-pool. An autoscaler adds nodes only when the queue needs some: if it does not, see its log.")
+		return
+	}
+	unfit := map[*node]bool{}
+	for _, f := range flaws(e.chunkJob.TaskGroups[0]) {
+		var names []string
+		for _, n := range ready {
+			if f.in(n) {
+				names = append(names, n.Name)
+				if f.verdict == Fault {
+					unfit[n] = true
+				}
+			}
+		}
+		if len(names) > 0 {
+			e.note(Pool, f.verdict, fmt.Sprintf("on %s, %s", some(names), f.what), f.fix)
+		}
+	}
+	if e.poolUnfit = len(unfit) == len(ready); !e.poolUnfit {
+		e.ok(Pool, "%d of the %d nodes in the pool %s can run a chunk", len(ready)-len(unfit), len(nodes), pool)
+	}
+}
+
+// some names the first few.
+func some(names []string) string {
+	const most = 3
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}

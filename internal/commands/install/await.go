@@ -1,0 +1,218 @@
+package install
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	nomadapi "github.com/hashicorp/nomad/api"
+
+	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/jobs"
+)
+
+const (
+	// awaitTimeout leaves room for the lock of a killed leader to run out.
+	awaitTimeout = 90 * time.Second
+	// crashLimit is how often a replica may end before waiting is pointless.
+	crashLimit     = 3
+	dispatcherTask = "dispatcher"
+)
+
+// Registration is the dispatcher's job as Register submitted it.
+type Registration struct {
+	client    *nomadapi.Client
+	job       *nomadapi.Job
+	namespace string
+	evalID    string
+	// index tells what happened after the registration from older failures.
+	index uint64
+}
+
+// Await returns the URLs of the replicas once all of them are healthy. It gives
+// up early on one that fits on no node or keeps ending.
+func (r *Registration) Await(ctx context.Context) ([]string, error) {
+	deadline := time.Now().Add(awaitTimeout)
+	restartsAtFirst := map[string]uint64{}
+	for {
+		if err := r.checkPlacement(ctx); err != nil {
+			return nil, err
+		}
+		replicas, err := r.replicas(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, alloc := range replicas {
+			if r.hopeless(alloc, restartsAtFirst) {
+				return nil, fmt.Errorf("the dispatcher does not stay up%s", r.describe(ctx, alloc))
+			}
+		}
+		addrs, unhealthy := r.healthyAddrs(ctx, replicas)
+		if unhealthy == nil {
+			return addrs, nil
+		}
+		// It is tried again all the same: a replica may have yet to load a new certificate.
+		if errors.As(unhealthy, new(*tls.CertificateVerificationError)) {
+			unhealthy = fmt.Errorf("%w; the certificate must name the replicas' addresses, and %s its authority", unhealthy, api.CAVariable)
+		}
+		if time.Now().After(deadline) {
+			var details strings.Builder
+			for _, alloc := range replicas {
+				details.WriteString(r.describe(ctx, alloc))
+			}
+			return nil, fmt.Errorf("the dispatcher is not healthy after %s: %w%s", awaitTimeout, unhealthy, &details)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("wait for the dispatcher: %w", errors.Join(ctx.Err(), unhealthy))
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+func (r *Registration) query(ctx context.Context) *nomadapi.QueryOptions {
+	return (&nomadapi.QueryOptions{Namespace: r.namespace}).WithContext(ctx)
+}
+
+func (r *Registration) checkPlacement(ctx context.Context) error {
+	eval, _, err := r.client.Evaluations().Info(r.evalID, r.query(ctx))
+	if err != nil {
+		return fmt.Errorf("ask Nomad where it put the dispatcher: %w", err)
+	}
+	if len(eval.FailedTGAllocs) == 0 {
+		return nil
+	}
+	group := slices.Min(slices.Collect(maps.Keys(eval.FailedTGAllocs)))
+	metric := eval.FailedTGAllocs[group]
+	reasons := slices.Sorted(maps.Keys(metric.ConstraintFiltered))
+	for _, dimension := range slices.Sorted(maps.Keys(metric.DimensionExhausted)) {
+		reasons = append(reasons, "exhausted: "+dimension)
+	}
+	if len(reasons) == 0 {
+		reasons = []string{"no node is ready and eligible"}
+	}
+	return fmt.Errorf("the dispatcher's %s fits on no node of the pool %q (%s); it needs the %s driver and a free port, "+
+		"and starts by itself once there is room: see `nomad job status %s`",
+		group, *r.job.NodePool, strings.Join(reasons, "; "), r.job.TaskGroups[0].Tasks[0].Driver, jobs.DispatcherID)
+}
+
+// replicas returns the allocations of the job's present version that Nomad
+// still wants.
+func (r *Registration) replicas(ctx context.Context) ([]*nomadapi.AllocationListStub, error) {
+	job, _, err := r.client.Jobs().Info(jobs.DispatcherID, r.query(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("read the job %s: %w", jobs.DispatcherID, err)
+	}
+	allocs, _, err := r.client.Jobs().Allocations(jobs.DispatcherID, false, r.query(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("list the dispatcher's allocations: %w", err)
+	}
+	return slices.DeleteFunc(allocs, func(alloc *nomadapi.AllocationListStub) bool {
+		return alloc.JobVersion != *job.Version || alloc.DesiredStatus != nomadapi.AllocDesiredStatusRun || alloc.NextAllocation != ""
+	}), nil
+}
+
+// hopeless counts restarts from the first time that it sees an allocation,
+// because one that has run for months may have any number.
+func (r *Registration) hopeless(alloc *nomadapi.AllocationListStub, restartsAtFirst map[string]uint64) bool {
+	state := alloc.TaskStates[dispatcherTask]
+	if state == nil {
+		return false
+	}
+	if _, seen := restartsAtFirst[alloc.ID]; !seen {
+		restartsAtFirst[alloc.ID] = state.Restarts
+	}
+	return state.Restarts >= restartsAtFirst[alloc.ID]+crashLimit || (state.Failed && alloc.CreateIndex > r.index)
+}
+
+func (r *Registration) healthyAddrs(ctx context.Context, replicas []*nomadapi.AllocationListStub) ([]string, error) {
+	services, _, err := r.client.Services().Get("simfleet", r.query(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("look up the service simfleet: %w", err)
+	}
+	var addrs []string
+	for _, group := range r.job.TaskGroups {
+		i := slices.IndexFunc(services, func(service *nomadapi.ServiceRegistration) bool {
+			return slices.ContainsFunc(replicas, func(alloc *nomadapi.AllocationListStub) bool {
+				// A replica can answer before Nomad's servers know that it runs.
+				return alloc.ID == service.AllocID && alloc.TaskGroup == *group.Name && alloc.ClientStatus == nomadapi.AllocClientStatusRunning
+			})
+		})
+		if i < 0 {
+			return nil, fmt.Errorf("%s has not started", *group.Name)
+		}
+		addr := nomadclient.ServiceURL(services[i])
+		if err := checkHealth(ctx, addr); err != nil {
+			return nil, err
+		}
+		addrs = append(addrs, addr)
+	}
+	return addrs, nil
+}
+
+func checkHealth(ctx context.Context, addr string) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, addr+"/v1/health", nil)
+	if err != nil {
+		return err
+	}
+	transport, err := api.Transport()
+	if err != nil {
+		return err
+	}
+	resp, err := (&http.Client{Transport: transport}).Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, 300)) // The status alone will do.
+		return fmt.Errorf("%s answers %s: %q", req.URL, resp.Status, body)
+	}
+	return nil
+}
+
+// describe gives a replica's last events and the end of its stderr, on lines
+// of their own.
+func (r *Registration) describe(ctx context.Context, alloc *nomadapi.AllocationListStub) string {
+	text := fmt.Sprintf("\n%s (allocation %.8s on node %s) is %s", alloc.TaskGroup, alloc.ID, alloc.NodeName, alloc.ClientStatus)
+	if state := alloc.TaskStates[dispatcherTask]; state != nil {
+		for _, event := range state.Events[max(0, len(state.Events)-3):] {
+			text += fmt.Sprintf("\n  %s: %s", event.Type, event.DisplayMessage)
+		}
+	}
+	if stderr := r.lastStderr(ctx, alloc); stderr != "" {
+		text += "\nits stderr ends with:\n" + stderr
+	}
+	return text
+}
+
+// lastStderr returns "" where there is no log to be had.
+func (r *Registration) lastStderr(ctx context.Context, stub *nomadapi.AllocationListStub) string {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	alloc := &nomadapi.Allocation{ID: stub.ID, NodeID: stub.NodeID}
+	frames, failed := r.client.AllocFS().Logs(alloc, false, dispatcherTask, "stderr", nomadapi.OriginEnd, 1500, ctx.Done(), r.query(ctx))
+	var log []byte
+	for {
+		select {
+		case frame, open := <-frames:
+			if open {
+				log = append(log, frame.Data...)
+				continue
+			}
+		case <-failed:
+		case <-ctx.Done():
+		}
+		return strings.TrimSpace(string(log))
+	}
+}

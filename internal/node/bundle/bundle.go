@@ -1,0 +1,144 @@
+// Package bundle is the stored form of one attempt's result. It is a single
+// zip file, so it arrives whole or fails its checksums.
+package bundle
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/simc/process"
+)
+
+// The members of a bundle.
+const (
+	runFile     = "run.json"
+	verdictFile = "verdict.json"
+	reportFile  = "report.json"
+	logFile     = "log.txt"
+)
+
+// MaxSize bounds a bundle, and each member once it is unpacked. It keeps a
+// faulty worker from exhausting the dispatcher's memory.
+const MaxSize = 1 << 30
+
+// Run is the worker's account of an attempt.
+type Run struct {
+	Format int    `json:"format"`
+	Node   string `json:"node,omitempty"`
+	// Broken is why SimC could not be run at all.
+	Broken string `json:"broken,omitempty"`
+	// Result holds no report and no log in the stored form: they are members of their own.
+	process.Result
+}
+
+// Verdict is what the dispatcher made of a run. Only a pinned bundle has one.
+type Verdict struct {
+	// Baseline says that the report holds the full baseline.
+	Baseline bool `json:"baseline,omitempty"`
+	// Sets maps the report's labels that count to their sets.
+	Sets   map[string]int `json:"sets,omitempty"`
+	Failed []Failure      `json:"failed,omitempty"`
+	// Alone is the only set that the run left unfinished, if there was just
+	// one. It fails if the journal says that the dispatcher gave up on it.
+	Alone *Failure `json:"alone,omitempty"`
+}
+
+// Failure is a set without a result, and why.
+type Failure struct {
+	Set   int    `json:"set"`
+	Error string `json:"error"`
+}
+
+// Bundle is a run and, once pinned, its verdict.
+type Bundle struct {
+	Run
+	Verdict Verdict
+	members []*zip.File
+}
+
+// Pack returns the bundle that a worker uploads.
+func Pack(run Run) ([]byte, error) {
+	report, log := run.Report, run.Log
+	run.Format, run.Report, run.Log = sim.Format, nil, nil
+	account, err := json.Marshal(run)
+	if err != nil {
+		return nil, err
+	}
+	return write(func(w *zip.Writer) error {
+		return errors.Join(add(w, runFile, account), add(w, reportFile, report), add(w, logFile, log))
+	})
+}
+
+// Pin returns the bundle with a verdict in it, in place of any that a worker forged.
+func (b *Bundle) Pin(v Verdict) ([]byte, error) {
+	verdict, err := json.Marshal(v)
+	if err != nil {
+		return nil, err
+	}
+	return write(func(w *zip.Writer) error {
+		for _, member := range b.members {
+			if member.Name != verdictFile {
+				if err := w.Copy(member); err != nil {
+					return err
+				}
+			}
+		}
+		return add(w, verdictFile, verdict)
+	})
+}
+
+func write(fill func(*zip.Writer) error) ([]byte, error) {
+	var buffer bytes.Buffer
+	w := zip.NewWriter(&buffer)
+	err := errors.Join(fill(w), w.Close())
+	return buffer.Bytes(), err
+}
+
+func add(w *zip.Writer, name string, data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
+	member, err := w.Create(name)
+	if err == nil {
+		_, err = member.Write(data)
+	}
+	return err
+}
+
+// Open reads a bundle and checks all of it.
+func Open(data []byte) (*Bundle, error) {
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return nil, err
+	}
+	for _, member := range archive.File {
+		if member.UncompressedSize64 > MaxSize {
+			return nil, fmt.Errorf("%s is too large", member.Name)
+		}
+	}
+	b := &Bundle{members: archive.File}
+	account, err := fs.ReadFile(archive, runFile)
+	if err == nil {
+		err = json.Unmarshal(account, &b.Run)
+	}
+	if err == nil {
+		err = sim.CheckFormat(b.Format)
+	}
+	optional := func(name string) []byte {
+		data, readErr := fs.ReadFile(archive, name)
+		if !errors.Is(readErr, fs.ErrNotExist) {
+			err = errors.Join(err, readErr)
+		}
+		return data
+	}
+	b.Report, b.Log = optional(reportFile), optional(logFile)
+	if verdict := optional(verdictFile); verdict != nil {
+		err = errors.Join(err, json.Unmarshal(verdict, &b.Verdict))
+	}
+	return b, err
+}

@@ -1,0 +1,139 @@
+// Package worker runs one chunk: it gets the input, runs SimC and puts the
+// result. It holds no credentials and needs no dispatcher to finish.
+package worker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"runtime"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/node/bundle"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/simc/process"
+	"github.com/simfleet/simfleet/internal/support/retry"
+)
+
+const (
+	// outage is how long a worker waits for S3 before it gives its slot back.
+	outage = 15 * time.Minute
+	// transfer bounds one try of a download or an upload.
+	transfer = time.Minute
+)
+
+// Config is the node's part in running a chunk.
+type Config struct {
+	Simc string
+	// Threads is 0 for all cores.
+	Threads int
+	Dir     string
+	Node    string
+	Log     hclog.Logger
+}
+
+// Run runs the ticket's chunk. When ctx ends, it saves the sets that SimC has
+// finished, which takes a few seconds more. An error means that no result was stored.
+func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
+	if err := sim.CheckFormat(ticket.Format); err != nil {
+		return fmt.Errorf("the ticket cannot be used: %w", err)
+	}
+	log := cfg.Log.With("attempt", ticket.Attempt)
+	complain := func(err error) { log.Warn("S3 call failed, trying again", "error", err) }
+	saving := context.WithoutCancel(ctx)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	reporter := startReporter(saving, ticket, cfg.Node, stop, log)
+	defer reporter.close()
+
+	input, err := download(ctx, ticket, complain)
+	if ctx.Err() != nil {
+		return nil // stopped before there was anything to save
+	}
+	run := bundle.Run{Node: cfg.Node}
+	if err == nil {
+		threads := cmp.Or(cfg.Threads, ticket.Threads, runtime.GOMAXPROCS(0))
+		run.Result, err = process.Run(ctx, process.Spec{
+			Binary: cfg.Simc, Input: input, Dir: cfg.Dir, Threads: threads, WorkThreads: workThreads(ticket, threads),
+			Stall: ticket.Stall, LogLimit: ticket.LogLimit, OnProgress: reporter.advance, OnLog: reporter.addLine,
+		})
+	}
+	if err != nil {
+		run.Broken = err.Error()
+	}
+	log.Info("SimC ended", "ending", run.Ending, "took", run.Elapsed, "message", cmp.Or(run.Broken, run.Message))
+
+	result, err := bundle.Pack(run)
+	if err != nil {
+		return err
+	}
+	saving, cancel := context.WithTimeout(saving, outage)
+	defer cancel()
+	if err := retry.Do(saving, func() error {
+		_, err := exchange(saving, http.MethodPut, reporter.dropURL(), result)
+		return err
+	}, complain); err != nil {
+		return fmt.Errorf("put the result: %w", err)
+	}
+	reporter.uploaded(saving)
+	return nil
+}
+
+// workThreads gives each set one thread, or several if there are fewer sets than threads.
+func workThreads(t api.Ticket, threads int) int {
+	if !t.Parallel || t.Sets < 2 || threads < 2 {
+		return 0
+	}
+	return max(threads/t.Sets, 1)
+}
+
+func download(ctx context.Context, t api.Ticket, complain func(error)) (input []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, outage)
+	defer cancel()
+	err = retry.Do(ctx, func() (err error) {
+		if input, err = exchange(ctx, http.MethodGet, t.InputURL, nil); err == nil && s3store.Hash(input) != t.InputHash {
+			return retry.Permanent(errors.New("it does not have the ticket's hash"))
+		}
+		return err
+	}, complain)
+	if err != nil {
+		return nil, fmt.Errorf("get the input: %w", err)
+	}
+	return input, nil
+}
+
+// exchange makes one request to a presigned URL.
+func exchange(ctx context.Context, method, target string, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, transfer)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
+	if err != nil {
+		return nil, retry.Permanent(err)
+	}
+	response, err := http.DefaultClient.Do(req)
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		// The URL is a credential, and must not reach a log.
+		return nil, fmt.Errorf("%s: %w", req.URL.Host, withURL.Err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK {
+		return io.ReadAll(response.Body)
+	}
+	err = fmt.Errorf("%s answered %s", req.URL.Host, response.Status)
+	if response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusNotFound {
+		return nil, retry.Permanent(err)
+	}
+	return nil, err
+}

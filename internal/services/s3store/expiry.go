@@ -1,0 +1,66 @@
+package s3store
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+)
+
+// Markers sort by time, so finding what is old costs nothing for all that is not.
+const markerPrefix = "expiry/"
+
+// Marker says that the objects under Prefix were last known to matter at Since.
+type Marker struct {
+	Since  time.Time
+	Prefix string
+}
+
+func (m Marker) key() string {
+	return fmt.Sprintf("%s%012d-%s", markerPrefix, m.Since.Unix(), strings.ReplaceAll(m.Prefix, "/", "="))
+}
+
+// Sim returns the sim that the marker is for, if it is for one.
+func (m Marker) Sim() (string, bool) {
+	id, ok := strings.CutPrefix(m.Prefix, "sims/")
+	return strings.TrimSuffix(id, "/"), ok
+}
+
+// Mark stores a marker. It must come before the objects, so that a crash leaves none unmarked.
+func (s *Store) Mark(ctx context.Context, m Marker) error {
+	return s.Put(ctx, m.key(), []byte(m.Prefix))
+}
+
+// Unmark removes a marker.
+func (s *Store) Unmark(ctx context.Context, m Marker) error { return s.Delete(ctx, m.key()) }
+
+// Markers yields the markers older than the given time.
+func (s *Store) Markers(ctx context.Context, before time.Time) iter.Seq2[Marker, error] {
+	return func(yield func(Marker, error) bool) {
+		for key, err := range s.Keys(ctx, markerPrefix) {
+			if err != nil {
+				yield(Marker{}, err)
+				return
+			}
+			stamp, prefix, _ := strings.Cut(strings.TrimPrefix(key, markerPrefix), "-")
+			seconds, err := strconv.ParseInt(stamp, 10, 64)
+			if err != nil || prefix == "" {
+				continue // not ours
+			}
+			m := Marker{Since: time.Unix(seconds, 0), Prefix: strings.ReplaceAll(prefix, "=", "/")}
+			if !m.Since.Before(before) || !yield(m, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Modified returns when an object was last written.
+func (s *Store) Modified(ctx context.Context, key string) (time.Time, error) {
+	info, err := s.client.StatObject(ctx, s.cfg.Bucket, key, minio.StatObjectOptions{})
+	return info.LastModified, wrap("stat", key, err)
+}

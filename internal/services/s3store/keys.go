@@ -1,0 +1,69 @@
+package s3store
+
+import (
+	"fmt"
+
+	"github.com/simfleet/simfleet/internal/domain/sim"
+)
+
+// The layout of the bucket. S3 cannot be fenced, so a key that a stale leader
+// or a stray worker can write either has the same content whoever writes it,
+// or counts only once a record points to it.
+
+// ChunkJobKey holds the last definition of the chunk job that was seen in Nomad.
+const ChunkJobKey = "nomad/simfleet-chunk.json"
+
+// UploadKey holds an uploaded input as it arrived.
+func UploadKey(hash string) string { return "uploads/" + hash }
+
+// UploaderKey exists if a tenant has uploaded an input. It starts with
+// UploadKey, and so expires with the input.
+func UploaderKey(hash string, t sim.Tenant) string { return UploadKey(hash) + "." + string(t) }
+
+// AliasKey holds the ID of the sim that a Nomad job submitted. Both IDs are qualified.
+func AliasKey(jobID string) string { return "aliases/" + Hash([]byte(jobID)) }
+
+// Sim is the ID of a sim, and names its objects.
+type Sim string
+
+// Prefix starts every key of the sim.
+func (s Sim) Prefix() string { return "sims/" + string(s) + "/" }
+
+// Text holds the input as the user wrote it.
+func (s Sim) Text(hash string) string { return s.Prefix() + "input/" + hash + "/input.txt" }
+
+// Flat holds the input after expansion and the guard. Its hash names the input.
+func (s Sim) Flat(hash string) string { return s.Prefix() + "input/" + hash + "/flat.simc" }
+
+// Notices holds what the reader had to say about the input.
+func (s Sim) Notices(hash string) string { return s.Prefix() + "input/" + hash + "/notices.json" }
+
+// Plan holds the pieces of a round.
+func (s Sim) Plan(hash string) string { return s.Prefix() + "rounds/" + hash + ".json" }
+
+// Page holds a page of the journal.
+func (s Sim) Page(hash string) string { return s.Prefix() + "journal/" + hash + ".json" }
+
+// ChunkInput holds what SimC runs for a chunk.
+func (s Sim) ChunkInput(chunk int) string {
+	return fmt.Sprintf("%schunks/%d/input.simc", s.Prefix(), chunk)
+}
+
+// Bundle holds a chunk's pinned result.
+func (s Sim) Bundle(e sim.Entry) string {
+	return fmt.Sprintf("%schunks/%d/%s.zip", s.Prefix(), e.Chunk, e.Bundle)
+}
+
+// Drop is where an attempt's worker puts its result. It may be overwritten at any time.
+func (s Sim) Drop(a sim.Attempt) string {
+	return fmt.Sprintf("%sdrops/%d.%d.zip", s.Prefix(), a.Chunk, a.Number)
+}
+
+// Result holds one of the result files.
+func (s Sim) Result(dir, name string) string { return s.Prefix() + "result/" + dir + "/" + name }
+
+// Records starts the keys of the sim's ended records.
+func (s Sim) Records() string { return s.Prefix() + "records/" }
+
+// Record holds the record as one life of the sim ended. The highest counts.
+func (s Sim) Record(life int) string { return fmt.Sprintf("%s%06d.json", s.Records(), life) }

@@ -1,0 +1,114 @@
+package s3store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/simfleet/simfleet/internal/domain/sim"
+)
+
+// ErrDamaged means that an object is there, and is not what was stored.
+var ErrDamaged = errors.New("damaged object")
+
+// Lost reports whether err says that an object is gone or unusable for good.
+func Lost(err error) bool { return errors.Is(err, ErrMissing) || errors.Is(err, ErrDamaged) }
+
+// Damaged wraps the reason why the object at key cannot be used.
+func Damaged(key string, reason error) error {
+	return fmt.Errorf("s3: %w %s: %w", ErrDamaged, key, reason)
+}
+
+// document is the frame of every JSON object but the record.
+type document[T any] struct {
+	Format int `json:"format"`
+	Data   T   `json:"data"`
+}
+
+// Save stores a value with the format version.
+func Save[T any](ctx context.Context, s *Store, key string, value T) error {
+	data, err := json.Marshal(document[T]{sim.Format, value})
+	if err != nil {
+		return err
+	}
+	return s.Put(ctx, key, data)
+}
+
+// PutHashed saves a value under the key that its hash gives it, and returns the hash.
+func PutHashed[T any](ctx context.Context, s *Store, key func(hash string) string, value T) (string, error) {
+	data, err := json.Marshal(document[T]{sim.Format, value})
+	if err != nil {
+		return "", err
+	}
+	hash := Hash(data)
+	return hash, s.Put(ctx, key(hash), data)
+}
+
+// Load reads what Save or PutHashed wrote.
+func Load[T any](ctx context.Context, s *Store, key string) (T, error) {
+	var doc document[T]
+	data, err := s.Get(ctx, key)
+	if err != nil {
+		return doc.Data, err
+	}
+	if err = json.Unmarshal(data, &doc); err == nil {
+		err = sim.CheckFormat(doc.Format)
+	}
+	if err != nil {
+		return doc.Data, Damaged(key, err)
+	}
+	return doc.Data, nil
+}
+
+// Archive stores the record of a sim that has ended.
+func (s *Store) Archive(ctx context.Context, r *sim.Record) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return s.Put(ctx, Sim(r.ID).Record(r.Life), data)
+}
+
+// Archived returns the last archived record of a sim, or ErrMissing.
+func (s *Store) Archived(ctx context.Context, id string) (*sim.Record, error) {
+	last := ""
+	for key, err := range s.Keys(ctx, Sim(id).Records()) {
+		if err != nil {
+			return nil, err
+		}
+		last = key
+	}
+	if last == "" {
+		return nil, fmt.Errorf("sim %s: %w", id, ErrMissing)
+	}
+	data, err := s.Get(ctx, last)
+	if err != nil {
+		return nil, err
+	}
+	record, err := sim.DecodeRecord(data)
+	if err != nil {
+		return nil, Damaged(last, err)
+	}
+	return record, nil
+}
+
+// Entries returns the entries of a sim's journal from the given round on, oldest first.
+func (s *Store) Entries(ctx context.Context, r *sim.Record, fromRound int) ([]sim.Entry, error) {
+	var entries []sim.Entry
+	for page := r.Journal; ; {
+		for _, e := range slices.Backward(page.Entries) {
+			entries = append(entries, e)
+		}
+		if page.Page == "" || len(entries) > 0 && entries[len(entries)-1].Round < fromRound {
+			break
+		}
+		var err error
+		if page, err = Load[sim.Journal](ctx, s, Sim(r.ID).Page(page.Page)); err != nil {
+			return nil, err
+		}
+	}
+	slices.Reverse(entries)
+	return slices.DeleteFunc(entries, func(e sim.Entry) bool { return e.Round < fromRound }), nil
+}
