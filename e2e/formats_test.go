@@ -40,9 +40,9 @@ func recording(t *testing.T, version int) string {
 func TestEveryStoredFormatStillOpens(t *testing.T) {
 	t.Parallel()
 	if *recordFormat {
-		record(t, recording(t, sim.Format))
+		record(t, recording(t, sim.RecordFormat))
 	}
-	for version := 1; version <= sim.Format; version++ {
+	for version := 1; version <= sim.RecordFormat; version++ {
 		t.Run(fmt.Sprint("version ", version), func(t *testing.T) {
 			stored, err := zip.OpenReader(recording(t, version))
 			require.NoError(t, err)

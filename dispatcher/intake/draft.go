@@ -22,7 +22,7 @@ const pilotIterations = 500
 func Draft(id string, o sim.Options, a *Accepted, cfg settings.Settings, now time.Time) (*sim.Record, []string) {
 	races := o.Smart && obstacle(a.Input) == ""
 	r := &sim.Record{
-		Format: sim.Format, ID: id, Secret: rand.Text(), Options: o, State: sim.Queued, Submitted: now,
+		Format: sim.RecordFormat, ID: id, Secret: rand.Text(), Options: o, State: sim.Queued, Submitted: now,
 		Input: sim.Input{
 			Hash: a.Hash(), Sets: a.Len(), Deterministic: a.Deterministic(),
 			Whole:     !a.Splittable() || !rolledOut(id, cfg.Rollout),

@@ -86,7 +86,7 @@ func fullBaseline() *sim.Baseline { return &sim.Baseline{Units: iterations + sim
 // draft and revive make records of the shapes that package intake makes.
 func (s *story) draft(now time.Time) *sim.Record {
 	r := &sim.Record{
-		Format: sim.Format, ID: s.id, State: sim.Queued, Submitted: now,
+		Format: sim.RecordFormat, ID: s.id, State: sim.Queued, Submitted: now,
 		Options: sim.Options{Smart: s.rounds > 0, ChunkSize: s.chunkSize, User: cmp.Or(s.user, "ann"), Tier: cmp.Or(s.tier, "public")},
 		Input:   sim.Input{Sets: s.sets, Whole: s.whole, Divisible: s.divisible, Deterministic: s.baselines > 0},
 	}

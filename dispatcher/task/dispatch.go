@@ -35,7 +35,7 @@ func (r *Runner) Dispatch(ctx context.Context, t schedule.Dispatch, cfg settings
 		return "", err
 	}
 	ticket := api.Ticket{
-		Format: sim.Format, Attempt: t.Attempt.String(), InputHash: s3store.Hash(text),
+		Format: api.TicketFormat, Attempt: t.Attempt.String(), InputHash: s3store.Hash(text),
 		Dispatchers: dispatchers, Token: Token(t.Secret, t.Attempt),
 		Sets: len(chunk.Pieces), Parallel: t.Parallel, Threads: t.Threads,
 		Stall: stall(cfg.StallTimeout, t.Order, in, chunk), LogLimit: cfg.MaxLogKB << 10,

@@ -1,6 +1,15 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/simfleet/simfleet/internal/support/format"
+)
+
+// TicketFormat is the version of the tickets that this release's dispatcher
+// writes. A worker refuses a later one, so raising it means that every node
+// must be upgraded before the dispatcher.
+const TicketFormat = 1
 
 // Ticket is the payload of a chunk job: all that a worker needs, and all that it may do.
 type Ticket struct {
@@ -22,6 +31,9 @@ type Ticket struct {
 	Stall    time.Duration `json:"stall"`
 	LogLimit int           `json:"log_limit"`
 }
+
+// CheckFormat returns an error if this release cannot read the ticket's version.
+func (t Ticket) CheckFormat() error { return format.Check(t.Format, TicketFormat) }
 
 // Drop is where a worker puts its result.
 type Drop struct {

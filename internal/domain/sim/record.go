@@ -7,18 +7,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/simfleet/simfleet/internal/support/format"
 )
 
-// Format is the version of everything that this release stores.
-const Format = 1
-
-// CheckFormat refuses what a later release stored.
-func CheckFormat(format int) error {
-	if format < 1 || format > Format {
-		return fmt.Errorf("it has format version %d and this release reads up to version %d: upgrade simfleet", format, Format)
-	}
-	return nil
-}
+// RecordFormat is the version of the records that this release writes, to
+// Consul and to S3. Only dispatchers read them.
+const RecordFormat = 1
 
 // State is where a sim stands.
 type State string
@@ -202,7 +197,7 @@ func DecodeRecord(data []byte) (*Record, error) {
 	if err := json.Unmarshal(data, &r); err != nil {
 		return nil, err
 	}
-	return &r, CheckFormat(r.Format)
+	return &r, format.Check(r.Format, RecordFormat)
 }
 
 // Attempt names one dispatch of a chunk. Chunk numbers are never used twice

@@ -10,9 +10,14 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/simc/process"
+	"github.com/simfleet/simfleet/internal/support/format"
 )
+
+// Format is the version of the bundles that this release's worker writes. A
+// dispatcher refuses a later one, so raising it means that the dispatcher must
+// be upgraded before any node.
+const Format = 1
 
 // The members of a bundle.
 const (
@@ -64,7 +69,7 @@ type Bundle struct {
 // Pack returns the bundle that a worker uploads.
 func Pack(run Run) ([]byte, error) {
 	report, log := run.Report, run.Log
-	run.Format, run.Report, run.Log = sim.Format, nil, nil
+	run.Format, run.Report, run.Log = Format, nil, nil
 	account, err := json.Marshal(run)
 	if err != nil {
 		return nil, err
@@ -127,7 +132,7 @@ func Open(data []byte) (*Bundle, error) {
 		err = json.Unmarshal(account, &b.Run)
 	}
 	if err == nil {
-		err = sim.CheckFormat(b.Format)
+		err = format.Check(b.Format, Format)
 	}
 	optional := func(name string) []byte {
 		data, readErr := fs.ReadFile(archive, name)

@@ -17,7 +17,6 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/node/bundle"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/process"
@@ -44,7 +43,7 @@ type Config struct {
 // Run runs the ticket's chunk. When ctx ends, it saves the sets that SimC has
 // finished, which takes a few seconds more. An error means that no result was stored.
 func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
-	if err := sim.CheckFormat(ticket.Format); err != nil {
+	if err := ticket.CheckFormat(); err != nil {
 		return fmt.Errorf("the ticket cannot be used: %w", err)
 	}
 	log := cfg.Log.With("attempt", ticket.Attempt)

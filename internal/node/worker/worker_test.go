@@ -17,7 +17,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/local/agents"
 	"github.com/simfleet/simfleet/internal/node/bundle"
 	"github.com/simfleet/simfleet/internal/node/worker"
@@ -55,7 +54,7 @@ func newChunk(t *testing.T, options ...string) *chunk {
 	input := []byte("rime=Hero\nlevel=80\nactions=frost_bolt\niterations=50\n" +
 		"profileset.a=gear_haste_rating=1\nprofileset.b=gear_haste_rating=2\nprofileset.c=gear_haste_rating=3\n" + strings.Join(options, "\n"))
 	require.NoError(t, c.store.Put(t.Context(), inputKey, input))
-	c.ticket = api.Ticket{Format: sim.Format, Attempt: "sim.1.1", InputHash: s3store.Hash(input), Drop: c.drop(dropKey), Token: token, Sets: 3}
+	c.ticket = api.Ticket{Format: api.TicketFormat, Attempt: "sim.1.1", InputHash: s3store.Hash(input), Drop: c.drop(dropKey), Token: token, Sets: 3}
 	c.ticket.InputURL, err = c.store.URLToGet(t.Context(), inputKey, time.Hour)
 	require.NoError(t, err)
 

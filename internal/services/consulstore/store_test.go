@@ -16,7 +16,7 @@ import (
 )
 
 func record(id, reason string) *sim.Record {
-	return &sim.Record{Format: sim.Format, ID: id, State: sim.Queued, Reason: reason}
+	return &sim.Record{Format: sim.RecordFormat, ID: id, State: sim.Queued, Reason: reason}
 }
 
 func load(t *testing.T, lock *consulstore.Lock) []*sim.Record {

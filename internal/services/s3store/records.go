@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/support/format"
 )
 
 // ErrDamaged means that an object is there, and is not what was stored.
@@ -21,6 +22,10 @@ func Damaged(key string, reason error) error {
 	return fmt.Errorf("s3: %w %s: %w", ErrDamaged, key, reason)
 }
 
+// DocumentFormat is the version of the JSON documents that Save and PutHashed
+// write. Only dispatchers read them.
+const DocumentFormat = 1
+
 // document is the frame of every JSON object but the record.
 type document[T any] struct {
 	Format int `json:"format"`
@@ -29,7 +34,7 @@ type document[T any] struct {
 
 // Save stores a value with the format version.
 func Save[T any](ctx context.Context, s *Store, key string, value T) error {
-	data, err := json.Marshal(document[T]{sim.Format, value})
+	data, err := json.Marshal(document[T]{DocumentFormat, value})
 	if err != nil {
 		return err
 	}
@@ -38,7 +43,7 @@ func Save[T any](ctx context.Context, s *Store, key string, value T) error {
 
 // PutHashed saves a value under the key that its hash gives it, and returns the hash.
 func PutHashed[T any](ctx context.Context, s *Store, key func(hash string) string, value T) (string, error) {
-	data, err := json.Marshal(document[T]{sim.Format, value})
+	data, err := json.Marshal(document[T]{DocumentFormat, value})
 	if err != nil {
 		return "", err
 	}
@@ -54,7 +59,7 @@ func Load[T any](ctx context.Context, s *Store, key string) (T, error) {
 		return doc.Data, err
 	}
 	if err = json.Unmarshal(data, &doc); err == nil {
-		err = sim.CheckFormat(doc.Format)
+		err = format.Check(doc.Format, DocumentFormat)
 	}
 	if err != nil {
 		return doc.Data, Damaged(key, err)

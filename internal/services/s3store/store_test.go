@@ -25,7 +25,7 @@ func bucket(t *testing.T) *s3store.Store {
 
 func TestACancelledListingDoesNotPassForAnEmptyOne(t *testing.T) {
 	store := bucket(t)
-	require.NoError(t, store.Archive(t.Context(), &sim.Record{Format: sim.Format, ID: "gear"}))
+	require.NoError(t, store.Archive(t.Context(), &sim.Record{Format: sim.RecordFormat, ID: "gear"}))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err := store.Archived(ctx, "gear")
