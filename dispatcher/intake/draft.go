@@ -120,7 +120,7 @@ func begin(r *sim.Record, in *input.Input) {
 func Revive(ended *sim.Record, in *input.Input, now time.Time) *sim.Record {
 	r := ended.Revived(now)
 	if !r.Tally.Proven && r.Tally.Bad > 0 {
-		r.Journal, r.Tally = sim.Journal{}, sim.Tally{}
+		r.Journal, r.Tally = sim.Journal{}, sim.Totals{}
 		begin(r, in)
 	}
 	return r

@@ -68,7 +68,7 @@ func TestASmartSimSaysWhereItDeparts(t *testing.T) {
 func TestARetryKeepsTheRoundUnlessNoSetHasWorked(t *testing.T) {
 	first, a, _ := draftSmart(t, twoSets, settings.Default())
 	ended := first.Clone()
-	ended.State, ended.Todo, ended.Tally = sim.Failed, nil, sim.Tally{Bad: 2}
+	ended.State, ended.Todo, ended.Tally = sim.Failed, nil, sim.Totals{Bad: 2}
 	later := ended.Submitted.Add(time.Hour)
 	again := Revive(ended, a.Input, later)
 	assert.Equal(t, later, again.Submitted)

@@ -110,7 +110,7 @@ func (s *story) begin(r *sim.Record) {
 func (s *story) revive(ended *sim.Record, now time.Time) *sim.Record {
 	r := ended.Revived(now)
 	if !r.Tally.Proven && r.Tally.Bad > 0 {
-		r.Journal, r.Tally = sim.Journal{}, sim.Tally{}
+		r.Journal, r.Tally = sim.Journal{}, sim.Totals{}
 		s.begin(r)
 	}
 	return r

@@ -7,7 +7,7 @@ type Job struct {
 	Phase   Phase
 }
 
-// Phase is how far a chunk job has come.
+// Phase is the state of an attempt's job in Nomad.
 type Phase int
 
 // The phases of a chunk job. No phase says that the chunk is done: only a

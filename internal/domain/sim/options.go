@@ -77,7 +77,7 @@ func (o Options) WithDefaults() Options {
 }
 
 // SameResult reports whether both options ask for the same figures. Chunk
-// size, tier and user only change how soon those arrive.
+// size, tier and user do not affect the figures, only how soon they arrive.
 func (o Options) SameResult(p Options) bool {
 	return o.Smart == p.Smart && o.Top == p.Top && o.TargetError == p.TargetError && o.Iterations == p.Iterations
 }

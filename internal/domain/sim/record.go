@@ -41,7 +41,7 @@ func (s State) Ended() bool { return s == Done || s == Failed || s == Cancelled 
 type Record struct {
 	Format int    `json:"format"`
 	ID     string `json:"id"`
-	// Life counts the retries.
+	// Life counts how often the sim was retried after it had ended.
 	Life int `json:"life,omitempty"`
 	// Secret signs the tokens of the sim's attempts.
 	Secret  string  `json:"secret"`
@@ -58,22 +58,25 @@ type Record struct {
 	Started   time.Time `json:"started,omitzero"`
 	Ended     time.Time `json:"ended,omitzero"`
 
+	// Round is the current round. Todo is its work that no chunk holds yet, in
+	// the order in which it will run, and LastChunk the highest chunk number so far.
 	Round     Round    `json:"round"`
 	Todo      []Work   `json:"todo,omitempty"`
 	Chunks    []*Chunk `json:"chunks,omitempty"`
 	LastChunk int      `json:"last_chunk,omitempty"`
 	Journal   Journal  `json:"journal,omitzero"`
-	Tally     Tally    `json:"tally,omitzero"`
+	Tally     Totals   `json:"tally,omitzero"`
 	Speed     Speed    `json:"speed,omitzero"`
-	// Threads is fixed for a deterministic sim, whose results depend on it.
+	// Threads is the number of threads for every chunk, chosen at the first
+	// dispatch if the sim's CutRules ask for FixedThreads.
 	Threads int `json:"threads,omitempty"`
 	// Result names the directory of the result files.
 	Result string `json:"result,omitempty"`
 }
 
-// Input is what the scheduler knows about a sim's input.
+// Input sums up a sim's input. The scheduler reads its flags only through CutRules.
 type Input struct {
-	// Hash is that of the flat input. It names the input's objects.
+	// Hash is the hash of the input with its includes expanded. It names the input's objects in S3.
 	Hash          string `json:"hash"`
 	Sets          int    `json:"sets"`
 	Deterministic bool   `json:"deterministic,omitempty"`
@@ -89,10 +92,11 @@ type Chunk struct {
 	Work   Work `json:"work"`
 	// Parallel runs one set on each thread.
 	Parallel bool `json:"parallel,omitempty"`
-	// Live are the attempts that may exist in Nomad.
+	// Live are the numbers of the attempts that may exist in Nomad.
 	Live        []int `json:"live,omitempty"`
 	LastAttempt int   `json:"last_attempt"`
-	// Mishaps counts attempts whose worker failed on a healthy node.
+	// Mishaps is the penalty points for attempts whose worker failed on a node
+	// that stayed up. Too many fail the sim.
 	Mishaps int `json:"mishaps,omitempty"`
 }
 
@@ -107,24 +111,27 @@ type Journal struct {
 type Entry struct {
 	Chunk int `json:"chunk"`
 	Round int `json:"round"`
-	// Bundle is the hash that pins the result.
+	// Bundle is the hash under which the validated result is stored in S3.
 	Bundle string `json:"bundle"`
-	// GaveUp fails the one set that the chunk did not finish.
+	// GaveUp says that the chunk's one unfinished set has failed too often to be tried again.
 	GaveUp bool `json:"gave_up,omitempty"`
 }
 
-// Tally counts what the journal holds.
-type Tally struct {
+// Totals sum up the results in the journal, so that the scheduler need not read them.
+type Totals struct {
+	// Chunks counts the journal's entries, and Units the work that they finished or gave up.
 	Chunks int     `json:"chunks,omitempty"`
 	Units  float64 `json:"units,omitempty"`
-	// Settled is the pieces of the current round that are simulated or failed.
+	// Settled counts the pieces of the current round that are simulated or have
+	// failed. A part of a split piece counts as its fraction.
 	Settled float64 `json:"settled,omitempty"`
 	// Proven says that SimC has run at least one set to its end.
 	Proven bool `json:"proven,omitempty"`
-	Bad    int  `json:"bad,omitempty"`
+	// Bad counts the sets that have failed for good.
+	Bad int `json:"bad,omitempty"`
 	// BadAlone counts the bad sets that were a chunk's only set.
 	BadAlone int `json:"bad_alone,omitempty"`
-	// Complaint is the latest failure of a set or a worker.
+	// Complaint is the message of the latest failure of a set or a worker.
 	Complaint string `json:"complaint,omitempty"`
 }
 
@@ -177,8 +184,8 @@ func (r *Record) Clone() *Record {
 	return &c
 }
 
-// Revived returns an ended record as the start of the sim's next life, whose
-// waits and goals count from now.
+// Revived returns a copy of an ended record that is queued again for a retry.
+// It keeps the finished work, and its waits and goals count from now.
 func (r *Record) Revived(now time.Time) *Record {
 	c := r.Clone()
 	c.Life++

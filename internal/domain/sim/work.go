@@ -6,9 +6,9 @@ import "time"
 // units of one iteration, so a set of n iterations is n+StartCost units.
 const StartCost = 8
 
-// Round is one pass over the sets that are still in the race. Its pieces are
-// one set each. Which sets they are grows with the input and so lives in S3;
-// the record keeps what the scheduler needs to weigh them.
+// Round is the work that a sim asks for at one time: a list of pieces, each of
+// which is one set. The list grows with the input and so is stored in S3. The
+// record keeps only what the scheduler needs to estimate the pieces' cost.
 type Round struct {
 	Number int `json:"number"`
 	// Plan is the hash of the object that lists the pieces. Without one, the
@@ -86,10 +86,11 @@ type Work struct {
 	// Parts, above 1, makes this one of that many equal parts of the
 	// iterations of the span's single piece.
 	Parts int `json:"parts,omitempty"`
-	// Careful work made SimC fail before. It runs one set at a time, so that
-	// the next failure points to a set.
+	// Careful marks work on which SimC has failed before. It runs one set at a
+	// time, so that the next failure can be traced to a set.
 	Careful bool `json:"careful,omitempty"`
-	// Strikes counts against work that has failed although it ran alone.
+	// Strikes is the penalty points for failures that were traced to this set or
+	// baseline. With too many it is given up.
 	Strikes int `json:"strikes,omitempty"`
 }
 
