@@ -16,8 +16,8 @@ import (
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/local/agents"
 	"github.com/simfleet/simfleet/internal/local/devcluster"
-	"github.com/simfleet/simfleet/internal/node/spotwatch/cloudtest"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/testsupport/cloudtest"
 	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 	"github.com/simfleet/simfleet/jobs"
 )

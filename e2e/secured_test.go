@@ -17,7 +17,7 @@ import (
 
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/domain/sim"
-	"github.com/simfleet/simfleet/internal/node/spotwatch/cloudtest"
+	"github.com/simfleet/simfleet/internal/testsupport/cloudtest"
 	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 

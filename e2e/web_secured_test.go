@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/e2e/harness"
-	"github.com/simfleet/simfleet/internal/node/spotwatch/cloudtest"
 	"github.com/simfleet/simfleet/internal/testsupport/browser"
+	"github.com/simfleet/simfleet/internal/testsupport/cloudtest"
 	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 

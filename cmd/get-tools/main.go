@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/simfleet/simfleet/internal/local/tools"
+	"github.com/simfleet/simfleet/internal/testsupport/devtools"
 )
 
 func main() {
@@ -24,6 +25,7 @@ func main() {
 }
 
 func command() *cobra.Command {
+	known := append([]tools.Tool{tools.Nomad, tools.Consul}, devtools.All...)
 	store := tools.Store{Log: hclog.New(&hclog.LoggerOptions{DisableTime: true})}
 	cmd := &cobra.Command{
 		Use:   "get-tools TOOL...",
@@ -31,7 +33,7 @@ func command() *cobra.Command {
 		Args:  cobra.MatchAll(cobra.MinimumNArgs(1), cobra.OnlyValidArgs),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			cmd.SilenceUsage = true
-			for _, tool := range tools.All {
+			for _, tool := range known {
 				if !slices.Contains(names, tool.Name) {
 					continue
 				}
@@ -42,7 +44,7 @@ func command() *cobra.Command {
 			return nil
 		},
 	}
-	for _, tool := range tools.All {
+	for _, tool := range known {
 		cmd.ValidArgs = append(cmd.ValidArgs, tool.Name)
 	}
 	cmd.Flags().StringVar(&store.Dir, "dir", "bin", "the directory to fill")

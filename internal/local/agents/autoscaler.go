@@ -51,7 +51,7 @@ func NewAutoscaler(binary, dir string, cfg AutoscalerConfig) *Autoscaler {
 			err = errors.Join(err, os.RemoveAll(sockets), os.Mkdir(sockets, 0o700))
 			return append([]string{"agent"}, configs...), []string{"PLUGIN_UNIX_SOCKET_DIR=sockets"}, err
 		},
-		ready: func(ctx context.Context) error { return probe(ctx, URL(cfg.Port)+"/v1/health", "") },
+		ready: func(ctx context.Context) error { return Probe(ctx, URL(cfg.Port)+"/v1/health", "") },
 	}}
 }
 

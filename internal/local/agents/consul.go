@@ -39,7 +39,7 @@ func NewConsul(binary, dir string, ports ConsulPorts) *Consul {
 		},
 		// A session needs a leader, and the node's health check in the catalog.
 		ready: func(ctx context.Context) error {
-			return probe(ctx, c.Addr+"/v1/health/node/simfleet?consistent", `"passing"`)
+			return Probe(ctx, c.Addr+"/v1/health/node/simfleet?consistent", `"passing"`)
 		},
 	}
 	return c

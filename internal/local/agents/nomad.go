@@ -86,7 +86,7 @@ func NewNomadClient(binary, name, dir string, cfg ClientConfig) *Nomad {
 				c.dataDir(), cfg.HTTPPort, hostPort(cfg.ServerPort), &meta)
 			return c.configure([]string{"agent"}, nomad.SpotClient, own)
 		},
-		ready: func(ctx context.Context) error { return probe(ctx, c.Addr+"/v1/agent/health?type=client", "") },
+		ready: func(ctx context.Context) error { return Probe(ctx, c.Addr+"/v1/agent/health?type=client", "") },
 	}
 	return c
 }
@@ -110,7 +110,7 @@ func (n *Nomad) AwaitNode(ctx context.Context, name string) error {
 
 func (n *Nomad) nodeReady(ctx context.Context, name string) error {
 	filter := fmt.Sprintf(`Name == %q and Status == "ready" and Drivers.raw_exec.Healthy == true`, name)
-	return probe(ctx, n.Addr+"/v1/nodes?filter="+url.QueryEscape(filter), `"ID"`)
+	return Probe(ctx, n.Addr+"/v1/nodes?filter="+url.QueryEscape(filter), `"ID"`)
 }
 
 // Close kills the agent with all its tasks, as the loss of its machine would,

@@ -1,5 +1,5 @@
-// Package agents runs the services of a local cluster on loopback: real Nomad,
-// Consul and SeaweedFS processes, and an embedded S3 server.
+// Package agents runs the services of a local cluster on loopback: real Nomad
+// and Consul processes, and an embedded S3 server.
 //
 // A handle owns one directory and fixed ports, so it can be killed
 // and started again as the same service. Its methods are safe for concurrent use.
@@ -233,9 +233,7 @@ func writeConfigs(dir, flag string, parts ...string) ([]string, error) {
 // prober keeps no connections: they would outlive the agent that they lead to.
 var prober = &http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 
-// probe succeeds when url answers 200 with a body that contains want.
-func probe(ctx context.Context, url, want string) error { return probeWith(ctx, prober, url, want) }
-
+// probeWith is Probe with a given client.
 func probeWith(ctx context.Context, client *http.Client, url, want string) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {

@@ -18,6 +18,17 @@ import (
 	"github.com/johannesboyne/gofakes3"
 )
 
+// S3Region is the region that the local S3 servers are addressed with.
+const S3Region = "us-east-1"
+
+// S3Access is what a client needs to use an S3 server.
+type S3Access struct {
+	// Endpoint is the server's URL.
+	Endpoint  string
+	AccessKey string
+	SecretKey string
+}
+
 // S3 is an S3 server inside this process. A write is stored whole or not at
 // all, and is on disk before it is acknowledged.
 //

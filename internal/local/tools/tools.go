@@ -1,5 +1,5 @@
-// Package tools finds or fetches the programs that a local cluster, the tests
-// and the linter need.
+// Package tools finds or fetches the programs that a local cluster needs.
+// cmd/get-tools also uses it for those of the tests and the linter.
 package tools
 
 import (
@@ -22,25 +22,23 @@ type Tool struct {
 	// Name is the program's file name.
 	Name string
 
-	conda string // its package on conda-forge
-	// needs are the further packages of a program that is not self-contained. It
+	// Conda is its package on conda-forge.
+	Conda string
+	// Needs are the further packages of a program that is not self-contained. It
 	// is installed with all their dependencies, and cannot be moved afterwards.
-	needs []string
+	Needs []string
+	// Module, if set, is what `go install` takes to build it from source.
+	Module string
+
 	// release and product name one of HashiCorp's signed releases.
 	release string
 	product product.Product
-	module  string // what `go install` takes
 }
 
-// The tools that the project uses.
+// The tools that a local cluster needs.
 var (
-	Nomad        = Tool{Name: "nomad", conda: "nomad=1.11.3", product: product.Nomad, release: "1.11.3"}
-	Consul       = Tool{Name: "consul", conda: "consul", product: product.Consul, release: "1.21.5"}
-	SeaweedFS    = Tool{Name: "weed", conda: "seaweedfs=4.18"}
-	GolangciLint = Tool{Name: "golangci-lint", conda: "golangci-lint=2.12.2", module: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2"}
-	Moto         = Tool{Name: "moto_server", conda: "moto=5", needs: []string{"flask", "flask-cors"}}
-
-	All = []Tool{Nomad, Consul, SeaweedFS, GolangciLint, Moto}
+	Nomad  = Tool{Name: "nomad", Conda: "nomad=1.11.3", product: product.Nomad, release: "1.11.3"}
+	Consul = Tool{Name: "consul", Conda: "consul", product: product.Consul, release: "1.21.5"}
 )
 
 // Store is a directory of fetched tools. Several processes may share one: a
@@ -110,14 +108,14 @@ func (s Store) sources(tool Tool) []source {
 		if _, err := exec.LookPath("micromamba"); err != nil {
 			return "", err
 		}
-		s.Log.Info("fetching from conda-forge", "package", tool.conda)
+		s.Log.Info("fetching from conda-forge", "package", tool.Conda)
 		prefix := filepath.Join(scratch, "env")
 		args := []string{"create", "--yes", "--quiet"}
-		if tool.needs == nil {
+		if tool.Needs == nil {
 			args = append(args, "--no-deps")
 		}
-		args = append(args, "--prefix", prefix, "--override-channels", "--channel", "conda-forge", tool.conda)
-		return filepath.Join(prefix, "bin", tool.Name), run(exec.CommandContext(ctx, "micromamba", append(args, tool.needs...)...))
+		args = append(args, "--prefix", prefix, "--override-channels", "--channel", "conda-forge", tool.Conda)
+		return filepath.Join(prefix, "bin", tool.Name), run(exec.CommandContext(ctx, "micromamba", append(args, tool.Needs...)...))
 	}}}
 	if tool.release != "" {
 		sources = append(sources, source{"HashiCorp's releases", func(ctx context.Context, scratch string) (string, error) {
@@ -138,10 +136,10 @@ func (s Store) sources(tool Tool) []source {
 			return path, err
 		}})
 	}
-	if tool.module != "" {
+	if tool.Module != "" {
 		sources = append(sources, source{"source", func(ctx context.Context, scratch string) (string, error) {
-			s.Log.Info("building from source", "module", tool.module)
-			cmd := exec.CommandContext(ctx, "go", "install", tool.module)
+			s.Log.Info("building from source", "module", tool.Module)
+			cmd := exec.CommandContext(ctx, "go", "install", tool.Module)
 			cmd.Env = append(os.Environ(), "GOBIN="+scratch)
 			return filepath.Join(scratch, tool.Name), run(cmd)
 		}})
@@ -157,7 +155,7 @@ func fetchTo(ctx context.Context, tool Tool, source source, path string) (err er
 		return err
 	}
 	defer func() {
-		if err != nil || tool.needs == nil {
+		if err != nil || tool.Needs == nil {
 			err = errors.Join(err, os.RemoveAll(scratch))
 		}
 	}()
@@ -168,7 +166,7 @@ func fetchTo(ctx context.Context, tool Tool, source source, path string) (err er
 	if err := os.Chmod(fetched, 0o755); err != nil {
 		return err
 	}
-	if tool.needs != nil {
+	if tool.Needs != nil {
 		link := filepath.Join(scratch, "link")
 		if err := os.Symlink(fetched, link); err != nil {
 			return err

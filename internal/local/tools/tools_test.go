@@ -96,8 +96,8 @@ func TestAProgramWithDependenciesStaysBesideThem(t *testing.T) {
 	s.putOnPath(t, "micromamba", `all="$*"; while [ "$1" != --prefix ]; do shift; done
 mkdir -p "$2/bin"; echo "$all" >"$2/library"
 printf '#!/bin/sh\n/bin/cat %s\n' "$2/library" >"$2/bin/moto_server"`)
-	installed := s.provide(t, Moto)
-	assert.Contains(t, installed, "--channel conda-forge "+Moto.conda+" flask flask-cors")
+	installed := s.provide(t, Tool{Name: "moto_server", Conda: "moto=5", Needs: []string{"flask", "flask-cors"}})
+	assert.Contains(t, installed, "--channel conda-forge moto=5 flask flask-cors")
 	assert.NotContains(t, installed, "--no-deps")
 }
 
@@ -130,11 +130,12 @@ func TestAReleaseThatDoesNotVerifyLeavesNothing(t *testing.T) {
 func TestTheLinterIsBuiltWithoutMicromamba(t *testing.T) {
 	s := newSite(t)
 	s.putOnPath(t, "go", `printf '#!/bin/sh\necho %s\n' "$*" >"$GOBIN/golangci-lint"`)
-	assert.Equal(t, "install "+GolangciLint.module, s.provide(t, GolangciLint))
+	linter := Tool{Name: "golangci-lint", Conda: "golangci-lint", Module: "example.com/golangci-lint@v2.0.0"}
+	assert.Equal(t, "install "+linter.Module, s.provide(t, linter))
 }
 
 func TestAToolWithNoSourceSaysWhatToInstall(t *testing.T) {
-	_, err := newSite(t).store.Get(t.Context(), SeaweedFS)
+	_, err := newSite(t).store.Get(t.Context(), Tool{Name: "weed", Conda: "seaweedfs"})
 	assert.ErrorContains(t, err, "weed is not on PATH and could not be fetched; install it, or micromamba")
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/node/spotwatch/cloudtest"
+	"github.com/simfleet/simfleet/internal/testsupport/cloudtest"
 )
 
 func ec2At(metadata, autoScaling string) *ec2 {

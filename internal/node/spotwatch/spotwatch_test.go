@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/simfleet/simfleet/internal/node/spotwatch/cloudtest"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/testsupport/cloudtest"
 	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 

@@ -45,14 +45,6 @@ func SpotNode(t testing.TB, server *agents.Nomad, name string) *agents.Nomad {
 	return node
 }
 
-// SeaweedFS starts a real S3 server, with no buckets, that ends with the test.
-func SeaweedFS(t testing.TB) *agents.SeaweedFS {
-	t.Helper()
-	server, err := agents.NewSeaweedFS(Tool(t, "weed"), t.TempDir())
-	require.NoError(t, err)
-	return start(t, server)
-}
-
 // S3 starts the embedded S3 server of `simfleet dev`, with no buckets, until
 // the test ends.
 func S3(t testing.TB) *agents.S3 {
@@ -60,7 +52,7 @@ func S3(t testing.TB) *agents.S3 {
 	return start(t, agents.NewS3(t.TempDir(), Ports(t, 1)[0], "test-access-key", "test-secret-key"))
 }
 
-// S3Client connects to one of the S3 servers above.
+// S3Client connects to a server from S3 or SeaweedFS.
 func S3Client(t testing.TB, access agents.S3Access) *minio.Client {
 	t.Helper()
 	client, err := minio.New(strings.TrimPrefix(access.Endpoint, "http://"), &minio.Options{
