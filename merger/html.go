@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
@@ -108,7 +109,7 @@ func (r *Result) overview() *overview {
 		Summary: r.Summary(0), Actor: base.Actor(), MetricTitle: r.metricTitle, Race: r.race(),
 		Builds: r.builds, Chunks: r.chunks, WallSeconds: r.sim.Elapsed.Seconds(), BlockSize: blockSize,
 	}
-	o.HasGains = hasGains(o.Summary.Baseline)
+	o.HasGains = ranking.HasGains(o.Summary.Baseline)
 	if figures, known := base.BaselineFigures(r.sim.Metric); known {
 		o.Spread = &figures
 	}

@@ -44,12 +44,6 @@ type Race struct {
 	Eliminated []int
 }
 
-// FailedSet is a set without a result, and why.
-type FailedSet struct {
-	Name  string `json:"name"`
-	Error string `json:"error"`
-}
-
 // Chunk is the outcome of one SimC process. Number and Round together identify it.
 type Chunk struct {
 	Number, Round int

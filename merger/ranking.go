@@ -63,11 +63,11 @@ func rank(sim Sim, sets []*rankedSet) {
 
 // markSidegrades marks the sets that are as good as the winner. A set whose own error is wider than the band
 // is near the winner by chance as likely as not, and is not marked.
-func markSidegrades(ranking []*rankedSet, targetError float64) {
-	best := ranking[0].set.Sample
+func markSidegrades(ranked []*rankedSet, targetError float64) {
+	best := ranked[0].set.Sample
 	finalError := cmp.Or(math.Abs(best.Mean)*targetError/100, best.Error())
 	band := sidegradeWidth * finalError
-	for _, s := range ranking[1:] {
+	for _, s := range ranked[1:] {
 		sample := s.set.Sample
 		s.Sidegrade = math.Abs(sample.Mean-best.Mean) <= band && sample.N > 1 && sample.Error() <= band
 	}

@@ -85,12 +85,12 @@ func (m *Merger) Finish() (*Result, error) {
 
 // pack lays the sets and their names out in the order of the ranking. Every result file walks it, and would
 // otherwise miss the processor's cache at each set of a large sim.
-func pack(ranking []*rankedSet) {
-	packed := make([]rankedSet, len(ranking))
-	for i, s := range ranking {
-		packed[i], ranking[i] = *s, &packed[i]
+func pack(ranked []*rankedSet) {
+	packed := make([]rankedSet, len(ranked))
+	for i, s := range ranked {
+		packed[i], ranked[i] = *s, &packed[i]
 	}
-	for _, s := range ranking {
+	for _, s := range ranked {
 		s.name = strings.Clone(s.name)
 	}
 }

@@ -3,43 +3,22 @@ package merger
 import (
 	"math"
 
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
+// maxSummaryFailures is how many failed sets a Summary lists.
 const maxSummaryFailures = 20
 
-// Summary is the head of a result, small enough for a status response.
-type Summary struct {
-	Metric        string `json:"metric"`
-	LowerIsBetter bool   `json:"lower_is_better"`
-	// Baseline has the actor's name. It is nil if SimC did not report the metric for that actor.
-	Baseline *Row `json:"baseline,omitempty"`
-	// Top is the start of the ranking.
-	Top []Row `json:"top"`
-	// TotalSets counts the sets of the input, the failed ones too.
-	TotalSets   int `json:"total_sets"`
-	FailedCount int `json:"failed_count"`
-	// Failed has the first 20.
-	Failed   []FailedSet `json:"failed_sets"`
-	Warnings []string    `json:"warnings"`
-}
+// Summary is the top of a ranking with its totals, small enough for a status response.
+type Summary = ranking.Summary
 
-// Row is one line of the ranking. Errors are half-widths of 95% intervals.
-type Row struct {
-	Name  string  `json:"name"`
-	Mean  float64 `json:"mean"`
-	Error float64 `json:"error"`
-	// Gain is how much better than the baseline the set is, in percent: positive is better in either direction.
-	// Gain and GainError are 0 if the baseline is unknown or 0.
-	Gain       float64 `json:"gain"`
-	GainError  float64 `json:"gain_error"`
-	Iterations int     `json:"iterations"`
-	// Round is the last round of a race that the set was in, and 0 in a plain sim.
-	Round      int  `json:"round,omitempty"`
-	Eliminated bool `json:"eliminated,omitempty"`
-	Sidegrade  bool `json:"sidegrade,omitempty"`
-}
+// Row is one line of the ranking.
+type Row = ranking.Row
+
+// FailedSet is a set without a result, and why.
+type FailedSet = ranking.FailedSet
 
 // Summary returns the result with at most top rows, and with very long names and errors cut short.
 func (r *Result) Summary(top int) Summary {
@@ -84,7 +63,7 @@ func measured(name string, sample stats.Sample, iterations int) Row {
 func (r *Result) row(s *rankedSet, base *Row) Row {
 	row := measured(s.name, s.set.Sample, s.set.Iterations)
 	row.Round, row.Eliminated, row.Sidegrade = s.Round, s.Eliminated, s.Sidegrade
-	if !hasGains(base) {
+	if !ranking.HasGains(base) {
 		return row
 	}
 	percent := 100 / math.Abs(base.Mean)
@@ -94,8 +73,4 @@ func (r *Result) row(s *rankedSet, base *Row) Row {
 	// The error of a ratio of independent means, to first order.
 	row.GainError = math.Hypot(row.Error, base.Error*row.Mean/base.Mean) * percent
 	return row
-}
-
-func hasGains(base *Row) bool {
-	return base != nil && base.Mean != 0
 }

@@ -2,10 +2,12 @@ package merger
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
 
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/support/terminal"
 )
 
@@ -22,14 +24,18 @@ func (r *Result) WriteText(w io.Writer) error {
 	}
 	s := r.head()
 	s.Failed = r.failed
-	s.print(out, func(yield func(Row) bool) {
+	return ranking.WriteTable(out, s, func(yield func(Row) bool) {
 		for _, set := range r.ranking {
 			if !yield(r.row(set, s.Baseline)) {
 				return
 			}
 		}
 	})
-	return out.Flush()
+}
+
+// printf writes to out, which keeps the first error and returns it from Flush.
+func printf(out *bufio.Writer, format string, args ...any) {
+	_, _ = fmt.Fprintf(out, format, args...)
 }
 
 // printLog keeps SimC's lines and tabs. Any other control character came from the input.

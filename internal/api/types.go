@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/domain/sim"
-	"github.com/simfleet/simfleet/merger"
 )
 
 // Status is where a sim stands.
@@ -45,7 +45,7 @@ type Status struct {
 	ExpectedFinish time.Time `json:"expected_finish,omitzero"`
 
 	// Result is the head of the ranking of a sim that is done.
-	Result *merger.Summary `json:"result,omitempty"`
+	Result *ranking.Summary `json:"result,omitempty"`
 }
 
 // Attempt is one dispatch of a chunk that is in flight.

@@ -1,4 +1,4 @@
-package merger
+package ranking
 
 import (
 	"bufio"
@@ -16,14 +16,12 @@ import (
 
 // Write prints the ranking for a terminal, then the failed sets and the warnings.
 func (s Summary) Write(w io.Writer) error {
-	out := bufio.NewWriter(w)
-	s.print(out, slices.Values(s.Top))
-	return out.Flush()
+	return WriteTable(bufio.NewWriter(w), s, slices.Values(s.Top))
 }
 
-// print takes the rows apart from s.Top, so that a whole ranking need not be in memory. It goes over them twice.
-// Here and below, out keeps the first error for Flush.
-func (s Summary) print(out *bufio.Writer, rows iter.Seq[Row]) {
+// WriteTable is like [Summary.Write], but prints the given rows in place of s.Top, so that a whole ranking need not
+// be in memory. It reads the rows twice, first to measure the columns, and flushes out at the end.
+func WriteTable(out *bufio.Writer, s Summary, rows iter.Seq[Row]) error {
 	s.printRanking(out, rows)
 	if s.FailedCount > 0 {
 		printf(out, "\nFailed sets (%d):\n", s.FailedCount)
@@ -38,6 +36,7 @@ func (s Summary) print(out *bufio.Writer, rows iter.Seq[Row]) {
 			printItem(out, "", warning)
 		}
 	}
+	return out.Flush()
 }
 
 func (s Summary) printRanking(out *bufio.Writer, rows iter.Seq[Row]) {
@@ -85,7 +84,7 @@ type cells [8]string
 
 func (s Summary) cells(place int, row Row) cells {
 	var gain, gainError, round string
-	if hasGains(s.Baseline) {
+	if HasGains(s.Baseline) {
 		gain, gainError = fmt.Sprintf("%+.2f%%", row.Gain), fmt.Sprintf("±%.2f%%", row.GainError)
 	}
 	switch {
@@ -99,7 +98,7 @@ func (s Summary) cells(place int, row Row) cells {
 	return cells{strconv.Itoa(place), s.figure(row.Mean), "±" + s.figure(row.Error), gain, gainError, strconv.Itoa(row.Iterations), round, terminal.Printable(row.Name)}
 }
 
-// print leaves out the columns of width 0.
+// print writes one line, leaving out the columns of width 0, which no row uses.
 func (c cells) print(out *bufio.Writer, widths []int) {
 	name := len(c) - 1
 	for i, cell := range c[:name] {
@@ -110,10 +109,13 @@ func (c cells) print(out *bufio.Writer, widths []int) {
 	printf(out, "  %s\n", c[name])
 }
 
-// figure gives small metrics, such as seconds and deaths, more decimals than damage.
+// smallMetric is the baseline mean below which figures get three decimals instead of one.
+const smallMetric = 1000
+
+// figure formats a mean or an error. Small metrics, such as seconds and deaths, get more decimals than damage.
 func (s Summary) figure(x float64) string {
 	decimals := 1
-	if s.Baseline == nil || math.Abs(s.Baseline.Mean) < 1000 {
+	if s.Baseline == nil || math.Abs(s.Baseline.Mean) < smallMetric {
 		decimals = 3
 	}
 	return strconv.FormatFloat(x, 'f', decimals, 64)
@@ -134,6 +136,7 @@ func printRemainder(out *bufio.Writer, n int) {
 	}
 }
 
+// printf writes to out, which keeps the first error and returns it from Flush.
 func printf(out *bufio.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintf(out, format, args...)
 }

@@ -1,0 +1,46 @@
+// Package ranking is a sim's result as the API and the terminal show it: the baseline, the best sets and the
+// failed ones. The merger fills these types in, and they are stored in S3 as JSON.
+package ranking
+
+// Summary is the top of a ranking with its totals, small enough for a status response.
+type Summary struct {
+	Metric        string `json:"metric"`
+	LowerIsBetter bool   `json:"lower_is_better"`
+	// Baseline has the actor's name. It is nil if SimC did not report the metric for that actor.
+	Baseline *Row `json:"baseline,omitempty"`
+	// Top holds the best sets, best first.
+	Top []Row `json:"top"`
+	// TotalSets counts the sets of the input, the failed ones too.
+	TotalSets   int `json:"total_sets"`
+	FailedCount int `json:"failed_count"`
+	// Failed lists the first few failed sets. FailedCount counts them all.
+	Failed   []FailedSet `json:"failed_sets"`
+	Warnings []string    `json:"warnings"`
+}
+
+// Row is one line of the ranking. Errors are half-widths of 95% intervals.
+type Row struct {
+	Name  string  `json:"name"`
+	Mean  float64 `json:"mean"`
+	Error float64 `json:"error"`
+	// Gain is how much better than the baseline the set is, in percent: positive is better in either direction.
+	// Gain and GainError are 0 if the baseline is unknown or 0.
+	Gain       float64 `json:"gain"`
+	GainError  float64 `json:"gain_error"`
+	Iterations int     `json:"iterations"`
+	// Round is the last round of a race that the set was in, and 0 in a plain sim.
+	Round      int  `json:"round,omitempty"`
+	Eliminated bool `json:"eliminated,omitempty"`
+	Sidegrade  bool `json:"sidegrade,omitempty"`
+}
+
+// FailedSet is a set without a result, and why.
+type FailedSet struct {
+	Name  string `json:"name"`
+	Error string `json:"error"`
+}
+
+// HasGains reports whether gains over the baseline can be computed: it must be known, and not 0.
+func HasGains(baseline *Row) bool {
+	return baseline != nil && baseline.Mean != 0
+}
