@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
@@ -120,9 +121,7 @@ func (m *Merger) addUpChunks(r *Result) {
 func (m *Merger) mergeSet(index int, mixedBuilds bool) (*rankedSet, error) {
 	pieces := m.pieces[index]
 	slices.SortFunc(pieces, func(a, b piece) int { return a.at.compare(b.at) })
-	if m.sim.Deterministic {
-		pieces = []piece{slices.MaxFunc(pieces, func(a, b piece) int { return cmp.Compare(a.set.Sample.N, b.set.Sample.N) })}
-	}
+	pieces = stats.Counted(stats.PoolingFor(m.sim.Deterministic), pieces, func(p piece) stats.Sample { return p.set.Sample })
 	sets := make([]report.Set, len(pieces))
 	var builds []string
 	for i, p := range pieces {

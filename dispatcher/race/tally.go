@@ -32,12 +32,11 @@ func (r Rules) Record(t Tally, round, iterations int, run stats.Sample) Tally {
 		run.N = min(run.N, 1)
 	}
 	t.Round = round
-	if !r.Deterministic {
-		t.Sample, t.Iterations = t.Sample.Add(run), t.Iterations+iterations
-		return t
-	}
-	if t.Iterations = iterations; run.N >= t.Sample.N {
-		t.Sample = run
+	t.Sample = stats.PoolingFor(r.Deterministic).Add(t.Sample, run)
+	if r.Deterministic {
+		t.Iterations = iterations // the run started over, so earlier ones do not count toward the cap
+	} else {
+		t.Iterations += iterations
 	}
 	return t
 }
