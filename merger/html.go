@@ -15,6 +15,7 @@ import (
 
 	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/simc/report"
+	"github.com/simfleet/simfleet/internal/support/stylesheet"
 )
 
 // standInBuild starts the build of every report that simc-standin writes.
@@ -25,7 +26,7 @@ var (
 	pageFiles embed.FS
 
 	pageTemplate = template.Must(template.ParseFS(pageFiles, "page/index.html"))
-	pageStyle    = concatenate("page.css", "ranking.css")
+	pageStyle    = stylesheet.Base + concatenate("page.css", "ranking.css")
 	// The scripts become one module, so each sees the names of those before it.
 	pageScript = concatenate("text.js", "sets.js", "list.js", "chart.js", "details.js", "ranking.js", "overview.js")
 

@@ -7,6 +7,10 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
+	"strings"
+	"time"
+
+	"github.com/simfleet/simfleet/internal/support/stylesheet"
 )
 
 //go:embed views assets openapi.yaml
@@ -22,11 +26,20 @@ func Register(mux *http.ServeMux) {
 	mux.Handle("GET /{$}", guarded(view("submit")))
 	mux.Handle("GET /sims/{id}", guarded(view("sim")))
 	mux.Handle("GET /queue", guarded(view("queue")))
-	mux.Handle("GET /assets/{name}", guarded(http.FileServerFS(files)))
+	mux.Handle("GET /assets/{name}", guarded(http.HandlerFunc(serveAsset)))
 	mux.Handle("GET /v1/openapi.yaml", guarded(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/yaml")
 		http.ServeFileFS(w, r, files, "openapi.yaml")
 	})))
+}
+
+// serveAsset serves a file of assets, or base.css, which the page shares with the report.
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	if name := r.PathValue("name"); name == "base.css" {
+		http.ServeContent(w, r, name, time.Time{}, strings.NewReader(stylesheet.Base))
+		return
+	}
+	http.FileServerFS(files).ServeHTTP(w, r)
 }
 
 func view(name string) http.HandlerFunc {

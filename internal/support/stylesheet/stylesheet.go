@@ -1,0 +1,9 @@
+// Package stylesheet holds the CSS that the dispatcher's page and a sim's report have in common.
+package stylesheet
+
+import _ "embed" // for go:embed
+
+// Base is the shared colours and element defaults. It must come before a page's own rules, which build on it.
+//
+//go:embed base.css
+var Base string
