@@ -30,11 +30,11 @@ test: test-tools
 	go test -race -count=1 -parallel 4 -timeout 20m ./...
 	@[ "$$(uname) $$(id -u)" = "Linux 0" ] || echo "Not tested: chunks under Nomad's exec driver, which needs root on Linux."
 
-# Fault schedules on the decision core, then hundreds of faults on a real local
+# Fault schedules on the leader's loop, then hundreds of faults on a real local
 # cluster, which take about 10 minutes: see docs/failures.md.
 SEED := 1
 chaos: cluster-tools
-	go test -count=1 -timeout 60m -run TestNoFaultScheduleBreaksThePromise ./dispatcher/schedule -schedules 10000 -seed $(SEED)
+	go test -count=1 -timeout 60m -run TestNoFaultScheduleBreaksThePromise ./dispatcher/internal/leader -schedules 10000 -seed $(SEED)
 	go test -tags chaos -count=1 -v -timeout 30m ./e2e/chaos -seed $(SEED)
 
 # The figures of docs/performance.md, in about 25 minutes on an otherwise idle

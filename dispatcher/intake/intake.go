@@ -1,5 +1,7 @@
-// Package intake turns a stranger's request into a sim that can be scheduled:
-// it reads and guards the input, stores it, and drafts the record.
+// Package intake turns a submitted input into a sim that can be scheduled: it
+// reads and checks the input, stores it in S3, and drafts the sim's record.
+//
+// It is not meant for other programs, and is importable only because a release exported it.
 package intake
 
 import (
@@ -21,8 +23,8 @@ import (
 	"github.com/simfleet/simfleet/internal/simc/input"
 )
 
-// readers bounds the inputs being read at once. A small gzip can expand to the
-// whole limit, so this is what bounds the memory that strangers can claim.
+// readers is how many inputs are parsed at once. A small gzip can expand to the
+// whole size limit, so this is what bounds the memory that submissions can take.
 const readers = 2
 
 var uploadKey = regexp.MustCompile(`^[0-9a-f]{32}$`)

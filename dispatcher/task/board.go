@@ -11,7 +11,6 @@ import (
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/domain/stats"
-	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
@@ -20,49 +19,51 @@ const (
 	boardRows = 10
 	// maxBoardName keeps an answer small, whatever the sets are called.
 	maxBoardName = 300
-	// catchUp is how long one call goes on reading a journal that is far ahead.
-	catchUp = time.Second
+	// maxReadTime is how long one call goes on reading a journal that is far ahead.
+	maxReadTime = time.Second
 )
 
-// Board ranks the sets of one life of a sim while it runs. It reads each result
-// once, and keeps 32 bytes for each set. It is safe for concurrent use.
+// Board is the ranking so far of a running sim, for the web page. A sim that is
+// retried needs a new one. It reads each result once,
+// and keeps 32 bytes for each set. It is safe for concurrent use.
 type Board struct {
 	runner *Runner
-	turn   *semaphore.Weighted
+	// lock is a mutex that a caller can give up waiting for.
+	lock *semaphore.Weighted
 
 	// listed counts the journal's entries that have been read or are in unread.
 	listed int
 	unread []sim.Entry
-	sets   []showing
+	sets   []setResult
 	// leaders is the answer for the entries that have been read.
 	leaders api.Leaders
 }
 
-// showing pools all runs of a set, over its parts and rounds.
-type showing struct {
+// setResult pools all runs of a set, over its parts and rounds.
+type setResult struct {
 	stats.Sample
 	failed bool
 }
 
 // NewBoard returns a Board that has read nothing.
-func (r *Runner) NewBoard() *Board { return &Board{runner: r, turn: semaphore.NewWeighted(1)} }
+func (r *Runner) NewBoard() *Board { return &Board{runner: r, lock: semaphore.NewWeighted(1)} }
 
 // Leaders ranks what the record's journal holds, or as much as it can read in
-// catchUp. The next call goes on from there, also after an error.
+// maxReadTime. The next call goes on from there, also after an error.
 func (b *Board) Leaders(ctx context.Context, record *sim.Record) (api.Leaders, error) {
-	if err := b.turn.Acquire(ctx, 1); err != nil {
+	if err := b.lock.Acquire(ctx, 1); err != nil {
 		return api.Leaders{}, err
 	}
-	defer b.turn.Release(1)
+	defer b.lock.Release(1)
 	in, err := b.runner.input(ctx, record.ID, record.Input)
 	if err != nil {
 		return api.Leaders{}, err
 	}
 	if b.sets == nil {
-		b.sets = make([]showing, in.Len())
+		b.sets = make([]setResult, in.Len())
 		b.leaders = api.Leaders{Metric: in.Metric(), LowerIsBetter: report.LowerIsBetter(in.Metric()), Top: []api.Leader{}}
 	}
-	fresh, err := b.runner.Newest(ctx, record, record.Tally.Chunks-b.listed)
+	fresh, err := b.runner.store.NewestEntries(ctx, record, record.Tally.Chunks-b.listed)
 	if err != nil {
 		return api.Leaders{}, err
 	}
@@ -70,7 +71,7 @@ func (b *Board) Leaders(ctx context.Context, record *sim.Record) (api.Leaders, e
 	if len(b.unread) == 0 {
 		return b.leaders, nil
 	}
-	for began := time.Now(); err == nil && len(b.unread) > 0 && time.Since(began) < catchUp; {
+	for began := time.Now(); err == nil && len(b.unread) > 0 && time.Since(began) < maxReadTime; {
 		err = b.readSome(ctx, record.ID, in)
 	}
 	b.rank(in)
@@ -106,24 +107,19 @@ func (b *Board) add(res result, in *input.Input) {
 		return
 	}
 	for _, run := range res.report.Sets {
-		set, counts := res.Verdict.Sets[run.Name]
-		switch {
-		case !counts:
-		case !in.Deterministic():
-			b.sets[set].Sample = b.sets[set].Add(run.Sample)
-		case run.Sample.N > b.sets[set].N: // a longer run repeats the samples of a shorter one
-			b.sets[set].Sample = run.Sample
+		if set, counts := res.Verdict.Sets[run.Name]; counts {
+			b.sets[set].Sample = stats.PoolingFor(in.Deterministic()).Add(b.sets[set].Sample, run.Sample)
 		}
 	}
 	if res.Verdict.Baseline {
-		res.report.Player = cmp.Or(reportedPlayer(in), res.report.Player)
+		res.report.Player = cmp.Or(in.ReportedPlayer(), res.report.Player)
 		if sample, known := res.report.Baseline(in.Metric()); known {
-			b.leaders.Baseline = new(leader(res.report.Actor(), sample))
+			b.leaders.Baseline = new(boardRow(res.report.Actor(), sample))
 		}
 	}
 }
 
-// rank goes by the mean alone, as a race does in choosing its leaders. Ties
+// rank goes by the mean alone, as a race does in choosing its front-runners. Ties
 // keep the order of the input.
 func (b *Board) rank(in *input.Input) {
 	beats := func(set, other int) bool {
@@ -149,25 +145,10 @@ func (b *Board) rank(in *input.Input) {
 	}
 	b.leaders.Top = make([]api.Leader, len(best)) // earlier answers keep theirs
 	for place, set := range best {
-		b.leaders.Top[place] = leader(in.Name(set), b.sets[set].Sample)
+		b.leaders.Top[place] = boardRow(in.Name(set), b.sets[set].Sample)
 	}
 }
 
-func leader(name string, s stats.Sample) api.Leader {
+func boardRow(name string, s stats.Sample) api.Leader {
 	return api.Leader{Name: shorten(name, maxBoardName), Mean: s.Mean, Error: s.Error()}
-}
-
-// Newest returns the last n entries of a journal, oldest first. It reads only
-// the pages that hold them.
-func (r *Runner) Newest(ctx context.Context, record *sim.Record, n int) ([]sim.Entry, error) {
-	page := record.Journal
-	entries := page.Entries
-	for len(entries) < n && page.Page != "" {
-		var err error
-		if page, err = s3store.Load[sim.Journal](ctx, r.store, s3store.Sim(record.ID).Page(page.Page)); err != nil {
-			return nil, err
-		}
-		entries = slices.Concat(page.Entries, entries)
-	}
-	return entries[len(entries)-min(max(n, 0), len(entries)):], nil
 }

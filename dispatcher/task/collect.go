@@ -10,10 +10,12 @@ import (
 	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
-// Collect returns what an attempt achieved, or nil if it left no whole bundle.
+// Collect fetches what an attempt's worker uploaded, judges it, and returns what
+// the attempt achieved. It returns nil if there is no complete upload.
 //
-// A worker can overwrite its drop at any time, so what was judged is copied
-// to a key that holds its hash. That copy counts once the journal names it.
+// A worker can overwrite its upload (its "drop") at any time. So the bytes that
+// were judged are pinned: copied, with the verdict, to a key that holds their
+// hash. That copy counts once the sim's journal names it.
 func (r *Runner) Collect(ctx context.Context, t schedule.Collect) (*schedule.Outcome, error) {
 	keys := s3store.Sim(t.Attempt.Sim)
 	data, err := r.store.GetAtMost(ctx, keys.Drop(t.Attempt), bundle.MaxSize)

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
 	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/settings"
@@ -38,7 +39,7 @@ func (r *Runner) Dispatch(ctx context.Context, t schedule.Dispatch, cfg settings
 		Format: api.TicketFormat, Attempt: t.Attempt.String(), InputHash: s3store.Hash(text),
 		Dispatchers: dispatchers, Token: Token(t.Secret, t.Attempt),
 		Sets: len(chunk.Pieces), Parallel: t.Parallel, Threads: t.Threads,
-		Stall: stall(cfg.StallTimeout, t.Order, in, chunk), LogLimit: cfg.MaxLogKB << 10,
+		Stall: stallTimeout(cfg.StallTimeout, t.Order, in, chunk), LogLimit: cfg.MaxLogKB << 10,
 	}
 	if ticket.InputURL, err = r.store.URLToGet(ctx, key, schedule.TicketLife); err != nil {
 		return "", err
@@ -50,19 +51,19 @@ func (r *Runner) Dispatch(ctx context.Context, t schedule.Dispatch, cfg settings
 	if err != nil {
 		return "", err
 	}
-	return r.fleet.Dispatch(ctx, t.Attempt, payload, t.Urgent)
+	return r.nomad.Dispatch(ctx, t.Attempt, payload, t.Urgent)
 }
 
-// Drop returns a new permission to upload an attempt's result.
+// Drop returns a new presigned URL to which a worker can upload an attempt's result.
 func (r *Runner) Drop(ctx context.Context, a sim.Attempt) (api.Drop, error) {
 	url, err := r.store.URLToPut(ctx, s3store.Sim(a.Sim).Drop(a), schedule.TicketLife)
 	return api.Drop{URL: url, RenewAfter: time.Now().Add(schedule.TicketLife / 2)}, err
 }
 
-// stall is how long SimC may be silent. Without a target error it speaks once
-// per hundredth of a run, so a long run needs longer, and so does work that
-// was taken for hung before.
-func stall(base time.Duration, o schedule.Order, in *input.Input, c input.Chunk) time.Duration {
+// stallTimeout is how long SimC may make no progress before the worker takes it
+// for hung. Without a target error SimC prints progress once per hundredth of a
+// run, so a long run gets more time. So does work that was taken for hung before.
+func stallTimeout(base time.Duration, o schedule.Order, in *input.Input, c input.Chunk) time.Duration {
 	const longRun = 100_000
 	factor := 1
 	note := func(p input.Precision) {
@@ -70,7 +71,7 @@ func stall(base time.Duration, o schedule.Order, in *input.Input, c input.Chunk)
 			factor = max(factor, p.Iterations/longRun)
 		}
 	}
-	note(Precision(in, o.Options))
+	note(strategy.Spec{Input: in, Options: o.Options}.Precision())
 	if c.Baseline {
 		note(c.Precision)
 	}

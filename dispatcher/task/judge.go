@@ -14,8 +14,8 @@ import (
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
-// maxMessage bounds what SimC's or a worker's words add to a record. One that
-// Consul refuses for its size would end every term.
+// maxMessage bounds what SimC's or a worker's words add to a record. If Consul
+// refused a record for its size, every leader would fail on the same write.
 const maxMessage = 1000
 
 // shorten cuts a text to about that many bytes.
@@ -26,77 +26,110 @@ func shorten(text string, most int) string {
 	return strings.ToValidUTF8(text[:most], "") + "..."
 }
 
-// judge decides what of a run counts. It trusts neither SimC's exit code nor
-// its progress: a set counts if the report has it with all its iterations.
+// judge decides which parts of a SimC run count. It trusts neither SimC's exit
+// code nor its progress: a set counts if the report has it with all its iterations.
+//
+// The outcome is for the scheduler, and names pieces by their positions in the
+// round. The verdict is stored with the result, and names sets.
 func judge(o schedule.Order, in *input.Input, chunk input.Chunk, run process.Result) (schedule.Outcome, bundle.Verdict) {
-	outcome := schedule.Outcome{
-		Ending: ending(run.Ending), Message: run.Message,
-		Seconds: (run.Elapsed - run.Startup).Seconds(), Startup: run.Startup.Seconds(),
+	j := judgement{
+		in: in, chunk: chunk, run: run, verdict: bundle.Verdict{Sets: map[string]int{}},
+		outcome: schedule.Outcome{
+			Ending: ending(run.Ending), Message: run.Message,
+			Seconds: (run.Elapsed - run.Startup).Seconds(), Startup: run.Startup.Seconds(),
+		},
 	}
-	distrust := func(why string) {
-		if outcome.Ending == schedule.Finished {
-			outcome.Ending, outcome.Message = schedule.Crashed, "SimC exited normally, but "+why
-		}
+	rep := j.readReport()
+	ranToEnd := j.outcome.Ending == schedule.Finished
+	unfinished := j.judgeSets(rep, slices.Collect(o.Work.Span.All()), ranToEnd)
+	// A run that is stopped during its baseline also writes a report, in which the
+	// baseline looks whole. SimC starts on the sets only after the baseline, so a
+	// finished set proves that this did not happen.
+	if chunk.Baseline && (ranToEnd || j.outcome.Simulated.Len() > 0) {
+		j.judgeBaseline(rep)
 	}
-	rep, err := report.Parse(run.Report)
-	if len(run.Report) == 0 {
-		distrust("wrote no report")
+	if len(unfinished) == 1 {
+		j.verdict.Alone = &bundle.Failure{Set: unfinished[0], Error: j.outcome.Message}
+	}
+	j.outcome.Message = shorten(j.outcome.Message, maxMessage)
+	return j.outcome, j.verdict
+}
+
+// judgement is the state of one call of judge.
+type judgement struct {
+	in    *input.Input
+	chunk input.Chunk
+	run   process.Result
+
+	outcome schedule.Outcome
+	verdict bundle.Verdict
+}
+
+// distrust counts a run that exited normally as a crash.
+func (j *judgement) distrust(why string) {
+	if j.outcome.Ending == schedule.Finished {
+		j.outcome.Ending, j.outcome.Message = schedule.Crashed, "SimC exited normally, but "+why
+	}
+}
+
+// readReport returns the run's report, or an empty one if it has none that can be used.
+func (j *judgement) readReport() *report.Report {
+	rep, err := report.Parse(j.run.Report)
+	if len(j.run.Report) == 0 {
+		j.distrust("wrote no report")
 	} else if err != nil {
-		distrust(fmt.Sprintf("its report is unusable, as it is when a figure is NaN: %v", err))
+		j.distrust(fmt.Sprintf("its report is unusable, as it is when a figure is NaN: %v", err))
+	}
+	if i := slices.IndexFunc(j.run.Warnings, isSetError); i >= 0 {
+		j.distrust("it said: " + j.run.Warnings[i])
 	}
 	if err != nil {
-		rep = &report.Report{}
+		return &report.Report{}
 	}
-	if i := slices.IndexFunc(run.Warnings, isSetError); i >= 0 {
-		distrust("it said: " + run.Warnings[i])
-	}
+	return rep
+}
+
+// judgeSets sorts the chunk's pieces, which have the given positions, into
+// simulated, failed and unfinished. It returns the sets of the unfinished ones.
+func (j *judgement) judgeSets(rep *report.Report, positions []int, ranToEnd bool) (unfinished []int) {
 	reported := make(map[string]report.Set, len(rep.Sets))
 	for _, set := range rep.Sets {
 		reported[set.Name] = set
 	}
-
-	verdict := bundle.Verdict{Sets: map[string]int{}}
-	ranToEnd := outcome.Ending == schedule.Finished
-	positions := slices.Collect(o.Work.Span.All())
-	var simulated, unfinished []int
-	for i, expected := range in.Expect(chunk) {
-		set, position := chunk.Pieces[i].Set, positions[i]
+	var simulated []int
+	for i, expected := range j.in.Expect(j.chunk) {
+		set, position := j.chunk.Pieces[i].Set, positions[i]
 		result, present := reported[expected.Label]
 		switch {
 		case present && complete(result, expected.Precision, rep.Threads):
-			verdict.Sets[expected.Label] = set
+			j.verdict.Sets[expected.Label] = set
 			simulated = append(simulated, position)
 		case !present && ranToEnd:
-			verdict.Failed = append(verdict.Failed, bundle.Failure{Set: set, Error: omission(rep, expected.Label, in.Metric())})
+			j.verdict.Failed = append(j.verdict.Failed, bundle.Failure{Set: set, Error: omission(rep, expected.Label, j.in.Metric())})
 			simulated = append(simulated, position)
-		case outcome.Ending == schedule.Rejected && run.Named == expected.Label:
-			outcome.Message = strings.ReplaceAll(outcome.Message, expected.Label, in.Name(set))
-			verdict.Failed = append(verdict.Failed, bundle.Failure{Set: set, Error: outcome.Message})
-			outcome.Bad = sim.SpanOf(position)
+		case j.outcome.Ending == schedule.Rejected && j.run.Named == expected.Label:
+			j.outcome.Message = strings.ReplaceAll(j.outcome.Message, expected.Label, j.in.Name(set))
+			j.verdict.Failed = append(j.verdict.Failed, bundle.Failure{Set: set, Error: j.outcome.Message})
+			j.outcome.Bad = sim.SpanOf(position)
 		default:
-			distrust("a set has fewer iterations than it should")
+			j.distrust("a set has fewer iterations than it should")
 			unfinished = append(unfinished, set)
-			if expected.Label == cmp.Or(run.Named, run.Current) {
-				outcome.Suspect = sim.SpanOf(position)
+			if expected.Label == cmp.Or(j.run.Named, j.run.Current) {
+				j.outcome.Suspect = sim.SpanOf(position)
 			}
 		}
 	}
-	outcome.Simulated = sim.SpanOf(simulated...)
+	j.outcome.Simulated = sim.SpanOf(simulated...)
+	return unfinished
+}
 
-	// SimC starts on the sets only after the baseline. A run that was stopped
-	// before that writes a report too, with a baseline that looks whole.
-	if chunk.Baseline && (ranToEnd || len(simulated) > 0) {
-		want := cmp.Or(chunk.Precision, in.Precision())
-		if outcome.Baseline = want.TargetError > 0 || rep.Iterations >= want.Iterations; !outcome.Baseline {
-			distrust("the baseline has fewer iterations than it should")
-		}
+func (j *judgement) judgeBaseline(rep *report.Report) {
+	want := cmp.Or(j.chunk.Precision, j.in.Precision())
+	whole := want.TargetError > 0 || rep.Iterations >= want.Iterations
+	if !whole {
+		j.distrust("the baseline has fewer iterations than it should")
 	}
-	verdict.Baseline = outcome.Baseline
-	if len(unfinished) == 1 {
-		verdict.Alone = &bundle.Failure{Set: unfinished[0], Error: outcome.Message}
-	}
-	outcome.Message = shorten(outcome.Message, maxMessage)
-	return outcome, verdict
+	j.outcome.Baseline, j.verdict.Baseline = whole, whole
 }
 
 func ending(e process.Ending) schedule.Ending {

@@ -6,15 +6,14 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/s3store"
-	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/merger"
 )
 
@@ -55,6 +54,7 @@ func (r *Runner) Merge(ctx context.Context, record *sim.Record) (string, error) 
 	return dir, group.Wait()
 }
 
+// merge feeds every result in the journal to the merger.
 func (r *Runner) merge(ctx context.Context, record *sim.Record) (*merger.Result, error) {
 	keys := s3store.Sim(record.ID)
 	in, err := r.input(ctx, record.ID, record.Input)
@@ -65,27 +65,18 @@ func (r *Runner) merge(ctx context.Context, record *sim.Record) (*merger.Result,
 	if err != nil {
 		return nil, err
 	}
-	about := merger.Sim{
-		ID: record.ID, Metric: in.Metric(), Player: reportedPlayer(in), Names: make([]string, in.Len()),
-		Options: in.Lines, Deterministic: in.Deterministic(), TargetError: record.Options.TargetError,
-		Warnings: notices, Elapsed: time.Since(record.Submitted),
+	plan, err := r.plan(ctx, record.ID, record.Round)
+	if err != nil {
+		return nil, err
 	}
-	for set := range about.Names {
-		about.Names[set] = in.Name(set)
-	}
-	if record.Round.Plan != "" && in.Len() > 0 {
-		p, err := r.plan(ctx, record.ID, record.Round.Plan)
-		if err != nil {
-			return nil, err
-		}
-		about.Race = &merger.Race{Rounds: p.Rounds, Top: record.Options.Top, Eliminated: p.eliminated()}
-	}
+	about := strategy.For(strategy.SpecOf(record, in)).Report(plan)
+	about.ID, about.Warnings, about.Elapsed = record.ID, notices, time.Since(record.Submitted)
 	m := merger.New(about)
 	failed := map[int]string{}
 	warnings := map[int][]string{}
 	err = r.eachResult(ctx, record, 1, func(res result) error {
 		for _, f := range res.failures() {
-			failed[f.Set] = max(failed[f.Set], f.Error) // whichever, but the same in any order
+			failed[f.Set] = max(failed[f.Set], f.Error) // of several reasons, the same one whatever order they come in
 		}
 		if res.report == nil {
 			return nil
@@ -113,15 +104,4 @@ func (r *Runner) merge(ctx context.Context, record *sim.Record) (*merger.Result,
 		return nil, s3store.Damaged(keys.Prefix(), err)
 	}
 	return merged, nil
-}
-
-// reportedPlayer is the index of the actor that the sets measure.
-func reportedPlayer(in *input.Input) int {
-	for _, option := range slices.Backward(in.Base()) {
-		if option.Name == "profileset_report_player_index" {
-			index, _ := strconv.Atoi(option.Value) // SimC has refused what is not a number
-			return index
-		}
-	}
-	return 0
 }

@@ -1,5 +1,9 @@
-// Package task does the I/O that the decision core asks for. Every task can be
+// Package task does the I/O that the scheduler asks for: it dispatches an attempt
+// (dispatch.go), collects and judges its result (collect.go, judge.go), plans the
+// next round (plan.go) and merges the result files (merge.go). Every task can be
 // repeated, or run by two leaders at once, without harm.
+//
+// It is not meant for other programs, and is importable only because a release exported it.
 package task
 
 import (
@@ -10,6 +14,9 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/inputs"
+	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
+	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
 	"github.com/simfleet/simfleet/internal/services/s3store"
@@ -26,25 +33,25 @@ const (
 // Runner runs tasks. It is safe for concurrent use.
 type Runner struct {
 	store *s3store.Store
-	fleet *nomadclient.Client
+	nomad *nomadclient.Client
 
 	inputs  *lru.Cache[string, *input.Input]
-	plans   *lru.Cache[string, *plan]
+	plans   *lru.Cache[string, *strategy.Plan]
 	loading singleflight.Group
 	merging *semaphore.Weighted
 }
 
 // NewRunner returns a Runner with nothing cached.
-func NewRunner(store *s3store.Store, fleet *nomadclient.Client) *Runner {
-	inputs, _ := lru.New[string, *input.Input](cachedSims) // only fails for a size below 1
-	plans, _ := lru.New[string, *plan](cachedSims)
-	return &Runner{store: store, fleet: fleet, inputs: inputs, plans: plans, merging: semaphore.NewWeighted(mergeSets)}
+func NewRunner(store *s3store.Store, nomad *nomadclient.Client) *Runner {
+	inputCache, _ := lru.New[string, *input.Input](cachedSims) // only fails for a size below 1
+	planCache, _ := lru.New[string, *strategy.Plan](cachedSims)
+	return &Runner{store: store, nomad: nomad, inputs: inputCache, plans: planCache, merging: semaphore.NewWeighted(mergeSets)}
 }
 
 // input returns a sim's input, from S3 the first time.
 func (r *Runner) input(ctx context.Context, id string, of sim.Input) (*input.Input, error) {
 	in, err := cached(r.inputs, &r.loading, s3store.Sim(id).Flat(of.Hash), func() (*input.Input, error) {
-		return r.store.Input(ctx, id, of)
+		return inputs.Load(ctx, r.store, id, of)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("load the input: %w", err)
@@ -52,10 +59,27 @@ func (r *Runner) input(ctx context.Context, id string, of sim.Input) (*input.Inp
 	return in, nil
 }
 
-// plan returns a stored plan, which must not be changed, from S3 the first time.
-func (r *Runner) plan(ctx context.Context, id, hash string) (*plan, error) {
-	key := s3store.Sim(id).Plan(hash)
-	return cached(r.plans, &r.loading, key, func() (*plan, error) { return s3store.Load[*plan](ctx, r.store, key) })
+// plan returns a round's plan, from S3 the first time. A first round has an empty one.
+func (r *Runner) plan(ctx context.Context, id string, round sim.Round) (*strategy.Plan, error) {
+	if round.Plan == "" {
+		return &strategy.Plan{}, nil
+	}
+	key := s3store.Sim(id).Plan(round.Plan)
+	return cached(r.plans, &r.loading, key, func() (*strategy.Plan, error) { return s3store.Load[*strategy.Plan](ctx, r.store, key) })
+}
+
+// chunk asks the sim's strategy what SimC is to run for an attempt.
+func (r *Runner) chunk(ctx context.Context, o schedule.Order) (*input.Input, input.Chunk, error) {
+	in, err := r.input(ctx, o.Attempt.Sim, o.Input)
+	if err != nil {
+		return nil, input.Chunk{}, err
+	}
+	plan, err := r.plan(ctx, o.Attempt.Sim, o.Round)
+	if err != nil {
+		return nil, input.Chunk{}, err
+	}
+	spec := strategy.Spec{Input: in, Options: o.Options, Whole: o.Input.Whole}
+	return in, strategy.For(spec).Chunk(o.Round, plan, o.Work), nil
 }
 
 // cached loads an immutable object once, however many tasks ask at a time.

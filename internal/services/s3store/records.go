@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/support/format"
@@ -99,21 +98,3 @@ func (s *Store) Archived(ctx context.Context, id string) (*sim.Record, error) {
 	return record, nil
 }
 
-// Entries returns the entries of a sim's journal from the given round on, oldest first.
-func (s *Store) Entries(ctx context.Context, r *sim.Record, fromRound int) ([]sim.Entry, error) {
-	var entries []sim.Entry
-	for page := r.Journal; ; {
-		for _, e := range slices.Backward(page.Entries) {
-			entries = append(entries, e)
-		}
-		if page.Page == "" || len(entries) > 0 && entries[len(entries)-1].Round < fromRound {
-			break
-		}
-		var err error
-		if page, err = Load[sim.Journal](ctx, s, Sim(r.ID).Page(page.Page)); err != nil {
-			return nil, err
-		}
-	}
-	slices.Reverse(entries)
-	return slices.DeleteFunc(entries, func(e sim.Entry) bool { return e.Round < fromRound }), nil
-}

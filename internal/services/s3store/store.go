@@ -127,6 +127,24 @@ func (s *Store) Read(ctx context.Context, key string) (io.ReadCloser, int64, err
 	return body, info.Size, wrap("get", key, err)
 }
 
+// ReadVerified hands an object to read, which must consume all of it, and then
+// checks that its content has the given Hash.
+func (s *Store) ReadVerified(ctx context.Context, key, wantHash string, read func(io.Reader) error) error {
+	body, _, err := s.Read(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	sum := sha256.New()
+	if err := read(io.TeeReader(body, sum)); err != nil {
+		return wrap("get", key, err)
+	}
+	if hashName(sum) != wantHash {
+		return Damaged(key, errors.New("its content does not have its hash"))
+	}
+	return nil
+}
+
 // Get returns a whole object.
 func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 	return s.GetAtMost(ctx, key, math.MaxInt64)

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -101,6 +102,17 @@ func (in *Input) Splittable() bool {
 
 // Metric returns the metric that ranks the sets, in lower case.
 func (in *Input) Metric() string { return in.metric }
+
+// ReportedPlayer returns the index of the actor that the sets measure.
+func (in *Input) ReportedPlayer() int {
+	index := 0
+	for name, value := range in.base.all() {
+		if string(name) == "profileset_report_player_index" {
+			index, _ = strconv.Atoi(string(value)) // SimC refuses what is not a number
+		}
+	}
+	return index
+}
 
 // ExtraBaselines reports whether scale factors or plots make SimC run the baseline several times.
 func (in *Input) ExtraBaselines() bool { return in.asked.scaleFactors || in.plots }

@@ -8,12 +8,27 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-// Do calls op until it succeeds, returns an error wrapped by Permanent, or ctx
-// ends. The pauses are short, because a sim waits behind most calls. onError
-// may be nil.
+// Policy is a series of pauses that grow from First to Longest.
+type Policy struct {
+	First, Longest time.Duration
+	// Jitter is the fraction by which each pause varies at random, so that calls
+	// which failed together do not come back together.
+	Jitter float64
+}
+
+// Default has short pauses, because a sim waits behind most calls.
+var Default = Policy{First: 50 * time.Millisecond, Longest: 2 * time.Second, Jitter: 0.5}
+
+// Do is Default.Do.
 func Do(ctx context.Context, op func() error, onError func(error)) error {
+	return Default.Do(ctx, op, onError)
+}
+
+// Do calls op until it succeeds, returns an error wrapped by Permanent, or ctx
+// ends. onError, which may be nil, is given each error that is followed by another try.
+func (p Policy) Do(ctx context.Context, op func() error, onError func(error)) error {
 	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, 2*time.Second
+	pauses.InitialInterval, pauses.MaxInterval, pauses.RandomizationFactor = p.First, p.Longest, p.Jitter
 	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, op() },
 		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0),
 		backoff.WithNotify(func(err error, _ time.Duration) {

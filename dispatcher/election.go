@@ -1,0 +1,74 @@
+package dispatcher
+
+import (
+	"context"
+	"net/url"
+	"time"
+
+	"github.com/simfleet/simfleet/dispatcher/internal/health"
+	"github.com/simfleet/simfleet/internal/support/retry"
+)
+
+const (
+	// consulRetryPause follows a failed call of Consul.
+	consulRetryPause = 250 * time.Millisecond
+	// lockRetryPause follows a try for the lock that lost, perhaps only to Consul's lock delay.
+	lockRetryPause = 10 * time.Millisecond
+	// pauseAfterTerm keeps a fault that ends every term from spinning.
+	pauseAfterTerm = 100 * time.Millisecond
+)
+
+// campaign watches the lock until ctx ends. The replica is a standby while
+// another holds it, and tries to take it whenever it is free.
+func (r *replica) campaign(ctx context.Context) {
+	var index uint64
+	knownHolder := ""
+	for ctx.Err() == nil {
+		holder, next, err := r.Ledger.Leader(ctx, index)
+		index = next
+		if err == nil && holder != knownHolder {
+			knownHolder = holder
+			r.standBy(holder)
+		}
+		if err == nil && holder == "" {
+			// A try can fail and leave the lock free. That changes no key, so the next query must not block.
+			index, err = 0, r.tryToLead(ctx)
+		}
+		if err != nil {
+			r.health.Record(ctx, health.Consul, err)
+			index = 0
+			retry.Sleep(ctx, consulRetryPause)
+		}
+	}
+}
+
+// standBy routes requests to the leader at addr. If that is our own address, the
+// lock is that of an earlier process whose session has yet to run out, and nobody leads.
+func (r *replica) standBy(addr string) {
+	target, err := url.Parse(addr)
+	if err != nil || addr == "" || addr == r.Advertise {
+		r.router.set(nil)
+		return
+	}
+	r.Log.Info("following", "leader", addr)
+	r.router.set(proxyTo(target, r.peers, r.Log))
+}
+
+// tryToLead takes the lock if it can, leads for a term, and frees the lock again.
+func (r *replica) tryToLead(ctx context.Context) error {
+	lock, err := r.Ledger.TryLock(ctx, r.Advertise)
+	if lock == nil {
+		retry.Sleep(ctx, lockRetryPause)
+		return err
+	}
+	r.Log.Info("leading")
+	reason := r.lead(ctx, lock)
+	r.Log.Info("no longer leading", "reason", reason)
+	// Consul keeps a session through an outage, and nobody could lead until it ran out. So keep trying.
+	release := func() error { return lock.Release(context.WithoutCancel(ctx)) }
+	if release() != nil {
+		return retry.Do(ctx, release, nil)
+	}
+	retry.Sleep(ctx, pauseAfterTerm)
+	return nil
+}

@@ -1,0 +1,83 @@
+// Package chunkjob looks after the parameterized Nomad job of which every attempt
+// is a dispatch. It finds the job's node pool, keeps a copy of the job in S3, and
+// registers that copy if Nomad has forgotten the job.
+package chunkjob
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+)
+
+// Keeper may have Pool and Backup called from one goroutine each.
+type Keeper struct {
+	nomad *nomadclient.Client
+	store *s3store.Store
+	log   hclog.Logger
+	// mayRegister is false with ACLs on, where the right to register a job would be the right to run anything.
+	mayRegister bool
+
+	// seen is the job as Pool last read it, and changed tells Backup to look at it.
+	seen    atomic.Pointer[nomadclient.Definition]
+	changed chan struct{}
+}
+
+// NewKeeper returns a Keeper that has not seen the job yet.
+func NewKeeper(nomad *nomadclient.Client, store *s3store.Store, hasACLs bool, log hclog.Logger) *Keeper {
+	return &Keeper{nomad: nomad, store: store, log: log, mayRegister: !hasACLs, changed: make(chan struct{}, 1)}
+}
+
+// Pool counts the slots of the job's node pool. It is a blocking query.
+func (k *Keeper) Pool(ctx context.Context, after uint64) (sim.Pool, uint64, error) {
+	definition, found, err := k.nomad.Definition(ctx)
+	if err == nil && !found {
+		after = 0
+		definition, err = k.restore(ctx)
+	}
+	if err != nil {
+		return sim.Pool{}, 0, err
+	}
+	if old := k.seen.Swap(&definition); old == nil || old.Version() != definition.Version() {
+		k.requestBackup()
+	}
+	return k.nomad.Pool(ctx, definition.Pool(), after)
+}
+
+func (k *Keeper) restore(ctx context.Context) (nomadclient.Definition, error) {
+	definition, err := s3store.Load[nomadclient.Definition](ctx, k.store, s3store.ChunkJobKey)
+	if err != nil || !k.mayRegister {
+		return definition, errors.Join(errors.New("nomad has no job "+nomadclient.ChunkJob+": run `simfleet install`"), err)
+	}
+	k.log.Warn("Nomad has forgotten the chunk job; registering it again")
+	return definition, k.nomad.Restore(ctx, definition)
+}
+
+func (k *Keeper) requestBackup() {
+	select {
+	case k.changed <- struct{}{}:
+	default: // one is requested already
+	}
+}
+
+// Backup waits until Pool has seen a new version of the job, and copies it to S3. It is a poll.Query.
+func (k *Keeper) Backup(ctx context.Context, _ uint64) (uint64, error) {
+	select {
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	case <-k.changed:
+	}
+	err := k.store.EnsureBucket(ctx)
+	if err == nil {
+		err = s3store.Save(ctx, k.store, s3store.ChunkJobKey, *k.seen.Load())
+	}
+	if err != nil {
+		k.requestBackup()
+	}
+	return 0, err
+}

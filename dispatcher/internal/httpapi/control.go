@@ -1,0 +1,74 @@
+package httpapi
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/simfleet/simfleet/dispatcher/intake"
+	"github.com/simfleet/simfleet/dispatcher/internal/inputs"
+	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+)
+
+func errSubmitting(id string) error {
+	return api.Refusal(http.StatusConflict, fmt.Errorf("the dispatch of sim %s has not submitted it yet: try again, or stop its Nomad job", id))
+}
+
+// cancel ends a live sim. One that has ended stays as it is.
+func (h *handlers) cancel(r *http.Request) (api.Status, error) {
+	found, err := h.resolve(r)
+	if err != nil {
+		return api.Status{}, err
+	}
+	if found.Record.State == sim.Submitting {
+		return api.Status{}, errSubmitting(found.Record.ID)
+	}
+	if err := h.Leader.Cancel(r.Context(), found.Record.ID); err != nil {
+		return api.Status{}, err
+	}
+	if found, err = h.await(r, found, time.Second); err != nil {
+		return api.Status{}, err
+	}
+	return h.describe(r, found)
+}
+
+// retry continues a failed or cancelled sim. One that is live stays as it is.
+func (h *handlers) retry(r *http.Request) (api.Status, error) {
+	ctx := r.Context()
+	found, err := h.resolve(r)
+	if err != nil {
+		return api.Status{}, err
+	}
+	id := found.Record.ID
+	if found.Record.State == sim.Submitting {
+		return api.Status{}, errSubmitting(id)
+	}
+	defer h.Leader.LockID(id)()
+	// A sim that has just ended must reach S3 before it can start again.
+	if found, err = h.Leader.Find(ctx, id); err == nil && found.Live() && found.Record.State.Ended() {
+		found, err = h.await(r, found, maxWait)
+	}
+	switch {
+	case err != nil:
+		return api.Status{}, err
+	case found.Record.State == sim.Done:
+		return api.Status{}, api.Refusal(http.StatusConflict, fmt.Errorf("the sim %s is done, so there is nothing to retry", id))
+	case !found.Record.State.Ended():
+		return h.statusOf(callerOf(r), found), nil
+	case found.Live():
+		return api.Status{}, errors.New("the sim is still being archived")
+	}
+	in, err := inputs.Load(ctx, h.Store, id, found.Record.Input)
+	if err != nil {
+		return api.Status{}, err
+	}
+	if err := h.Leader.Admit(ctx, intake.Revive(found.Record, in, time.Now()), ""); err != nil {
+		return api.Status{}, h.explainLimit(err)
+	}
+	if found, err = h.Leader.Find(ctx, id); err != nil {
+		return api.Status{}, err
+	}
+	return h.describe(r, found)
+}

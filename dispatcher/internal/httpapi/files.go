@@ -1,0 +1,158 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+)
+
+// answerFile streams a body whose type follows from the request's path. Users'
+// text is in all of them, so a browser must not guess at another type.
+func answerFile(open func(*http.Request) (io.ReadCloser, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := open(r)
+		if err != nil {
+			WriteError(w, err)
+			return
+		}
+		defer body.Close()
+		switch path.Ext(r.URL.Path) {
+		case ".json":
+			w.Header().Set("Content-Type", "application/json")
+		case ".csv":
+			w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+		case ".html":
+			w.Header().Set("Content-Type", "text/html; charset=utf-8")
+			// An origin of its own keeps a report away from the page's token.
+			w.Header().Set("Content-Security-Policy", "sandbox allow-scripts")
+		default:
+			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		}
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "no-referrer") // a shared report's URL is its key
+		w.Header().Set("Cache-Control", "private")
+		if n, err := io.Copy(w, body); err != nil && n == 0 {
+			WriteError(w, err)
+		} else if err != nil {
+			panic(http.ErrAbortHandler) // half a file must not pass for a whole one
+		}
+	}
+}
+
+func noSuchFile(name string, names []string) error {
+	return api.Refusal(http.StatusNotFound, fmt.Errorf("there is no file %q; there are %s", name, strings.Join(names, ", ")))
+}
+
+func errNoResult(r *sim.Record) error {
+	return api.Refusal(http.StatusConflict, fmt.Errorf("the sim %s has no result: it is %s", r.ID, r.State))
+}
+
+func (h *handlers) resultFile(r *http.Request) (io.ReadCloser, error) {
+	found, err := h.resolve(r)
+	if err != nil {
+		return nil, err
+	}
+	return h.openResult(r, found.Record)
+}
+
+func (h *handlers) openResult(r *http.Request, record *sim.Record) (io.ReadCloser, error) {
+	name := r.PathValue("name")
+	if !slices.Contains(api.ResultFiles(), name) {
+		return nil, noSuchFile(name, api.ResultFiles())
+	}
+	keys := s3store.Sim(record.ID)
+	key := keys.Result(record.Result, name)
+	if name == api.InputTXT && record.State != sim.Submitting {
+		key = keys.Text(record.Input.Hash)
+	} else if record.State != sim.Done {
+		return nil, errNoResult(record)
+	}
+	body, _, err := h.Store.Read(r.Context(), key)
+	return body, err
+}
+
+func (h *handlers) chunkFile(r *http.Request) (io.ReadCloser, error) {
+	ctx, name := r.Context(), r.PathValue("name")
+	if !slices.Contains(api.ChunkFiles(), name) {
+		return nil, noSuchFile(name, api.ChunkFiles())
+	}
+	found, err := h.resolve(r)
+	if err != nil {
+		return nil, err
+	}
+	number, err := strconv.Atoi(r.PathValue("chunk"))
+	if err != nil || number < 1 || number > found.Record.LastChunk {
+		return nil, api.Refusal(http.StatusNotFound, fmt.Errorf("the sim %s has %d chunks, numbered from 1", found.Record.ID, found.Record.LastChunk))
+	}
+	lacks := api.Refusal(http.StatusNotFound, fmt.Errorf("chunk %d of sim %s has no %s", number, found.Record.ID, name))
+	if name == api.ChunkInput {
+		body, _, err := h.Store.Read(ctx, s3store.Sim(found.Record.ID).ChunkInput(number))
+		if errors.Is(err, s3store.ErrMissing) {
+			return nil, lacks
+		}
+		return body, err
+	}
+	entries, err := h.Store.Entries(ctx, found.Record, 1)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(entries, func(e sim.Entry) bool { return e.Chunk == number })
+	if i < 0 {
+		return nil, lacks
+	}
+	b, err := h.Results.Bundle(ctx, found.Record.ID, entries[i])
+	if err != nil {
+		return nil, err
+	}
+	data := b.Log
+	if name == api.ChunkReport {
+		if data = b.Report; len(data) == 0 {
+			return nil, lacks
+		}
+	}
+	return io.NopCloser(bytes.NewReader(data)), nil
+}
+
+// simLog is SimC's output in each finished chunk, then the end of it in each running one.
+func (h *handlers) simLog(r *http.Request) (io.ReadCloser, error) {
+	found, err := h.resolve(r)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := h.Store.Entries(r.Context(), found.Record, 1)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(entries, func(a, b sim.Entry) int { return cmp.Compare(a.Chunk, b.Chunk) })
+	reader, w := io.Pipe()
+	go func() {
+		for _, e := range entries {
+			b, err := h.Results.Bundle(r.Context(), found.Record.ID, e)
+			if err == nil {
+				_, err = fmt.Fprintf(w, "==> chunk %d on %s: %s\n%s\n", e.Chunk, b.Node, b.Ending, b.Log)
+			}
+			if err != nil {
+				w.CloseWithError(err)
+				return
+			}
+		}
+		for i, attempt := range found.Flights {
+			if p := found.Progress[i]; p.Log != "" {
+				fmt.Fprintf(w, "==> chunk %d on %s: running\n%s\n", attempt.Attempt.Chunk, p.Node, p.Log)
+			}
+		}
+		w.CloseWithError(nil)
+	}()
+	return reader, nil
+}

@@ -1,0 +1,110 @@
+package httpapi
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/simfleet/simfleet/dispatcher/internal/access"
+	"github.com/simfleet/simfleet/dispatcher/internal/leader"
+	"github.com/simfleet/simfleet/dispatcher/task"
+	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/support/retry"
+	"github.com/simfleet/simfleet/merger"
+)
+
+const (
+	maxWait = 30 * time.Second
+	// submittingWait is how soon a dispatch that has not submitted is looked for again.
+	submittingWait = 200 * time.Millisecond
+)
+
+// status describes a sim: at once if it has ended, and otherwise when it does
+// or the caller's wait is over.
+func (h *handlers) status(r *http.Request) (api.Status, error) {
+	var wait time.Duration
+	if text := r.URL.Query().Get("wait"); text != "" {
+		var err error
+		if wait, err = time.ParseDuration(text); err != nil {
+			return api.Status{}, api.Refusal(http.StatusBadRequest, fmt.Errorf("wait must be a duration such as 10s, not %q", text))
+		}
+	}
+	found, err := h.resolve(r)
+	if err == nil && wait > 0 {
+		found, err = h.await(r, found, min(wait, maxWait))
+	}
+	if err != nil {
+		return api.Status{}, err
+	}
+	return h.describe(r, found)
+}
+
+// await returns a sim afresh once it has been archived, or after wait.
+func (h *handlers) await(r *http.Request, found leader.Sim, wait time.Duration) (leader.Sim, error) {
+	switch {
+	case found.Record.State == sim.Submitting:
+		retry.Sleep(r.Context(), min(wait, submittingWait))
+	case found.Live():
+		select {
+		case <-found.Archived:
+		case <-r.Context().Done():
+		case <-time.After(wait):
+		}
+	default:
+		return found, nil
+	}
+	return h.resolve(r)
+}
+
+// sims describes the caller's live sims, oldest first.
+func (h *handlers) sims(r *http.Request) ([]api.Status, error) {
+	caller, all := callerOf(r), []api.Status{}
+	for live := range h.Leader.LiveSims() {
+		if caller.Owns(live.Record) {
+			all = append(all, h.statusOf(caller, live))
+		}
+	}
+	return all, nil
+}
+
+// describe is statusOf with the result of a sim that is done.
+func (h *handlers) describe(r *http.Request, found leader.Sim) (api.Status, error) {
+	status := h.statusOf(callerOf(r), found)
+	if status.State != sim.Done {
+		return status, nil
+	}
+	summary, err := s3store.Load[merger.Summary](r.Context(), h.Store, s3store.Sim(status.ID).Result(found.Record.Result, task.SummaryFile))
+	status.Result = &summary
+	return status, err
+}
+
+func (h *handlers) statusOf(caller access.Caller, found leader.Sim) api.Status {
+	r := found.Record
+	s := api.Status{
+		ID: r.ID, State: r.State, Reason: r.Reason, Options: r.Options,
+		Submitted: r.Submitted, Started: r.Started, Ended: r.Ended,
+		Progress: found.Fraction, Sets: r.Input.Sets, ChunksDone: r.Tally.Chunks,
+		Round: r.Round.Number, RoundSets: r.Round.Pieces(), RoundSetsDone: min(int(found.Sets+1e-6), r.Round.Pieces()),
+	}
+	if found.Live() && !r.State.Ended() {
+		s.Note = strings.Join(h.Health.Problems(caller.Operator), "; ")
+		if s.Note == "" {
+			s.Note = found.Note
+		}
+		expected := h.forecast().Sims[r.ID]
+		s.ExpectedFinish = expected.Finish
+		if r.State == sim.Queued {
+			s.QueuePosition, s.ExpectedStart = expected.Position, expected.Start
+		}
+	}
+	for i, attempt := range found.Flights {
+		s.Attempts = append(s.Attempts, api.Attempt{
+			Chunk: attempt.Attempt.Chunk, Attempt: attempt.Attempt.Number, Running: attempt.Running,
+			Node: found.Progress[i].Node, Sets: attempt.Sets, Baseline: attempt.Baseline, Progress: attempt.Fraction,
+		})
+	}
+	return s
+}

@@ -1,0 +1,51 @@
+package httpapi
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/simfleet/simfleet/dispatcher/intake"
+	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+)
+
+// upload stores an input for later submissions, and notes that the caller's
+// tenants may use it. What an operator uploads, only operators may use.
+func (h *handlers) upload(r *http.Request) (api.Upload, error) {
+	ctx, caller := r.Context(), callerOf(r)
+	accepted, err := h.Intake.Read(ctx, r.Body, h.Leader.Settings())
+	if err != nil {
+		return api.Upload{}, err
+	}
+	defer accepted.Close()
+	key, err := h.Intake.Upload(ctx, accepted)
+	for tenant := range caller.Tiers {
+		if err == nil && !caller.Operator {
+			err = h.Store.Put(ctx, s3store.UploaderKey(key, tenant), []byte(tenant))
+		}
+	}
+	return api.Upload{Key: key}, err
+}
+
+// readInput reads a submission's body, or the upload that it names. A key is
+// only a hash, so having it gives a tenant no right to the input.
+func (h *handlers) readInput(r *http.Request, s submission, cfg settings.Settings) (*intake.Accepted, error) {
+	ctx := r.Context()
+	if s.Input == "" {
+		return h.Intake.Read(ctx, r.Body, cfg)
+	}
+	// A key with odd characters must not become part of an S3 key. ReadUpload refuses it below.
+	if !callerOf(r).Operator && sim.CheckID(s.Input) == nil {
+		_, err := h.Store.Get(ctx, s3store.UploaderKey(s.Input, s.tenant))
+		if errors.Is(err, s3store.ErrMissing) {
+			return nil, api.Refusal(http.StatusUnprocessableEntity,
+				fmt.Errorf("%s has no uploaded input %q: give the key that `simfleet upload FILE` prints", s.tenant, s.Input))
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return h.Intake.ReadUpload(ctx, s.Input, cfg)
+}

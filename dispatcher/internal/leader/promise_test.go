@@ -1,0 +1,198 @@
+package leader
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/simfleet/simfleet/dispatcher/schedule"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+)
+
+// consulLimit is the most bytes that Consul stores under a key.
+const consulLimit = 512 << 10
+
+// account is what a journal says about the pieces of one round.
+type account struct {
+	// shares is the part of each piece's iterations that counts.
+	shares []float64
+	failed []bool
+	// baselines counts those of all rounds.
+	baselines int
+}
+
+func (w *world) account(r *sim.Record, round, pieces int) account {
+	a := account{shares: make([]float64, pieces), failed: make([]bool, pieces)}
+	fail := func(res *result, pieces sim.Span) {
+		for p := range pieces.All() {
+			if a.failed[p] || res.Message == "" {
+				w.fail("%s: piece %d of round %d is failed twice, or without a reason", r.ID, p, round)
+			}
+			a.failed[p] = true
+		}
+	}
+	for page := r.Journal; ; page = w.s3.pages[page.Page] {
+		for _, e := range page.Entries {
+			res := w.s3.bundles[e.Bundle]
+			if res.Baseline {
+				a.baselines++
+			}
+			if e.Round != round {
+				continue
+			}
+			if res.order.Work.Span.Len() > 0 && res.order.Round.Number != round || e.GaveUp && res.unfinished().Len() != 1 {
+				w.fail("%s: the entry %+v does not fit its result %+v", r.ID, e, res)
+			}
+			for p := range res.Simulated.All() {
+				a.shares[p] += res.order.Work.Share()
+			}
+			if fail(res, res.Bad); e.GaveUp {
+				fail(res, res.unfinished())
+			}
+		}
+		if page.Page == "" {
+			return a
+		}
+	}
+}
+
+// checkShares wants each piece exactly once, or failed.
+func (w *world) checkShares(r *sim.Record, round int, a account) {
+	const rounding = 1e-9
+	for p, share := range a.shares {
+		if a.failed[p] && share > 1-rounding || !a.failed[p] && math.Abs(share-1) > rounding {
+			w.fail("%s: piece %d of round %d is there %g times, failed: %t", r.ID, p, round, share, a.failed[p])
+		}
+	}
+}
+
+// checkRecord holds for all that is written to Consul.
+func (w *world) checkRecord(r *sim.Record, size int) {
+	s := w.story(r.ID)
+	if size > consulLimit/10 {
+		w.fail("%s: its record has %d bytes", r.ID, size)
+	}
+	if r.Round.Last && s.rounds > 0 {
+		return // empty, with the number of the round before
+	}
+	a := w.account(r, r.Round.Number, r.Round.Pieces())
+	work := slices.Clone(r.Todo)
+	for _, c := range r.Chunks {
+		work = append(work, c.Work)
+	}
+	for _, work := range work {
+		if work.Baseline != nil {
+			a.baselines++
+		}
+		for p := range work.Span.All() {
+			a.shares[p] += work.Share()
+		}
+	}
+	w.checkShares(r, r.Round.Number, a)
+	if s.baselines == 0 && a.baselines != 1 {
+		w.fail("%s: its baseline is there %d times", r.ID, a.baselines)
+	}
+}
+
+// checkNewAttempts holds when a record is about to be stored.
+func (l *term) checkNewAttempts(r *sim.Record) {
+	s := l.story(r.ID)
+	for _, c := range r.Chunks {
+		for _, number := range c.Live {
+			a := sim.Attempt{Sim: r.ID, Chunk: c.Number, Number: number}
+			if _, known := s.recorded[a]; known {
+				continue
+			}
+			s.recorded[a], l.unsent[a] = l, true
+			jobs := len(l.unsent)
+			for _, j := range l.nomad.jobs {
+				if j.sender == l {
+					jobs++
+				}
+			}
+			if window := l.window(); jobs > window {
+				l.fail("%s makes %d jobs of one leader, and the window is %d", a, jobs, window)
+			}
+		}
+	}
+}
+
+// checkDispatch holds when a dispatch arrives. An attempt is dispatched only by
+// the leader that named it, and only once Consul has it.
+func (l *term) checkDispatch(d schedule.Dispatch) {
+	s := l.story(d.Attempt.Sim)
+	if s.recorded[d.Attempt] != l {
+		l.fail("%s is dispatched before it is recorded, or its name is given twice", d.Attempt)
+	}
+	if l.unsent[d.Attempt] {
+		delete(l.unsent, d.Attempt)
+		s.dispatches = append(s.dispatches, dispatch{d, l.now})
+	} else if i := slices.IndexFunc(s.dispatches, func(e dispatch) bool { return e.Attempt == d.Attempt }); i >= 0 {
+		require.Equal(l.t, s.dispatches[i].Work, d.Work, "the name %s is given twice", d.Attempt)
+	}
+}
+
+// mayFail reports whether SimC has given reason to fail a set.
+func (s *story) mayFail(set int) bool { return s.flaws[set] != sound || s.flukes[set] >= 3 }
+
+// checkWhole is the promise for a sim that has a report. It returns the failed sets.
+func (w *world) checkWhole(r *sim.Record) (failed []int) {
+	s := w.story(r.ID)
+	var a account
+	for round, sets := 1, s.all; round == 1 || len(sets) > 0; round++ {
+		a = w.account(r, round, len(sets))
+		w.checkShares(r, round, a)
+		for p, set := range sets {
+			if a.failed[p] {
+				failed = append(failed, set)
+				require.True(w.t, s.mayFail(set), "%s: the sound set %d has failed", r.ID, set)
+			}
+		}
+		sets = s.survivors(round, sets, a)
+	}
+	require.Equal(w.t, max(s.baselines, 1), a.baselines, "%s: baselines", r.ID)
+	require.Equal(w.t, len(failed), r.Tally.Bad, "%s: the count of bad sets", r.ID)
+	return failed
+}
+
+// checkEnding wants a true reason for how a sim has ended. A lost node is never one.
+func (w *world) checkEnding(r *sim.Record) {
+	s := w.story(r.ID)
+	var justified bool
+	switch says := func(words string) bool { return strings.Contains(r.Reason, words) }; {
+	case r.State == sim.Done:
+		w.checkWhole(r)
+		justified = r.Result != "" && s.base == sound && (s.sets == 0 || len(s.flaws) < s.sets)
+	case r.State == sim.Cancelled:
+		justified = s.cancelled
+	case says(lostData):
+		justified = s.everLost
+	case says("the base actor"):
+		justified = s.base != sound || s.flukes[baseActor] >= 3
+	case says("every set"):
+		// A first try may overlook a few sound sets among bad ones, and a retry may not.
+		justified = s.base != sound || s.longestSoundRun() == 0 || r.Life == 0 && s.longestSoundRun() <= s.sets/16
+	case says("could not run"):
+		for _, weight := range s.mishaps {
+			justified = justified || weight >= 20
+		}
+	}
+	require.True(w.t, justified, "%s (%+v) is %s without cause: %s", r.ID, s.spec, r.State, r.Reason)
+	require.Empty(w.t, r.Chunks)
+	if earlier := w.s3.archive[r.ID][r.Life]; earlier != nil {
+		require.Equal(w.t, earlier.State, r.State, "%s has ended in two ways", r.ID)
+	}
+}
+
+func (s *story) longestSoundRun() (longest int) {
+	run := 0
+	for set := range s.sets {
+		if run++; s.mayFail(set) {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	return longest
+}

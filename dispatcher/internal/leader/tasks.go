@@ -1,0 +1,96 @@
+package leader
+
+import (
+	"context"
+	"time"
+
+	"github.com/simfleet/simfleet/dispatcher/internal/health"
+	"github.com/simfleet/simfleet/dispatcher/schedule"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/support/retry"
+)
+
+// runTask tries a task until it succeeds, and sends its result to the loop. An
+// outage is waited out. Only a stored object that is gone for good fails the sim.
+func (l *Leader) runTask(ctx context.Context, task schedule.Task) {
+	err := l.cfg.Retry.Do(ctx, func() error {
+		err := l.tryTask(ctx, task)
+		if s3store.Lost(err) {
+			return retry.Permanent(err)
+		}
+		return err
+	}, func(err error) { l.cfg.Health.Record(ctx, health.SourceOf(err), err) })
+	if s3store.Lost(err) {
+		l.send(func(now time.Time) { l.scheduler.Broke(task, "its stored data is lost: "+err.Error(), now) })
+	}
+}
+
+// tryTask does a task's I/O once. If that succeeds, it sends the event that answers the task.
+func (l *Leader) tryTask(ctx context.Context, task schedule.Task) error {
+	tasks, log := l.cfg.Tasks, l.cfg.Log
+	answer := func(err error, apply func(now time.Time)) error {
+		if err == nil {
+			l.send(apply)
+		}
+		return err
+	}
+	switch task := task.(type) {
+	case schedule.Dispatch:
+		jobID, err := tasks.Dispatch(ctx, task, l.Settings(), l.cfg.Dispatchers())
+		return answer(err, func(now time.Time) {
+			log.Debug("dispatched", "sim", task.Attempt.Sim, "chunk", task.Attempt.Chunk, "attempt", task.Attempt.Number, "job", jobID)
+			l.scheduler.Dispatched(task, jobID, now)
+		})
+	case schedule.Collect:
+		return l.collect(ctx, task)
+	case schedule.Purge:
+		if task.Patient {
+			l.cfg.Nomad.AwaitEnd(ctx, task.JobID)
+		}
+		return answer(l.cfg.Nomad.Purge(ctx, task.JobID), func(time.Time) { l.scheduler.Purged(task) })
+	case schedule.Seal:
+		page, err := tasks.Seal(ctx, task.Record)
+		return answer(err, func(time.Time) { l.scheduler.Sealed(task, page) })
+	case schedule.Plan:
+		round, baseline, err := tasks.Plan(ctx, task.Record)
+		return answer(err, func(time.Time) {
+			log.Debug("round planned", "sim", task.Record.ID, "round", round.Number, "sets", round.Pieces(), "last", round.Last)
+			l.scheduler.Planned(task, round, baseline)
+		})
+	case schedule.Merge:
+		dir, err := tasks.Merge(ctx, task.Record)
+		return answer(err, func(now time.Time) { l.scheduler.Merged(task, dir, now) })
+	case schedule.Archive:
+		return answer(tasks.Archive(ctx, task.Record), func(time.Time) {
+			r := task.Record
+			log.Info("sim ended", "sim", r.ID, "state", r.State, "reason", r.Reason, "chunks", r.Tally.Chunks, "took", r.Ended.Sub(r.Submitted))
+			l.cfg.Observer.SimEnded(r)
+			l.scheduler.Archived(task)
+		})
+	}
+	panic("unknown task")
+}
+
+// collect has an attempt's result judged and recorded, and only then deletes the
+// worker's upload: until the record is stored, the next leader would need it.
+func (l *Leader) collect(ctx context.Context, task schedule.Collect) error {
+	outcome, err := l.cfg.Tasks.Collect(ctx, task)
+	if err != nil {
+		return err
+	}
+	log := l.cfg.Log.With("sim", task.Attempt.Sim, "chunk", task.Attempt.Chunk, "attempt", task.Attempt.Number)
+	switch {
+	case outcome == nil:
+		log.Info("attempt left no result")
+	case outcome.Ending == schedule.Finished:
+		log.Debug("attempt finished", "sets", outcome.Simulated.Len(), "seconds", outcome.Seconds)
+	default:
+		log.Info("attempt ended early", "sets", outcome.Simulated.Len(), "message", outcome.Message)
+	}
+	if err := l.sendAndWait(ctx, func(now time.Time) { l.scheduler.Collected(task, outcome, now) }); err != nil || outcome == nil {
+		return err
+	}
+	// This is not tried again: an upload that stays behind expires with its sim.
+	l.cfg.Health.Record(ctx, health.S3, l.cfg.Tasks.Tidy(ctx, task.Attempt))
+	return nil
+}

@@ -1,0 +1,167 @@
+package strategy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/simfleet/simfleet/dispatcher/race"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/domain/stats"
+	"github.com/simfleet/simfleet/internal/simc/input"
+	"github.com/simfleet/simfleet/internal/simc/report"
+	"github.com/simfleet/simfleet/merger"
+)
+
+const errorsFollowDPS = "SimC's target error looks at DPS only, so the errors in the input's metric may be larger or smaller"
+
+// racing is a smart sim. Every set gets a few iterations, and in each further
+// round only those that may still win get more. Package race has the rule.
+// A piece is one run of one set.
+type racing struct {
+	Spec
+	rules race.Rules
+}
+
+// raceObstacle says why an input's sets cannot race, or is empty if they can.
+func raceObstacle(in *input.Input) string {
+	isController := func(o input.Option) bool { return strings.TrimSuffix(o.Name, "+") == "profileset_controller" }
+	switch {
+	case in.Len() == 0:
+		return "the input has no sets"
+	case slices.ContainsFunc(in.Base(), isController):
+		return "the input's profileset_controller needs all sets in one process"
+	case in.Metric() == "deaths":
+		return "SimC leaves out a set that has no deaths, as the best sets would have in a short round"
+	}
+	return ""
+}
+
+// RaceRules are the rules of a smart sim's race.
+func (s Spec) RaceRules() race.Rules {
+	rules := race.Rules{
+		Top: s.Options.Top, TargetError: s.Options.TargetError, MaxIterations: s.requested().Iterations,
+		LowerIsBetter: report.LowerIsBetter(s.Input.Metric()), Deterministic: s.Input.Deterministic(),
+	}
+	if !rules.Deterministic {
+		rules.Stages = race.Stages(s.Stages, s.Options.TargetError)
+	}
+	return rules
+}
+
+func (r racing) Start() Start {
+	opening := r.rules.Open(r.Input.Len())
+	start := Start{
+		Round: sim.Round{
+			Number: 1, TargetError: opening.TargetError, Beyond: opening.Beyond,
+			Groups: []sim.Group{{Pieces: r.Input.Len(), Iterations: opening.Iterations}},
+		},
+		Divisible: !r.rules.Deterministic, Stages: slices.Clone(r.Stages), Notices: r.notices(),
+	}
+	baseline, sets := r.Baseline(r.expectedIterations()), sim.Span{Hi: r.Input.Len()}
+	switch {
+	case r.rules.Deterministic:
+		// The baseline follows the race, which shows how many iterations it needs.
+		start.Round.Beyond += baseline.Units
+		start.Work = []sim.Work{{Span: sets}}
+	case r.Whole:
+		start.Work = []sim.Work{{Baseline: baseline, Span: sets}}
+	default:
+		// The baseline takes as long as a winner, so it runs beside the rounds.
+		start.Work = []sim.Work{{Baseline: baseline}, {Span: sets}}
+	}
+	return start
+}
+
+func (r racing) notices() []string {
+	var notices []string
+	if r.Input.OwnPrecision() {
+		notices = append(notices, "a smart sim chooses each set's iterations, so the sets' own iterations and target_error are ignored")
+	}
+	switch {
+	case r.rules.Deterministic || r.Input.Metric() == "dps":
+	case len(r.Stages) > 0:
+		notices = append(notices, errorsFollowDPS)
+	default:
+		notices = append(notices, "SimC's target error looks at DPS only, so the baseline's error in the input's metric may be larger or smaller")
+	}
+	return notices
+}
+
+func (r racing) Chunk(round sim.Round, plan *Plan, work sim.Work) input.Chunk {
+	return r.chunk(round, work, func(position int) input.Piece {
+		set, iterations, spent := position, round.Iterations(0), 0
+		if round.Plan != "" {
+			set, iterations = plan.Sets[position], plan.Iterations[position]
+			spent = plan.Tallies[set].Iterations
+		}
+		if round.TargetError > 0 {
+			// In a fixed stage SimC stops at the error, and the iterations are only a cap.
+			iterations = r.rules.MaxIterations - spent
+		}
+		return input.Piece{Set: set, Precision: input.Precision{Iterations: iterations, TargetError: round.TargetError}}
+	})
+}
+
+func (r racing) Next(round sim.Round, plan *Plan, results Results) Step {
+	if round.Pieces() == 0 {
+		return r.afterSeededBaseline(round, plan, results)
+	}
+	tallies := r.addResults(round, plan, results)
+	decision := r.rules.Next(tallies, round.Number)
+	nextPlan := &Plan{Rounds: round.Number, Tallies: tallies, Finalists: decision.Finalists}
+	for _, piece := range decision.Pieces {
+		nextPlan.Sets = append(nextPlan.Sets, piece.Set)
+		nextPlan.Iterations = append(nextPlan.Iterations, piece.Iterations)
+	}
+	next := sim.Round{Number: round.Number + 1, TargetError: decision.TargetError, Groups: groups(nextPlan.Iterations), Beyond: decision.Beyond}
+	switch {
+	case len(decision.Pieces) > 0 && r.rules.Deterministic:
+		next.Beyond += float64(sim.ExpectedIterations(r.rules.MaxIterations, r.rules.TargetError)) // the baseline
+	case r.rules.Deterministic:
+		// The baseline is expected to spread as the finalists do.
+		var typical stats.Sample
+		if len(decision.Finalists) > 0 {
+			typical = tallies[decision.Finalists[0]].Sample
+		}
+		return Step{Round: next, Plan: nextPlan, Baseline: r.Baseline(r.rules.Enough(typical))}
+	case len(decision.Pieces) == 0:
+		return finish(round, nextPlan)
+	}
+	return Step{Round: next, Plan: nextPlan}
+}
+
+// addResults returns the plan's tallies with a round's results added.
+func (r racing) addResults(round sim.Round, plan *Plan, results Results) race.Tallies {
+	tallies := make(race.Tallies, r.Input.Len())
+	copy(tallies, plan.Tallies)
+	// With deterministic=1 SimC reports only the first thread's iterations, so those that were asked for count.
+	asked := map[int]int{}
+	if r.rules.Deterministic {
+		for position, set := range plan.Sets {
+			asked[set] = plan.Iterations[position]
+		}
+	}
+	for _, run := range results.Runs {
+		if r.rules.Deterministic {
+			run.Iterations = cmp.Or(asked[run.Set], round.Iterations(0))
+		}
+		tallies[run.Set] = r.rules.Record(tallies[run.Set], round.Number, run.Iterations, run.Sample)
+	}
+	for _, set := range results.Failed {
+		tallies[set].Failed = true
+	}
+	return tallies
+}
+
+func (r racing) Report(plan *Plan) merger.Sim {
+	eliminated := make([]int, len(plan.Tallies))
+	for set, tally := range plan.Tallies {
+		if _, finalist := slices.BinarySearch(plan.Finalists, set); !finalist && !tally.Failed {
+			eliminated[set] = tally.Round
+		}
+	}
+	about := plain{Spec: r.Spec}.Report(plan)
+	about.Race = &merger.Race{Rounds: plan.Rounds, Top: r.Options.Top, Eliminated: eliminated}
+	return about
+}

@@ -1,0 +1,38 @@
+package strategy
+
+import (
+	"github.com/simfleet/simfleet/internal/domain/stats"
+	"github.com/simfleet/simfleet/internal/simc/report"
+)
+
+// Results are what the chunks of one round have measured. They are in the order
+// of the chunks' numbers, because a sum of floats depends on its order.
+type Results struct {
+	Runs []Run
+	// Failed are the sets that SimC could not simulate.
+	Failed []int
+	// Baselines are the full runs of the baseline that have the sim's metric.
+	Baselines []BaselineRun
+}
+
+// Run is the result of a piece, or of one part of a piece that was divided.
+type Run struct {
+	Set, Iterations int
+	Sample          stats.Sample
+}
+
+// BaselineRun is the result of one run of the baseline.
+type BaselineRun struct {
+	Iterations int
+	Sample     stats.Sample
+}
+
+// RunOf converts a set's entry in a report. For some metrics, such as time, SimC
+// computes no deviation. Half the range then stands in, which no deviation can exceed.
+func RunOf(set int, reported report.Set) Run {
+	run := Run{Set: set, Iterations: reported.Iterations, Sample: reported.Sample}
+	if f := reported.Figures; f.StdDev == 0 {
+		run.Sample = stats.FromStdDev(reported.Sample.N, f.Mean, (f.Max-f.Min)/2)
+	}
+	return run
+}

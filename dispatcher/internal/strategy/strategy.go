@@ -1,0 +1,88 @@
+// Package strategy holds all that differs between kinds of sim. A Strategy says,
+// from the input and the results so far, what to run next.
+//
+// Strategies are pure: they do no I/O and read no clock, so a new leader that
+// asks the same question gets the same answer. Package task loads what they
+// need and stores what they return. The scheduler never sees a Strategy, only
+// its rounds.
+package strategy
+
+import (
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/simc/input"
+	"github.com/simfleet/simfleet/merger"
+)
+
+// Strategy is one kind of sim.
+//
+// Its work comes in rounds. A round is a numbered list of pieces, and may have a
+// run of the baseline beside them. Only the strategy knows what a piece is. The
+// scheduler knows what each is expected to cost, and cuts the list into chunks.
+type Strategy interface {
+	// Start returns the first round.
+	Start() Start
+	// Chunk describes the SimC process that does some work of a round. Its
+	// pieces are in the order of the work's span. In the first round the plan is empty.
+	Chunk(round sim.Round, plan *Plan, work sim.Work) input.Chunk
+	// Next returns what follows a round, given that round's plan and results. It
+	// is not called after a round that is marked as the last.
+	Next(round sim.Round, plan *Plan, results Results) Step
+	// Report tells the merger what the pieces were and how they fared, given the last plan.
+	Report(plan *Plan) merger.Sim
+}
+
+// Spec is what a sim's strategy is chosen and built from.
+type Spec struct {
+	Input   *input.Input
+	Options sim.Options
+	// Stages are the operator's fixed target errors for a race, if there are any.
+	Stages []float64
+	// Whole says that each round must run as a single chunk.
+	Whole bool
+}
+
+// SpecOf returns the Spec of a stored sim.
+func SpecOf(record *sim.Record, in *input.Input) Spec {
+	return Spec{Input: in, Options: record.Options, Stages: record.Stages, Whole: record.Input.Whole}
+}
+
+// For chooses a sim's strategy.
+func For(spec Spec) Strategy {
+	switch {
+	case !spec.Options.Smart:
+		return plain{Spec: spec}
+	case spec.Input.Len() == 0 && spec.Input.Deterministic():
+		return seededBaseline{plain{Spec: spec, whyNoRace: raceObstacle(spec.Input)}}
+	case raceObstacle(spec.Input) != "":
+		return plain{Spec: spec, whyNoRace: raceObstacle(spec.Input)}
+	}
+	return racing{Spec: spec, rules: spec.RaceRules()}
+}
+
+// Start is the beginning of a sim.
+type Start struct {
+	Round sim.Round
+	// Work covers the round's pieces and its baseline, in the order in which they should run.
+	Work []sim.Work
+	// Divisible allows the iterations of one piece to be split over several chunks.
+	Divisible bool
+	// Stages are those of the Spec, if the strategy uses them.
+	Stages []float64
+	// Notices tell the user where the sim departs from what they may expect.
+	Notices []string
+}
+
+// Step is what follows a round. The report comes next if Round is marked as the
+// last and has no pieces.
+type Step struct {
+	Round sim.Round
+	// Plan says what Round's pieces are. The caller stores it, and puts its hash in Round.
+	Plan *Plan
+	// Baseline is a run of the baseline for that round, or nil.
+	Baseline *sim.Baseline
+}
+
+// finish is the Step that ends a sim after the given round.
+func finish(after sim.Round, plan *Plan) Step {
+	return Step{Round: sim.Round{Number: after.Number, Last: true}, Plan: plan}
+}

@@ -1,0 +1,33 @@
+package task
+
+import (
+	"context"
+
+	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
+	"github.com/simfleet/simfleet/dispatcher/race"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/simc/input"
+)
+
+// A release exported the names in this file, so they keep working. simfleet
+// itself calls what they call.
+
+// Precision is that of a sim's baseline and of a plain sim's sets.
+func Precision(in *input.Input, o sim.Options) input.Precision {
+	return strategy.Spec{Input: in, Options: o}.Precision()
+}
+
+// Rules are those of a smart sim's race.
+func Rules(record *sim.Record, in *input.Input) race.Rules {
+	return strategy.SpecOf(record, in).RaceRules()
+}
+
+// Baseline is a full run of the baseline that is expected to take that many iterations.
+func Baseline(in *input.Input, o sim.Options, iterations int) *sim.Baseline {
+	return strategy.Spec{Input: in, Options: o}.Baseline(iterations)
+}
+
+// Newest returns the last n entries of a journal, oldest first.
+func (r *Runner) Newest(ctx context.Context, record *sim.Record, n int) ([]sim.Entry, error) {
+	return r.store.NewestEntries(ctx, record, n)
+}
