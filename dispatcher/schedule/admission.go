@@ -9,14 +9,18 @@ import (
 // Refusal is why a sim may not be admitted.
 type Refusal struct {
 	Reason string
-	// Blocker, if set, says that the sim could come once one of the matching live sims has ended.
+	// Blocker is set if the refusal is temporary: the sim could be admitted once
+	// a live sim whose options it matches has ended.
 	Blocker func(sim.Options) bool
 }
 
 // Refuses checks a sim against its tier's limits, and returns nil if it may be admitted.
 func (s *Scheduler) Refuses(r *sim.Record) *Refusal {
+	return s.accounts.tier(r.Options.Tier).refuses(r)
+}
+
+func (t *tierAccount) refuses(r *sim.Record) *Refusal {
 	o := r.Options
-	t := s.queue.tier(o.Tier)
 	reaches := func(n, limit int) bool { return limit > 0 && n >= limit }
 	iterations := int(r.Tally.Units + r.UnitsLeft())
 	switch u := t.users[o.User]; {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/fairqueue"
+	"github.com/simfleet/simfleet/dispatcher/internal/sizing"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
@@ -21,63 +23,56 @@ func (s *Scheduler) Admit(r *sim.Record) {
 	s.changed(s.add(r))
 }
 
-// Restore takes a record from the ledger. What became of its attempts is
+// Restore takes a record from Consul. What became of its attempts is
 // found out from the first listing of Nomad's jobs.
 func (s *Scheduler) Restore(r *sim.Record, now time.Time) {
-	l := s.add(r)
+	st := s.add(r)
 	for _, c := range r.Chunks {
 		for _, number := range c.Live {
-			s.track(l, c, number, now).restored = true
+			s.attempts.add(st, c, number, now).restored = true
 		}
 	}
-	s.touch(l)
+	s.touch(st)
 }
 
-func (s *Scheduler) add(r *sim.Record) *live {
-	l := &live{Record: r}
-	s.sims[r.ID] = l
-	s.queue.join(l)
+// add starts to track a sim. One that already has chunks runs on, whatever its
+// user's limit. Any other waits for its turn among the user's sims.
+func (s *Scheduler) add(r *sim.Record) *simState {
+	st := &simState{Record: r, user: s.accounts.addSim(r.Options)}
+	st.entry = s.queue.Join(st, fairqueue.Owner{Tier: r.Options.Tier, User: r.Options.User, TierWeight: float64(st.user.tier.Share)})
+	s.sims[r.ID] = st
 	switch {
 	case r.State.Ended():
 	case len(r.Chunks) > 0:
-		s.letRun(l)
+		s.accounts.activate(st)
+		s.touch(st)
 	default:
-		l.user.waiting = append(l.user.waiting, l)
-		s.admitWaiting(l.user)
+		st.user.waiting = append(st.user.waiting, st)
+		s.activateWaiting(st.user)
 	}
-	return l
+	return st
 }
 
-func (s *Scheduler) letRun(l *live) {
-	l.admitted = true
-	l.user.running++
-	s.queue.active++
-	s.touch(l)
-}
-
-// admitWaiting lets the user's sims run as far as the limit allows. It waits for
-// the first listing, by when all sims that were running have been restored.
-func (s *Scheduler) admitWaiting(u *user) {
+// activateWaiting lets the users' waiting sims run as far as the limit on running
+// sims allows. It does nothing before the first listing of Nomad's jobs, because
+// until then sims that were already running may still be restored.
+func (s *Scheduler) activateWaiting(users ...*userAccount) {
 	if !s.synced {
 		return
 	}
-	for limit := u.tier.MaxRunningPerUser; len(u.waiting) > 0 && (limit == 0 || u.running < limit); {
-		s.letRun(u.waiting[0])
-		u.waiting = u.waiting[1:]
+	for _, u := range users {
+		for st := u.takeWaiting(); st != nil; st = u.takeWaiting() {
+			s.accounts.activate(st)
+			s.touch(st)
+		}
 	}
 }
 
-func (s *Scheduler) admitAll() {
-	for _, u := range s.queue.users() {
-		s.admitWaiting(u)
-	}
-}
-
-// Follow notes a Nomad job whose stop cancels the sim.
+// Follow ties a sim to the Nomad job that submitted it: stopping that job cancels the sim.
 func (s *Scheduler) Follow(id, jobID string) {
-	if l := s.sims[id]; l != nil && !l.State.Ended() && !slices.Contains(l.Followers, jobID) {
-		l.Followers = append(l.Followers[max(len(l.Followers)+1-maxFollowers, 0):], jobID)
-		s.changed(l)
+	if st := s.sims[id]; st != nil && !st.State.Ended() && !slices.Contains(st.Followers, jobID) {
+		st.Followers = append(st.Followers[max(len(st.Followers)+1-maxFollowers, 0):], jobID)
+		s.changed(st)
 	}
 }
 
@@ -87,10 +82,10 @@ func (s *Scheduler) FollowersStopped(jobIDs []string, now time.Time) {
 		return
 	}
 	slices.Sort(jobIDs)
-	for _, l := range s.sims {
-		for _, id := range l.Followers {
+	for _, st := range s.sims {
+		for _, id := range st.Followers {
 			if _, stopped := slices.BinarySearch(jobIDs, id); stopped {
-				s.end(l, sim.Cancelled, "its Nomad job was stopped", now)
+				s.end(st, sim.Cancelled, "its Nomad job was stopped", now)
 			}
 		}
 	}
@@ -98,150 +93,135 @@ func (s *Scheduler) FollowersStopped(jobIDs []string, now time.Time) {
 
 // Cancel ends a live sim and keeps what it has finished.
 func (s *Scheduler) Cancel(id string, now time.Time) {
-	if l := s.sims[id]; l != nil {
-		s.end(l, sim.Cancelled, "cancelled on request", now)
+	if st := s.sims[id]; st != nil {
+		s.end(st, sim.Cancelled, "cancelled on request", now)
 	}
 }
 
-// Broke fails a sim because a task can never succeed. It answers the task.
+// Broke answers a task that can never succeed, and fails its sim with the reason.
 func (s *Scheduler) Broke(t Task, reason string, now time.Time) {
-	var l *live
+	var st *simState
 	switch t := t.(type) {
 	case Dispatch:
-		delete(s.abandoned, t.Attempt)
-		if f := s.flights[t.Attempt]; f != nil {
-			f.dispatching, l = false, f.sim
+		delete(s.attempts.abandoned, t.Attempt)
+		if a := s.attempts.live[t.Attempt]; a != nil {
+			a.dispatching, st = false, a.sim
 		}
 	case Collect:
-		if f := s.flights[t.Attempt]; f != nil {
-			l = f.sim
+		if a := s.attempts.live[t.Attempt]; a != nil {
+			st = a.sim
 		}
 	case Plan:
-		l = s.answered(t.Record.ID)
+		st = s.taskDone(t.Record.ID)
 	case Merge:
-		l = s.answered(t.Record.ID)
+		st = s.taskDone(t.Record.ID)
 	}
-	if l != nil {
-		s.end(l, sim.Failed, reason, now)
+	if st != nil {
+		s.end(st, sim.Failed, reason, now)
 	}
 }
 
 // end stops a sim for good. Its unfinished work goes back to Todo for a retry.
-func (s *Scheduler) end(l *live, state sim.State, reason string, now time.Time) {
-	if l.State.Ended() {
+func (s *Scheduler) end(st *simState, state sim.State, reason string, now time.Time) {
+	if st.State.Ended() {
 		return
 	}
-	for len(l.Chunks) > 0 {
-		c := l.Chunks[len(l.Chunks)-1]
-		s.close(l, c)
-		l.requeue(c.Work)
+	for len(st.Chunks) > 0 {
+		c := st.Chunks[len(st.Chunks)-1]
+		s.dropChunk(st, c)
+		st.Requeue(c.Work)
 	}
-	l.State, l.Reason, l.Ended = state, reason, now
-	s.changed(l)
-	if u := l.user; l.admitted {
-		l.admitted = false
-		u.running--
-		s.queue.active--
-		s.admitWaiting(u)
+	st.State, st.Reason, st.Ended = state, reason, now
+	s.changed(st)
+	if u := st.user; st.active {
+		s.accounts.deactivate(st)
+		s.activateWaiting(u)
 	} else {
-		u.waiting = slices.DeleteFunc(u.waiting, func(w *live) bool { return w == l })
+		u.waiting = slices.DeleteFunc(u.waiting, func(w *simState) bool { return w == st })
 	}
 }
 
-// advance moves a sim on to its next stage where its state allows.
-func (s *Scheduler) advance(l *live, now time.Time) {
-	sets, baseline := l.outstanding()
-	if l.hopeless() && len(l.flights) == 0 || !sets && !l.Tally.Proven && l.Tally.Bad > 0 {
-		s.end(l, sim.Failed, fmt.Sprintf("every set that was tried is bad (%d of %d); the last one: %s",
-			l.Tally.Bad, l.Input.Sets, l.Tally.Complaint), now)
+// advance fails a sim whose sets are all bad, updates the sim's place in the
+// queue, and starts the task that its state calls for, if there is one.
+func (s *Scheduler) advance(st *simState, now time.Time) {
+	if st.prober().AllSetsBad(len(st.attempts)) {
+		s.end(st, sim.Failed, fmt.Sprintf("every set that was tried is bad (%d of %d); the last one: %s",
+			st.Tally.Bad, st.Input.Sets, st.Tally.Complaint), now)
 	}
-	s.queue.setReady(l, l.wantsSlot(now))
+	s.queue.SetReady(st.entry, st.wantsSlot(now))
+	piecesLeft, baselineLeft := st.Outstanding()
 	var next Task
 	switch {
-	case l.busy:
-	case l.State.Ended():
-		next = Archive{l.Clone()}
-	case len(l.Journal.Entries) >= pageEntries:
-		next = Seal{l.Clone()}
-	case sets:
-	case !l.Round.Last && (!baseline || l.Round.Pieces() > 0):
-		// A long baseline runs beside the rounds, unless it is the round.
-		next = Plan{l.Clone()}
-	case l.Round.Last && !baseline:
-		l.State = sim.Merging
-		next = Merge{l.Clone()}
+	case st.taskRunning:
+	case st.State.Ended():
+		next = Archive{st.Clone()}
+	case len(st.Journal.Entries) >= pageEntries:
+		next = Seal{st.Clone()}
+	case piecesLeft:
+	case !st.Round.Last && (!baselineLeft || st.Round.Pieces() > 0):
+		// The next round does not wait for a long baseline, unless that is all there is in this round.
+		next = Plan{st.Clone()}
+	case st.Round.Last && !baselineLeft:
+		st.State = sim.Merging
+		next = Merge{st.Clone()}
 	}
 	if next != nil {
-		l.busy = true
+		st.taskRunning = true
 		s.tasks = append(s.tasks, next)
 	}
 }
 
-// outstanding reports whether any sets, and the baseline, are still to finish.
-func (l *live) outstanding() (sets, baseline bool) {
-	note := func(w sim.Work) {
-		sets = sets || w.Span.Len() > 0
-		baseline = baseline || w.Baseline != nil
-	}
-	for _, w := range l.Todo {
-		note(w)
-	}
-	for _, c := range l.Chunks {
-		note(c.Work)
-	}
-	return sets, baseline
-}
-
-// answered ends the sim's task and returns the sim.
-func (s *Scheduler) answered(id string) *live {
-	l := s.sims[id]
-	l.busy = false
-	s.touch(l)
-	return l
+// taskDone notes that a sim's Seal, Plan or Merge has ended, and returns the sim.
+func (s *Scheduler) taskDone(id string) *simState {
+	st := s.sims[id]
+	st.taskRunning = false
+	s.touch(st)
+	return st
 }
 
 // Sealed answers a Seal with the hash of the new page.
 func (s *Scheduler) Sealed(t Seal, page string) {
-	l := s.answered(t.Record.ID)
-	l.Journal = sim.Journal{Page: page, Entries: l.Journal.Entries[len(t.Record.Journal.Entries):]}
-	s.changed(l)
+	st := s.taskDone(t.Record.ID)
+	st.Journal = sim.Journal{Page: page, Entries: st.Journal.Entries[len(t.Record.Journal.Entries):]}
+	s.changed(st)
 }
 
 // Planned answers a Plan with the next round, and a baseline to run with it if
 // one is needed. A last round may be empty.
 func (s *Scheduler) Planned(t Plan, next sim.Round, baseline *sim.Baseline) {
-	l := s.answered(t.Record.ID)
-	if l.State.Ended() {
+	st := s.taskDone(t.Record.ID)
+	if st.State.Ended() {
 		return
 	}
-	l.Round, l.explored = next, false
+	st.Round, st.threading = next, sizing.Threading{}
 	if next.Pieces() > 0 {
-		l.Tally.Settled = 0
+		st.Tally.Settled = 0
 	}
-	l.requeue(sim.Work{Span: sim.Span{Hi: next.Pieces()}})
-	l.requeue(sim.Work{Baseline: baseline})
-	// Another number of iterations may favour the other way of threading, so
+	st.Requeue(sim.Work{Span: sim.Span{Hi: next.Pieces()}})
+	st.Requeue(sim.Work{Baseline: baseline})
+	// Another number of iterations may favour the other mode of threading, so
 	// the old timings only serve as a guess.
-	l.hint = s.paceOf(l)
-	l.Speed.Sequential, l.Speed.Parallel = sim.Timing{}, sim.Timing{}
-	s.changed(l)
+	st.provisionalPace = st.pace(s.typicalPace)
+	st.Speed.Sequential, st.Speed.Parallel = sim.Timing{}, sim.Timing{}
+	s.changed(st)
 }
 
 // Merged answers a Merge with the name of the result directory.
 func (s *Scheduler) Merged(t Merge, result string, now time.Time) {
-	if l := s.answered(t.Record.ID); !l.State.Ended() {
-		l.Result = result
+	if st := s.taskDone(t.Record.ID); !st.State.Ended() {
+		st.Result = result
 		s.counters.Done++
-		slotSeconds := l.Tally.Units*s.paceOf(l) + float64(l.Tally.Chunks)*(turnaround+l.Speed.Startup)
+		slotSeconds := st.Tally.Units*st.pace(s.typicalPace) + float64(st.Tally.Chunks)*(sizing.Turnaround+st.Speed.Startup)
 		s.counters.DoneSeconds += min(slotSeconds, s.settings.BacklogGoal.Seconds())
-		s.end(l, sim.Done, "", now)
+		s.end(st, sim.Done, "", now)
 	}
 }
 
-// Archived answers an Archive. The sim leaves the ledger.
+// Archived answers an Archive. The sim's record is then deleted from Consul.
 func (s *Scheduler) Archived(t Archive) {
-	l := s.sims[t.Record.ID]
-	s.touch(l)
-	s.queue.leave(l)
-	delete(s.sims, l.ID)
+	st := s.sims[t.Record.ID]
+	s.touch(st)
+	s.queue.Leave(st.entry)
+	st.user.removeSim()
+	delete(s.sims, st.ID)
 }

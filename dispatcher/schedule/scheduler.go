@@ -5,11 +5,26 @@
 // showing its state to anyone, and must throw the Scheduler away if that fails.
 // A new Scheduler that is given the stored records then reaches the same
 // result, whatever happened to the tasks.
+//
+// The Scheduler keeps track of sims and their attempts, and leaves the policies
+// to four packages under dispatcher/internal: fairqueue (whose turn it is),
+// sizing (how large a chunk is), blame (what caused a failure) and straggler
+// (what to do about a slow attempt). It knows no kinds of sim, only rounds of
+// work and the sim.CutRules for them.
+//
+// An attempt is one dispatch of a chunk. An Order says what an attempt is to
+// run, a FlightView shows its progress, and "in flight" means that it is live:
+// dispatched, and neither counted nor given up yet.
+//
+// This package is not meant for other programs. It stays importable only because
+// a release exported it.
 package schedule
 
 import (
 	"time"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/fairqueue"
+	"github.com/simfleet/simfleet/dispatcher/internal/sizing"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
@@ -22,64 +37,34 @@ const Tick = 250 * time.Millisecond
 type Scheduler struct {
 	settings settings.Settings
 	pool     sim.Pool
-	queue    *queue
 
-	sims    map[string]*live
-	flights map[sim.Attempt]*flight
-	// pending are the flights that hold no slot yet, oldest first.
-	pending []*flight
-	// purging are the jobs on their way out of Nomad. They take room in the
-	// window until they are gone.
-	purging map[string]struct{}
-	// abandoned are attempts that were given up while their dispatch was
-	// under way. They take room in the window too.
-	abandoned map[sim.Attempt]struct{}
-	// way is the room that was last made for a new sim.
-	way way
-	// synced is false until Nomad's jobs have been seen once.
+	sims     map[string]*simState
+	attempts attemptTable
+	accounts accounts
+	queue    *fairqueue.Queue[*simState]
+	// reserved keeps the room that was last made for a new sim from being filled again.
+	reserved reservation
+	// backingOff are the sims that wait for their backoffUntil.
+	backingOff  []*simState
+	typicalPace sizing.TypicalPace
+
+	// synced is false until Nomad's jobs have been listed once.
 	synced bool
-	// imagined marks a Fork, whose workers neither report nor straggle.
-	imagined bool
-
-	// pace is the seconds a unit takes over recent sims: the first guess for a new one.
-	pace     float64
-	resting  []*live
-	touched  []*live
-	tasks    []Task
+	// forked marks a Scheduler made by Fork. Its workers report no progress, so
+	// it does not look for stragglers.
+	forked   bool
 	nextTick time.Time
+
+	// touched are the sims that the next Decide looks at, and tasks what it returns.
+	touched  []*simState
+	tasks    []Task
 	counters Counters
-}
-
-// live is a sim's record and what is known about it beyond the record.
-type live struct {
-	*sim.Record
-	lane    *lane
-	user    *user
-	flights []*flight
-	// hint is the pace that a running chunk reports, until one has finished.
-	hint float64
-	// restUntil holds dispatches back after a worker failed.
-	restUntil time.Time
-	// busy is set while a task of the sim as a whole runs; there is one at a time.
-	busy bool
-	// admitted is set once the user's limit on running sims lets this one run.
-	admitted bool
-	// cleared is set once pending chunks have made way for the sim's next one.
-	cleared bool
-	// firm protects the sim's only chunk from being withdrawn again and again.
-	firm bool
-	// restarted is set once a chunk was cut short before it had saved anything.
-	restarted bool
-	// explored is set once the round has tried its second way of threading.
-	explored bool
-
-	isTouched, dirty bool
 }
 
 // Step is what the driver must do next, in this order.
 type Step struct {
-	// Save and Delete change the ledger. The records are only valid until the
-	// next call of the Scheduler.
+	// Save and Delete are the changes to the records in Consul. The records are
+	// only valid until the next call of the Scheduler.
 	Save   []*sim.Record
 	Delete []string
 	// Tasks may run concurrently. Each is tried until it succeeds, and answered
@@ -90,10 +75,13 @@ type Step struct {
 // Counters only ever rise. They feed the metrics and the node demand.
 type Counters struct {
 	Admitted, Done int
-	// DoneSeconds is the slot time of the sims that are done. Each counts with the
-	// backlog goal at most, so that a huge one does not pass for the usual size.
+	// DoneSeconds is the slot time of the sims that are done. Each adds at most the
+	// backlog goal, so that one huge sim does not distort the average size.
 	DoneSeconds float64
 
+	// Dispatched counts attempts, and Withdrawn those taken back before they got a
+	// slot. Twins counts the backup attempts started beside stragglers, and Yields
+	// the attempts that were asked to stop early.
 	Dispatched, Withdrawn, Twins, Yields int
 	// Lost counts attempts that ended without a result, and Retries the chunks
 	// whose work had to be run again because SimC failed.
@@ -103,13 +91,20 @@ type Counters struct {
 }
 
 // New returns a Scheduler with no sims and no slots.
-func New(cfg settings.Settings) *Scheduler {
+func New(cfg settings.Settings) *Scheduler { return newScheduler(cfg, fairqueue.New[*simState]()) }
+
+// NewFirstComeFirstServed returns a Scheduler that serves sims in the order of
+// their arrival, with no tiers and no fairness, to measure the real one against.
+func NewFirstComeFirstServed(cfg settings.Settings) *Scheduler {
+	return newScheduler(cfg, fairqueue.NewFirstComeFirstServed[*simState]())
+}
+
+func newScheduler(cfg settings.Settings, queue *fairqueue.Queue[*simState]) *Scheduler {
 	s := &Scheduler{
-		queue:     newQueue(),
-		sims:      map[string]*live{},
-		flights:   map[sim.Attempt]*flight{},
-		purging:   map[string]struct{}{},
-		abandoned: map[sim.Attempt]struct{}{},
+		sims:     map[string]*simState{},
+		attempts: newAttemptTable(),
+		accounts: accounts{tiers: map[string]*tierAccount{}},
+		queue:    queue,
 	}
 	s.Configure(cfg)
 	return s
@@ -118,8 +113,9 @@ func New(cfg settings.Settings) *Scheduler {
 // Configure applies new settings to all sims.
 func (s *Scheduler) Configure(cfg settings.Settings) {
 	s.settings = cfg
-	s.queue.configure(cfg)
-	s.admitAll()
+	s.accounts.configure(cfg)
+	s.queue.SetTierWeights(func(name string) float64 { return float64(s.accounts.tier(name).Share) })
+	s.activateWaiting(s.accounts.users()...)
 }
 
 // SetPool tells how many slots there are.
@@ -131,59 +127,45 @@ func (s *Scheduler) Decide(now time.Time) Step {
 	tick := !now.Before(s.nextTick)
 	if tick {
 		s.nextTick = now.Add(Tick)
-		s.wake(now)
+		s.endBackoffs(now)
 		s.withdrawSurplus(now)
 	}
 	for i := 0; i < len(s.touched); i++ {
-		// One sim's end may let an earlier one run, which is then looked at again.
-		s.touched[i].isTouched = false
+		// The list may grow meanwhile: one sim's end can let another run, even one
+		// that this loop has already passed.
+		s.touched[i].touched = false
 		s.advance(s.touched[i], now)
 	}
 	if s.synced {
-		s.fill(now)
-		if tick && !s.imagined {
+		s.fillWindow(now)
+		if tick && !s.forked {
 			s.rebalance(now)
 		}
 	}
-	for _, l := range s.touched {
+	for _, st := range s.touched {
 		switch {
-		case s.sims[l.ID] == nil:
-			step.Delete = append(step.Delete, l.ID)
-		case l.dirty && s.sims[l.ID] == l:
-			step.Save = append(step.Save, l.Record)
+		case s.sims[st.ID] == nil:
+			step.Delete = append(step.Delete, st.ID)
+		case st.unsaved && s.sims[st.ID] == st:
+			step.Save = append(step.Save, st.Record)
 		}
-		l.isTouched, l.dirty = false, false
+		st.touched, st.unsaved = false, false
 	}
 	s.touched = s.touched[:0]
 	step.Tasks, s.tasks = s.tasks, nil
 	return step
 }
 
-// touch has the next Decide look at a sim.
-func (s *Scheduler) touch(l *live) {
-	if !l.isTouched {
-		l.isTouched = true
-		s.touched = append(s.touched, l)
+// touch makes the next Decide look at a sim.
+func (s *Scheduler) touch(st *simState) {
+	if !st.touched {
+		st.touched = true
+		s.touched = append(s.touched, st)
 	}
 }
 
-// changed has the next Decide look at a sim and save its record.
-func (s *Scheduler) changed(l *live) {
-	l.dirty = true
-	s.touch(l)
+// changed makes the next Decide look at a sim and save its record.
+func (s *Scheduler) changed(st *simState) {
+	st.unsaved = true
+	s.touch(st)
 }
-
-// window is the most chunk jobs that Nomad may hold.
-func (s *Scheduler) window() int {
-	if s.settings.Paused {
-		return 0
-	}
-	return s.pool.Slots + (s.pool.Slots*s.settings.Overcommit+99)/100
-}
-
-func (s *Scheduler) room() int {
-	return s.window() - len(s.flights) - len(s.purging) - len(s.abandoned)
-}
-
-// idle is the slots that no flight holds or is about to take.
-func (s *Scheduler) idle() int { return max(s.pool.Slots-len(s.flights), 0) }

@@ -3,12 +3,14 @@ package schedule
 import (
 	"time"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/fairqueue"
+	"github.com/simfleet/simfleet/dispatcher/internal/sizing"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
 // Snapshot is a Scheduler's state at one moment, from which its future can be
-// played out. It shares nothing with the Scheduler and never changes.
+// simulated. It shares nothing with the Scheduler and never changes.
 type Snapshot struct {
 	Time     time.Time
 	Settings settings.Settings
@@ -19,8 +21,8 @@ type Snapshot struct {
 	// Sims are those that have not ended, oldest first.
 	Sims []SimSnapshot
 
-	pace      float64
-	byArrival bool
+	typicalPace          sizing.TypicalPace
+	firstComeFirstServed bool
 }
 
 // SimSnapshot is one sim of a Snapshot.
@@ -31,33 +33,34 @@ type SimSnapshot struct {
 	// Running has the remaining seconds of each chunk that holds a slot, by its number.
 	Running map[int]float64
 
+	// measured says that Pace is the sim's own, and not a guess.
 	measured bool
-	// passes are those of the sim's lane and its ancestors, each ahead of its parent's clock.
-	passes []float64
+	standing fairqueue.Standing
 }
 
 // Snapshot copies the present state.
 func (s *Scheduler) Snapshot(now time.Time) Snapshot {
-	snap := Snapshot{Time: now, Settings: s.settings, Pool: s.pool, Pending: len(s.pending), Counters: s.counters, pace: s.pace, byArrival: s.queue.byArrival}
-	for _, l := range s.byArrival() {
-		if l.State.Ended() {
+	snap := Snapshot{
+		Time: now, Settings: s.settings, Pool: s.pool, Pending: len(s.attempts.pending), Counters: s.counters,
+		typicalPace: s.typicalPace, firstComeFirstServed: !s.queue.Fair(),
+	}
+	for _, st := range s.oldestFirst() {
+		if st.State.Ended() {
 			continue
 		}
-		one := SimSnapshot{Record: l.Clone(), Pace: s.paceOf(l), measured: l.measuredPace() > 0}
-		for _, f := range l.flights {
-			if f.phase == sim.JobPending {
+		one := SimSnapshot{Record: st.Clone(), Pace: st.pace(s.typicalPace), measured: st.measuredPace() > 0, standing: st.entry.Standing()}
+		for _, a := range st.attempts {
+			if a.phase == sim.JobPending {
 				continue
 			}
-			left := s.remaining(f, now)
-			if twin, ok := one.Running[f.Chunk]; !ok || left < twin {
+			left := a.progress.Remaining(a.chunk.Work.Units(st.Round)*one.Pace, now)
+			// Of two attempts of one chunk, the one that ends first counts.
+			if other, ok := one.Running[a.id.Chunk]; !ok || left < other {
 				if one.Running == nil {
 					one.Running = map[int]float64{}
 				}
-				one.Running[f.Chunk] = left
+				one.Running[a.id.Chunk] = left
 			}
-		}
-		for n := l.lane; n.parent != nil; n = n.parent {
-			one.passes = append(one.passes, max(n.pass-n.parent.clock, 0))
 		}
 		snap.Sims = append(snap.Sims, one)
 	}
@@ -80,51 +83,43 @@ func (s SimSnapshot) Alone() time.Duration {
 	return sim.Duration((s.Tally.Units + s.UnitsLeft()) * s.Pace)
 }
 
-// Resumed is an attempt that already holds a slot in a Fork.
+// Resumed is an attempt that already holds a slot in a Fork, with the seconds that it still needs.
 type Resumed struct {
 	Order
 	Seconds float64
 }
 
-// Fork returns a Scheduler in the snapshot's state, and its running attempts,
-// whose job IDs are their own names. Chunks that were pending are dispatched again.
+// Fork returns a Scheduler in the snapshot's state, on which to simulate what
+// comes next, and the attempts that are running in it. The job ID of each is its
+// Attempt's String. Chunks that were pending are dispatched again.
 func (snap Snapshot) Fork() (*Scheduler, []Resumed) {
-	s := New(snap.Settings)
-	s.pace, s.queue.byArrival, s.synced, s.imagined = snap.pace, snap.byArrival, true, true
+	create := New
+	if snap.firstComeFirstServed {
+		create = NewFirstComeFirstServed
+	}
+	s := create(snap.Settings)
+	s.typicalPace, s.synced, s.forked = snap.typicalPace, true, true
 	var resumed []Resumed
 	for _, one := range snap.Sims {
-		l := s.add(one.Clone())
+		st := s.add(one.Clone())
 		if one.measured {
-			l.hint = one.Pace
+			st.provisionalPace = one.Pace
 		}
-		n := l.lane
-		for _, pass := range one.passes {
-			n.pass, n = pass, n.parent
-		}
-		for _, c := range l.Chunks {
+		st.entry.Restore(one.standing)
+		for _, c := range st.Chunks {
 			c.Live = nil
 			seconds, running := one.Running[c.Number]
 			if !running {
-				// It was charged for when it was first dispatched, and is about to be again.
-				for n := l.lane; n.parent != nil; n = n.parent {
-					n.pass = max(n.pass-s.seconds(l, c.Work)/n.weight, 0)
-				}
+				// The sim was charged for this chunk once, and its new dispatch will charge it again.
+				st.entry.Refund(c.Work.Units(st.Round) * st.pace(s.typicalPace))
 				continue
 			}
 			c.Live = []int{c.LastAttempt}
-			f := s.track(l, c, c.LastAttempt, snap.Time)
-			f.jobID = f.String()
-			s.setPhase(f, sim.JobPlaced, snap.Time)
-			resumed = append(resumed, Resumed{f.order(), seconds})
+			a := s.attempts.add(st, c, c.LastAttempt, snap.Time)
+			a.jobID = a.id.String()
+			s.setPhase(a, sim.JobPlaced, snap.Time)
+			resumed = append(resumed, Resumed{a.order(), seconds})
 		}
 	}
 	return s, resumed
-}
-
-// NewFirstComeFirstServed returns a Scheduler that knows no tiers and no
-// fairness, to measure the real one against.
-func NewFirstComeFirstServed(cfg settings.Settings) *Scheduler {
-	s := New(cfg)
-	s.queue.byArrival = true
-	return s
 }

@@ -27,19 +27,20 @@ type Dispatch struct {
 	Urgent bool
 }
 
-// Collect looks for an attempt's result, validates it and pins it. Answer: Collected.
+// Collect looks for an attempt's result, validates it and stores it under its
+// hash. Answer: Collected.
 type Collect struct{ Order }
 
 // Purge removes a chunk job from Nomad, and stops it if it runs. Answer: Purged.
 type Purge struct {
 	JobID string
 	// Patient lets a job that is about to end do so first. Nomad offers the slot
-	// of a stopped job to new dispatches at once, and to pending ones only when
-	// the task has exited, so purging straight away would starve those for ever.
+	// of a stopped job to new dispatches at once, but to pending ones only when the
+	// task has exited. If jobs were purged at once, pending ones might never run.
 	Patient bool
 }
 
-// Seal moves the record's journal entries to a page. Answer: Sealed.
+// Seal moves the record's journal entries to a page in S3. Answer: Sealed.
 type Seal struct{ Record *sim.Record }
 
 // Plan works out the next round from the journal. Answer: Planned.
@@ -58,11 +59,3 @@ func (Seal) task()     {}
 func (Plan) task()     {}
 func (Merge) task()    {}
 func (Archive) task()  {}
-
-func (f *flight) order() Order {
-	l := f.sim
-	return Order{
-		Attempt: f.Attempt, Secret: l.Secret, Options: l.Options, Input: l.Input,
-		Round: l.Round, Work: f.chunk.Work, Parallel: f.chunk.Parallel, Threads: l.Threads,
-	}
-}

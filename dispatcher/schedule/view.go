@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -13,16 +14,19 @@ type View struct {
 	// Fraction is the finished part of all expected work.
 	Fraction float64
 	// Sets is the finished pieces of the round, also within running chunks.
-	Sets    float64
+	Sets float64
+	// Flights are the sim's live attempts.
 	Flights []FlightView
 	// Note is what holds the sim up, if anything does.
 	Note string
 }
 
-// FlightView is a live attempt.
+// FlightView shows the progress of a live attempt.
 type FlightView struct {
-	Attempt  sim.Attempt
-	Running  bool
+	Attempt sim.Attempt
+	// Running says that the attempt has got a slot.
+	Running bool
+	// Sets and Baseline are what its chunk holds, and Fraction how much of that is finished.
 	Sets     int
 	Baseline bool
 	Fraction float64
@@ -31,23 +35,24 @@ type FlightView struct {
 // IDs lists the live sims in the order of their arrival.
 func (s *Scheduler) IDs() []string {
 	var ids []string
-	for _, l := range s.byArrival() {
-		ids = append(ids, l.ID)
+	for _, st := range s.oldestFirst() {
+		ids = append(ids, st.ID)
 	}
 	return ids
 }
 
-func (s *Scheduler) byArrival() []*live {
-	return slices.SortedFunc(maps.Values(s.sims), func(a, b *live) int { return int(a.lane.arrival) - int(b.lane.arrival) })
+// oldestFirst lists the live sims in the order of their arrival.
+func (s *Scheduler) oldestFirst() []*simState {
+	return slices.SortedFunc(maps.Values(s.sims), func(a, b *simState) int { return cmp.Compare(a.entry.Arrival(), b.entry.Arrival()) })
 }
 
-// Secret returns what signs a live sim's tokens.
+// Secret returns the key that signs a live sim's tokens.
 func (s *Scheduler) Secret(id string) (string, bool) {
-	l := s.sims[id]
-	if l == nil {
+	st := s.sims[id]
+	if st == nil {
 		return "", false
 	}
-	return l.Secret, true
+	return st.Secret, true
 }
 
 // ViewOf describes a sim from its record alone.
@@ -57,32 +62,32 @@ func ViewOf(r *sim.Record) View {
 
 // View describes a live sim.
 func (s *Scheduler) View(id string) (View, bool) {
-	l := s.sims[id]
-	if l == nil {
+	st := s.sims[id]
+	if st == nil {
 		return View{}, false
 	}
-	v := ViewOf(l.Clone())
+	v := ViewOf(st.Clone())
 	switch {
 	case s.settings.Paused:
 		v.Note = "an operator has paused the queue"
 	case s.pool.Slots == 0:
 		v.Note = "the pool has no nodes at the moment"
-	case slices.ContainsFunc(l.Chunks, func(c *sim.Chunk) bool { return c.Mishaps > 0 }):
-		v.Note = l.Tally.Complaint
+	case slices.ContainsFunc(st.Chunks, func(c *sim.Chunk) bool { return c.Mishaps > 0 }):
+		v.Note = st.Tally.Complaint
 	}
-	done := l.Tally.Units
-	for _, f := range l.flights {
-		w, units := f.chunk.Work, f.done.Units
+	done := st.Tally.Units
+	for _, a := range st.attempts {
+		w, units := a.chunk.Work, a.progress.Done.Units
 		v.Flights = append(v.Flights, FlightView{
-			Attempt: f.Attempt, Running: f.phase != sim.JobPending, Sets: w.Span.Len(),
-			Baseline: w.Baseline != nil, Fraction: units / max(w.Units(l.Round), 1),
+			Attempt: a.id, Running: a.phase != sim.JobPending, Sets: w.Span.Len(),
+			Baseline: w.Baseline != nil, Fraction: units / max(w.Units(st.Round), 1),
 		})
-		if f.Number == f.chunk.Live[0] { // a twin's progress is not more progress
+		if a.id.Number == a.chunk.Live[0] { // a backup attempt repeats the same work
 			done += units
-			v.Sets += min(f.progress.Sets, float64(w.Span.Len())) * w.Share()
+			v.Sets += min(a.progress.Latest.Sets, float64(w.Span.Len())) * w.Share()
 		}
 	}
-	v.Fraction = min(done/max(l.Tally.Units+l.UnitsLeft(), 1), 1)
+	v.Fraction = min(done/max(st.Tally.Units+st.UnitsLeft(), 1), 1)
 	return v, true
 }
 
@@ -93,4 +98,4 @@ func (s *Scheduler) Pool() sim.Pool { return s.pool }
 func (s *Scheduler) Counters() Counters { return s.counters }
 
 // InFlight reports whether an attempt is live.
-func (s *Scheduler) InFlight(a sim.Attempt) bool { return s.flights[a] != nil }
+func (s *Scheduler) InFlight(a sim.Attempt) bool { return s.attempts.live[a] != nil }

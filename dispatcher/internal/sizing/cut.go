@@ -1,0 +1,95 @@
+package sizing
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/simfleet/simfleet/internal/domain/sim"
+)
+
+const (
+	// maxPieces bounds a chunk, because SimC holds a copy of the base for each set.
+	maxPieces = 4096
+	// minPartIterations keeps each part of a split piece worth the cost of starting it.
+	minPartIterations = 200
+	// maxPartsAtOnce bounds one split, because each part is an item in the record.
+	maxPartsAtOnce = 64
+)
+
+// Cut takes a chunk of about the given seconds from the front of w, as far as the
+// rules allow. It also returns what is left, in which some items may be empty.
+// The baseline, if w has one, goes into the chunk.
+func (s *Sizer) Cut(w sim.Work, seconds float64) (chunk sim.Work, rest []sim.Work) {
+	if s.Rules.OneChunk {
+		return w, nil
+	}
+	chunk, others := w, w
+	others.Baseline = nil
+	if s.Rules.PiecesPerChunk > 0 {
+		chunk.Span, others.Span = w.Span.Cut(s.Rules.PiecesPerChunk)
+		return chunk, []sim.Work{others}
+	}
+	chunk.Span, others.Span = w.Span.Cut(s.piecesThatFit(w, seconds))
+	if parts := s.parts(chunk, seconds); parts > 1 {
+		chunk.Parts = max(chunk.Parts, 1) * parts
+		rest = slices.Repeat([]sim.Work{chunk}, parts-1)
+	}
+	return chunk, append(rest, others)
+}
+
+// piecesThatFit is how many of the work's pieces make a chunk of about the given seconds.
+func (s *Sizer) piecesThatFit(w sim.Work, seconds float64) int {
+	all := w.Span.Len()
+	if all <= maxPieces && s.Seconds(w) <= 1.3*seconds {
+		return all // a small remainder is not worth a dispatch of its own
+	}
+	n := sort.Search(min(all, maxPieces), func(i int) bool {
+		head := w
+		head.Span, _ = w.Span.Cut(i + 1)
+		return s.Seconds(head) > seconds
+	})
+	if w.Baseline == nil {
+		return max(n, 1)
+	}
+	return n
+}
+
+// parts is over how many chunks the iterations of a single piece are split. A
+// split set loses its exact quartiles, so this is only done where slots would
+// stand idle, or where the piece is so long that losing it would cost too much.
+func (s *Sizer) parts(w sim.Work, seconds float64) int {
+	if w.Baseline != nil || w.Span.Len() != 1 {
+		return 1
+	}
+	whole := s.Seconds(w)
+	if float64(s.Round.Pieces()) >= s.Load.share() && whole <= 2*s.Target {
+		return 1
+	}
+	return min(int(math.Round(whole/seconds)), s.maxParts(w), maxPartsAtOnce)
+}
+
+// maxParts is the most parts that the work's first piece may be split into.
+func (s *Sizer) maxParts(w sim.Work) int {
+	if !s.Rules.SplitPieces || w.Careful || w.Span.Len() == 0 {
+		return 1
+	}
+	return max(int(float64(s.Round.Iterations(w.Span.Lo))*w.Share())/minPartIterations, 1)
+}
+
+// Spread estimates how long work would take if it were cut for the given slots,
+// and how many of them it would use. The time is infinite for work that cannot
+// be cut in two.
+func (s *Sizer) Spread(w sim.Work, slots int) (seconds float64, used int) {
+	pieces := w.Span.Len()
+	if s.Round.Pieces() < slots {
+		pieces *= s.maxParts(w)
+	}
+	baseline := w.BaselineUnits() * s.Pace
+	if pieces == 0 || pieces == 1 && baseline == 0 {
+		return math.Inf(1), 0
+	}
+	total := s.Seconds(w)
+	onePiece := (total - baseline) / float64(pieces)
+	return max(total/float64(slots), min(s.MinSeconds(), total), baseline, onePiece), min(slots, pieces+1)
+}
