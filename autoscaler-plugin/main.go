@@ -36,7 +36,8 @@ func main() {
 	}
 }
 
-// exitWithAgent ends the plugin of an agent that was killed, which nothing else would.
+// exitWithAgent exits once the parent process, the autoscaler agent, is gone. An agent
+// that is killed cannot stop its plugins, so they would run for ever.
 func exitWithAgent(agent int) {
 	for os.Getppid() == agent {
 		time.Sleep(time.Second)

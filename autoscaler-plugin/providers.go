@@ -11,6 +11,7 @@ import (
 	"github.com/simfleet/simfleet/internal/commands/policy"
 )
 
+// openProvider returns the provider that a policy's target block names. A new provider is added here.
 func openProvider(ctx context.Context, cfg policy.Target, log hclog.Logger) (cloud.Provider, error) {
 	if cfg.Provider == policy.Local {
 		return local.New(local.Config{

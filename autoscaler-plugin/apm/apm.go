@@ -1,4 +1,7 @@
-// Package apm tells the Nomad Autoscaler how many nodes the queue and the calendar need.
+// Package apm is the Nomad Autoscaler's metrics source (an "APM" plugin). It reports
+// how many nodes the queue and the calendar need.
+//
+// It is not meant for other programs, and stays importable only because a release exported it.
 package apm
 
 import (
@@ -21,12 +24,12 @@ import (
 // driver is the program's name. The agent refuses a plugin that calls itself anything else.
 const driver = "simfleet-autoscaler"
 
-// unknown answers a query whose demand cannot be had. An error would abort the
-// evaluation, and with it the other checks, and any number would move a pool
-// of another size. NaN is neither above nor below the pool's size, so the
-// pass-through strategy votes for no change, which among a policy's checks
-// beats a scale-in and loses to a scale-out.
-var unknown = math.NaN()
+// unknownDemand is the answer to a query whose source cannot be read. An error would
+// abort the whole evaluation, including the policy's other checks, and any number
+// could resize the pool. NaN is neither above nor below the pool's size, so the
+// pass-through strategy asks for no change. That blocks another check's scale-in, but
+// not its scale-out.
+var unknownDemand = math.NaN()
 
 type plugin struct {
 	log hclog.Logger
@@ -34,7 +37,7 @@ type plugin struct {
 	sources atomic.Pointer[sources]
 }
 
-// sources are nil if they are not configured.
+// sources are where the answers come from. One that is not configured is nil.
 type sources struct {
 	queue        *queue
 	calendar     *calendar.Source
@@ -52,7 +55,8 @@ func (*plugin) PluginInfo() (*base.PluginInfo, error) {
 	return &base.PluginInfo{Name: driver, PluginType: sdk.PluginTypeAPM}, nil
 }
 
-// SetConfig reaches for neither source: an error here would stop the agent.
+// SetConfig stores where the sources are. It contacts neither of them, because an
+// error here would stop the agent.
 func (p *plugin) SetConfig(config map[string]string) error {
 	queue, err := newQueue(config["address"], p.log)
 	if err != nil {
@@ -60,7 +64,7 @@ func (p *plugin) SetConfig(config map[string]string) error {
 	}
 	next := &sources{queue: queue, calendarPath: config["calendar"]}
 	if old := p.sources.Load(); next.calendarPath == old.calendarPath {
-		next.calendar = old.calendar // with its last good copy
+		next.calendar = old.calendar // keeps its last good copy
 	} else if next.calendarPath != "" {
 		next.calendar = calendar.Watch(next.calendarPath, p.log)
 	}
@@ -68,7 +72,7 @@ func (p *plugin) SetConfig(config map[string]string) error {
 	return nil
 }
 
-// Query gives one figure, for the end of the range. It fails only for a
+// Query returns the nodes needed at the end of the time range. It fails only for a
 // mistake in the policy or in the agent's configuration.
 func (p *plugin) Query(query string, r sdk.TimeRange) (sdk.TimestampedMetrics, error) {
 	nodes, err := p.sources.Load().nodes(context.Background(), query, r.To)
@@ -99,12 +103,12 @@ func (s *sources) nodes(ctx context.Context, query string, at time.Time) (float6
 		if s.calendar == nil {
 			return 0, errors.New(`the query "calendar" needs a file: set calendar in the config of the agent's apm block`)
 		}
-		// The source logs its own trouble.
+		// calendar.Source logs its own errors.
 		if events, err := s.calendar.Calendar(ctx); err == nil {
 			return float64(events.Nodes(at)), nil
 		}
 	default:
 		return 0, fmt.Errorf("there is no query %q: use %q or %q", query, policy.QueryQueue, policy.QueryCalendar)
 	}
-	return unknown, nil
+	return unknownDemand, nil
 }

@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	// answerWithin bounds how long a dispatcher that hangs holds up the policy's other checks.
-	answerWithin = 3 * time.Second
-	// staleAfter leaves room for a slow forecast and for clocks that differ a little.
+	// queryTimeout bounds how long a dispatcher that hangs holds up the policy's other checks.
+	queryTimeout = 3 * time.Second
+	// staleAfter is the age at which the dispatcher's figures are rejected. It allows
+	// for a slow forecast and for clocks that differ a little.
 	staleAfter = time.Minute
 )
 
@@ -25,8 +26,8 @@ const (
 type queue struct {
 	log      hclog.Logger
 	replicas []replica
-	// lost says that the demand was unknown the last time, which has been logged.
-	lost atomic.Bool
+	// unknown says that the last query failed, so that an outage is logged only once.
+	unknown atomic.Bool
 }
 
 type replica struct {
@@ -34,7 +35,8 @@ type replica struct {
 	client *api.Client
 }
 
-// newQueue returns nil for an empty list.
+// newQueue takes the replicas' addresses, separated by commas or spaces. It returns
+// nil if there are none.
 func newQueue(addrs string, log hclog.Logger) (*queue, error) {
 	var replicas []replica
 	for addr := range strings.FieldsSeq(strings.ReplaceAll(addrs, ",", " ")) {
@@ -53,19 +55,20 @@ func newQueue(addrs string, log hclog.Logger) (*queue, error) {
 }
 
 func (q *queue) demand(ctx context.Context) (nodes int, known bool) {
-	nodes, err := q.ask(ctx)
-	switch wasLost := q.lost.Swap(err != nil); {
-	case err != nil && !wasLost:
+	nodes, err := q.queryReplicas(ctx)
+	switch wasUnknown := q.unknown.Swap(err != nil); {
+	case err != nil && !wasUnknown:
 		q.log.Warn("the queue's demand is unknown, so the pool will not shrink", "error", err)
-	case err == nil && wasLost:
+	case err == nil && wasUnknown:
 		q.log.Info("the queue's demand is known again", "nodes", nodes)
 	}
 	return nodes, err == nil
 }
 
-// ask puts the question to all replicas at once, so that one that hangs costs no time.
-func (q *queue) ask(ctx context.Context) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+// queryReplicas asks all replicas at once and returns the first good answer, so that a
+// replica that hangs causes no delay.
+func (q *queue) queryReplicas(ctx context.Context) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	type answer struct {
 		nodes int
@@ -74,7 +77,7 @@ func (q *queue) ask(ctx context.Context) (int, error) {
 	answers := make(chan answer, len(q.replicas))
 	for _, r := range q.replicas {
 		go func() {
-			nodes, err := r.ask(ctx)
+			nodes, err := r.nodesNeeded(ctx)
 			answers <- answer{nodes, err}
 		}()
 	}
@@ -89,7 +92,7 @@ func (q *queue) ask(ctx context.Context) (int, error) {
 	return 0, failures
 }
 
-func (r replica) ask(ctx context.Context) (int, error) {
+func (r replica) nodesNeeded(ctx context.Context) (int, error) {
 	queue, err := r.client.Queue(ctx)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", r.addr, err)

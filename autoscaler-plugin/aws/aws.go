@@ -1,4 +1,6 @@
 // Package aws runs the pool's nodes in EC2 Auto Scaling groups.
+//
+// It is not meant for other programs, and stays importable only because a release exported it.
 package aws
 
 import (
@@ -67,7 +69,7 @@ func New(ctx context.Context, c Config) (*Provider, error) {
 	if shared.Region == "" {
 		return nil, errors.New("no AWS region: set aws_region in the target's config, or AWS_REGION")
 	}
-	shared.Credentials = explained(shared.Credentials)
+	shared.Credentials = withCredentialsHint(shared.Credentials)
 	scaling := autoscaling.NewFromConfig(shared, func(o *autoscaling.Options) {
 		if c.Endpoint != "" {
 			o.BaseEndpoint = &c.Endpoint
@@ -80,9 +82,9 @@ func New(ctx context.Context, c Config) (*Provider, error) {
 	return &Provider{scaling: scaling, ec2: ec2Client{endpoint, scaling.Options()}, region: shared.Region}, nil
 }
 
-// explained adds the remedy to the SDK's error, which names only the last
+// withCredentialsHint adds the remedy to the SDK's error, which names only the last
 // source that it tried.
-func explained(source sdk.CredentialsProvider) sdk.CredentialsProviderFunc {
+func withCredentialsHint(source sdk.CredentialsProvider) sdk.CredentialsProviderFunc {
 	return func(ctx context.Context) (sdk.Credentials, error) {
 		credentials, err := source.Retrieve(ctx)
 		if err != nil {
@@ -93,8 +95,8 @@ func explained(source sdk.CredentialsProvider) sdk.CredentialsProviderFunc {
 	}
 }
 
-// InstanceOf reads what Nomad has fingerprinted. A node of another region is
-// not ours: its instance would look gone from here.
+// InstanceOf returns the instance ID in a node's attributes. It returns "" for a node
+// of another region, whose instance would wrongly look terminated in this one.
 func (p *Provider) InstanceOf(node *nomad.Node) string {
 	if zone := node.Attributes["platform.aws.placement.availability-zone"]; zone != "" && !strings.HasPrefix(zone, p.region) {
 		return ""

@@ -21,14 +21,15 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
-// filterSize is the most values that EC2 takes in the filters of one call.
-const filterSize = 200
+// maxFilterValues is the most values that EC2 takes in the filters of one call.
+const maxFilterValues = 200
 
 // ec2Client makes the one EC2 call that we need, DescribeInstances. The SDK's
 // client for it has some 700 others, and takes minutes to compile.
 type ec2Client struct {
 	endpoint string
-	// options lends the Auto Scaling client's keys, signer, transport and retries.
+	// options are the Auto Scaling client's. EC2 calls reuse its credentials, signer,
+	// HTTP client and retry policy.
 	options autoscaling.Options
 }
 
@@ -41,7 +42,8 @@ type ec2Instance struct {
 func (i ec2Instance) alive() bool { return i.State == "pending" || i.State == "running" }
 
 type ec2Page struct {
-	// Any other document is an error, or it would say that all instances are gone.
+	// XMLName makes any other document an error. Otherwise it would decode as an empty
+	// list, which means that all instances are gone.
 	XMLName   xml.Name      `xml:"DescribeInstancesResponse"`
 	Instances []ec2Instance `xml:"reservationSet>item>instancesSet>item"`
 	NextToken string        `xml:"nextToken"`
@@ -51,7 +53,7 @@ func ec2Endpoint(ctx context.Context, configured string, shared sdk.Config) (str
 	if endpoint := cmp.Or(configured, os.Getenv("AWS_ENDPOINT_URL_EC2"), sdk.ToString(shared.BaseEndpoint)); endpoint != "" {
 		return endpoint, nil
 	}
-	// The two services differ in the first label only, in every partition.
+	// In every AWS partition, the host names of EC2 and Auto Scaling differ only in their first label.
 	scaling, err := autoscaling.NewDefaultEndpointResolverV2().ResolveEndpoint(ctx, autoscaling.EndpointParameters{Region: &shared.Region})
 	if err != nil {
 		return "", err
@@ -64,7 +66,7 @@ func ec2Endpoint(ctx context.Context, configured string, shared sdk.Config) (str
 // in a filter, because one unknown ID in InstanceId fails the whole call.
 func (c ec2Client) describe(ctx context.Context, ids []string) (map[string]ec2Instance, error) {
 	known := map[string]ec2Instance{}
-	for batch := range slices.Chunk(ids, filterSize) {
+	for batch := range slices.Chunk(ids, maxFilterValues) {
 		form := url.Values{"Action": {"DescribeInstances"}, "Version": {"2016-11-15"}, "Filter.1.Name": {"instance-id"}}
 		for i, id := range batch {
 			form.Set(fmt.Sprintf("Filter.1.Value.%d", i+1), id)
@@ -84,6 +86,7 @@ func (c ec2Client) describe(ctx context.Context, ids []string) (map[string]ec2In
 	return known, nil
 }
 
+// call makes one request, and retries it as the SDK would.
 func (c ec2Client) call(ctx context.Context, body string) (ec2Page, error) {
 	retryer := c.options.Retryer
 	for attempt := 1; ; attempt++ {
@@ -91,8 +94,8 @@ func (c ec2Client) call(ctx context.Context, body string) (ec2Page, error) {
 		if err == nil || attempt >= retryer.MaxAttempts() || !retryer.IsErrorRetryable(err) {
 			return page, err
 		}
-		delay, refused := retryer.RetryDelay(attempt, err)
-		if refused != nil {
+		delay, delayErr := retryer.RetryDelay(attempt, err)
+		if delayErr != nil {
 			return page, err
 		}
 		if err := smithytime.SleepWithContext(ctx, delay); err != nil {
@@ -129,12 +132,12 @@ func (c ec2Client) post(ctx context.Context, body string) (page ec2Page, err err
 }
 
 func ec2Error(body io.Reader) error {
-	var refusal struct {
+	var response struct {
 		Code    string `xml:"Errors>Error>Code"`
 		Message string `xml:"Errors>Error>Message"`
 	}
-	if err := xml.NewDecoder(body).Decode(&refusal); err != nil {
+	if err := xml.NewDecoder(body).Decode(&response); err != nil {
 		return err
 	}
-	return &smithy.GenericAPIError{Code: refusal.Code, Message: refusal.Message}
+	return &smithy.GenericAPIError{Code: response.Code, Message: response.Message}
 }

@@ -13,21 +13,21 @@ import (
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
 )
 
-// batchSize is the most instances or scheduled actions that one call takes.
-const batchSize = 50
+// maxBatchSize is the most instances or scheduled actions that one call takes.
+const maxBatchSize = 50
 
-// group is an Auto Scaling group that is safe to drive.
+// group is an Auto Scaling group whose configuration Provider.group has checked.
 type group struct {
 	min, desired, max int
 	// members are the instances that count towards desired.
 	members []string
-	// exposed are the members in service that AWS may pick at a scale-in.
-	exposed []string
+	// unprotected are the members in service that AWS may pick at a scale-in.
+	unprotected []string
 }
 
-// Describe returns a group. Protected instances outlive a lower desired
-// capacity, so there can be more of them than AWS desires; Desired counts them,
-// or nobody would ever end them.
+// Describe returns a group as it is now. Protected instances keep running when the
+// desired capacity falls, so a group can have more than AWS desires. Desired includes
+// those, or the target would never terminate them.
 func (p *Provider) Describe(ctx context.Context, name string) (cloud.Group, error) {
 	g, err := p.group(ctx, name)
 	if err != nil {
@@ -37,7 +37,7 @@ func (p *Provider) Describe(ctx context.Context, name string) (cloud.Group, erro
 	if err != nil {
 		return cloud.Group{}, fmt.Errorf("describe the instances of the group %q: %w", name, err)
 	}
-	short, err := p.short(ctx, name)
+	short, err := p.launchFailedRecently(ctx, name)
 	if err != nil {
 		return cloud.Group{}, fmt.Errorf("read the activities of the group %q: %w", name, err)
 	}
@@ -53,7 +53,8 @@ func (p *Provider) Describe(ctx context.Context, name string) (cloud.Group, erro
 	return described, nil
 }
 
-// SetDesired goes no lower than the group's floor or the instances that it has.
+// SetDesired sets the group's desired capacity, but not below its minimum or the
+// number of instances that it has.
 func (p *Provider) SetDesired(ctx context.Context, name string, desired int) error {
 	g, err := p.group(ctx, name)
 	if err != nil {
@@ -67,8 +68,9 @@ func (p *Provider) SetDesired(ctx context.Context, name string, desired int) err
 		return nil
 	}
 	if desired < g.desired {
-		// A launch that is under way can still leave the group with one too many.
-		if err := p.protect(ctx, name, g.exposed); err != nil {
+		// A launch that is under way can leave the group with one instance too many.
+		// Protect the others, so that AWS does not terminate a busy one.
+		if err := p.protect(ctx, name, g.unprotected); err != nil {
 			return err
 		}
 	}
@@ -90,20 +92,22 @@ func (p *Provider) Terminate(ctx context.Context, name, instance string) error {
 	}
 	_, err = p.scaling.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
 		InstanceId: &instance,
-		// An instance in excess of the desired capacity has no share in it.
+		// If the group has more instances than it desires, the desired capacity already leaves this
+		// one out.
 		ShouldDecrementDesiredCapacity: sdk.Bool(g.desired > g.min && len(g.members) <= g.desired),
 	})
 	if err == nil {
 		return nil
 	}
 	// AWS has no error code of its own for an instance that has just left.
-	if g, again := p.group(ctx, name); again == nil && !slices.Contains(g.members, instance) {
+	if g, describeErr := p.group(ctx, name); describeErr == nil && !slices.Contains(g.members, instance) {
 		return nil
 	}
 	return fmt.Errorf("terminate %s in the group %q: %w", instance, name, err)
 }
 
-// Alive asks EC2, because Auto Scaling forgets an instance once it is detached.
+// Alive returns those of the instances that still run. It asks EC2, because Auto
+// Scaling forgets an instance once it is detached.
 func (p *Provider) Alive(ctx context.Context, instances []string) ([]string, error) {
 	known, err := p.ec2.describe(ctx, instances)
 	if err != nil {
@@ -113,7 +117,7 @@ func (p *Provider) Alive(ctx context.Context, instances []string) ([]string, err
 }
 
 func (p *Provider) protect(ctx context.Context, name string, instances []string) error {
-	for batch := range slices.Chunk(instances, batchSize) {
+	for batch := range slices.Chunk(instances, maxBatchSize) {
 		_, err := p.scaling.SetInstanceProtection(ctx, &autoscaling.SetInstanceProtectionInput{
 			AutoScalingGroupName: &name, InstanceIds: batch, ProtectedFromScaleIn: sdk.Bool(true),
 		})
@@ -124,6 +128,8 @@ func (p *Provider) protect(ctx context.Context, name string, instances []string)
 	return nil
 }
 
+// group reads an Auto Scaling group. It refuses one that cannot be scaled safely: one
+// with instance weights, or without scale-in protection.
 func (p *Provider) group(ctx context.Context, name string) (group, error) {
 	out, err := p.scaling.DescribeAutoScalingGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{name}})
 	if err != nil {
@@ -134,7 +140,7 @@ func (p *Provider) group(ctx context.Context, name string) (group, error) {
 		return group{}, fmt.Errorf("there is no Auto Scaling group %q in %s: check groups and aws_region", name, p.region)
 	}
 	found := out.AutoScalingGroups[i]
-	if weighted(found) {
+	if hasInstanceWeights(found) {
 		return group{}, fmt.Errorf("the group %q has instance weights, so its capacity is not a number of nodes: "+
 			"remove WeightedCapacity and DesiredCapacityType", name)
 	}
@@ -150,7 +156,7 @@ func (p *Provider) group(ctx context.Context, name string) (group, error) {
 		id := sdk.ToString(instance.InstanceId)
 		g.members = append(g.members, id)
 		if instance.LifecycleState == types.LifecycleStateInService && !sdk.ToBool(instance.ProtectedFromScaleIn) {
-			g.exposed = append(g.exposed, id)
+			g.unprotected = append(g.unprotected, id)
 		}
 	}
 	return g, nil
@@ -160,7 +166,7 @@ var memberStates = []types.LifecycleState{
 	types.LifecycleStatePending, types.LifecycleStatePendingWait, types.LifecycleStatePendingProceed, types.LifecycleStateInService,
 }
 
-func weighted(g types.AutoScalingGroup) bool {
+func hasInstanceWeights(g types.AutoScalingGroup) bool {
 	if unit := sdk.ToString(g.DesiredCapacityType); unit != "" && unit != "units" {
 		return true
 	}

@@ -16,6 +16,9 @@ import (
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
 )
 
+// actionsPerPage is the most scheduled actions that AWS lists in one response.
+const actionsPerPage = 100
+
 const (
 	// actionPrefix starts the names of our scheduled actions. All others are the operator's.
 	actionPrefix = "simfleet-floor-"
@@ -26,14 +29,14 @@ const (
 	startMargin = time.Minute
 )
 
-// mirrorPlan is what makes a group's floors equal the calendar's.
+// mirrorPlan is the changes that make a group's scheduled actions match the calendar.
 type mirrorPlan struct {
 	// floor is the MinSize that applies now.
 	floor  int
 	remove []string
 	put    []types.ScheduledUpdateGroupActionRequest
-	// crowdedOut says that the operator's actions leave no room for any of ours.
-	crowdedOut bool
+	// noRoom says that the operator's actions leave no room for any of ours.
+	noRoom bool
 }
 
 // MirrorFloors keeps one scheduled action for each coming floor, and sets
@@ -46,32 +49,32 @@ func (p *Provider) MirrorFloors(ctx context.Context, name string, floors []cloud
 	if err != nil {
 		return err
 	}
-	existing, err := p.scheduled(ctx, name)
+	existing, err := p.scheduledActions(ctx, name)
 	if err != nil {
 		return fmt.Errorf("read the scheduled actions of the group %q: %w", name, err)
 	}
 	plan := planMirror(time.Now(), floors, existing, g.max)
 
 	var failures []error
-	if plan.crowdedOut {
+	if plan.noRoom {
 		failures = append(failures, fmt.Errorf("other scheduled actions take up the %d that a group may have: delete some", maxActions))
 	}
 	// Removal comes first, to make room.
-	for batch := range slices.Chunk(plan.remove, batchSize) {
+	for batch := range slices.Chunk(plan.remove, maxBatchSize) {
 		out, err := p.scaling.BatchDeleteScheduledAction(ctx, &autoscaling.BatchDeleteScheduledActionInput{
 			AutoScalingGroupName: &name, ScheduledActionNames: batch,
 		})
 		if err == nil {
-			err = refused("remove", out.FailedScheduledActions)
+			err = batchErrors("remove", out.FailedScheduledActions)
 		}
 		failures = append(failures, err)
 	}
-	for batch := range slices.Chunk(plan.put, batchSize) {
+	for batch := range slices.Chunk(plan.put, maxBatchSize) {
 		out, err := p.scaling.BatchPutScheduledUpdateGroupAction(ctx, &autoscaling.BatchPutScheduledUpdateGroupActionInput{
 			AutoScalingGroupName: &name, ScheduledUpdateGroupActions: batch,
 		})
 		if err == nil {
-			err = refused("schedule", out.FailedScheduledUpdateGroupActions)
+			err = batchErrors("schedule", out.FailedScheduledUpdateGroupActions)
 		}
 		failures = append(failures, err)
 	}
@@ -87,8 +90,8 @@ func (p *Provider) MirrorFloors(ctx context.Context, name string, floors []cloud
 	return nil
 }
 
-// refused makes an error of the failures that arrive inside a 200.
-func refused(verb string, failed []types.FailedScheduledUpdateGroupActionRequest) error {
+// batchErrors returns the failures that a batch call lists inside a successful response.
+func batchErrors(verb string, failed []types.FailedScheduledUpdateGroupActionRequest) error {
 	var failures []error
 	for _, f := range failed {
 		failures = append(failures, fmt.Errorf("%s %s: %s: %s", verb, sdk.ToString(f.ScheduledActionName), sdk.ToString(f.ErrorCode), sdk.ToString(f.ErrorMessage)))
@@ -96,10 +99,10 @@ func refused(verb string, failed []types.FailedScheduledUpdateGroupActionRequest
 	return errors.Join(failures...)
 }
 
-func (p *Provider) scheduled(ctx context.Context, name string) ([]types.ScheduledUpdateGroupAction, error) {
+func (p *Provider) scheduledActions(ctx context.Context, name string) ([]types.ScheduledUpdateGroupAction, error) {
 	var actions []types.ScheduledUpdateGroupAction
 	pages := autoscaling.NewDescribeScheduledActionsPaginator(p.scaling, &autoscaling.DescribeScheduledActionsInput{
-		AutoScalingGroupName: &name, MaxRecords: sdk.Int32(100),
+		AutoScalingGroupName: &name, MaxRecords: sdk.Int32(actionsPerPage),
 	})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
@@ -125,7 +128,7 @@ func planMirror(now time.Time, floors []cloud.Floor, existing []types.ScheduledU
 	}
 
 	var coming []cloud.Floor
-	for _, floor := range inOrder(floors, maxSize) {
+	for _, floor := range normalizeFloors(floors, maxSize) {
 		if floor.From.After(now.Add(startMargin)) {
 			coming = append(coming, floor)
 		} else {
@@ -134,7 +137,7 @@ func planMirror(now time.Time, floors []cloud.Floor, existing []types.ScheduledU
 	}
 	if len(coming) > max(room, 0) {
 		coming = withoutLastRise(coming[:max(room, 0)], plan.floor)
-		plan.crowdedOut = len(coming) == 0
+		plan.noRoom = len(coming) == 0
 	}
 
 	for _, floor := range coming {
@@ -145,7 +148,7 @@ func planMirror(now time.Time, floors []cloud.Floor, existing []types.ScheduledU
 		}
 		taken[start.Unix()] = true
 		name := actionPrefix + start.Format("20060102T150405Z")
-		if !setsOnly(ours[name], start, floor.Nodes) {
+		if !setsOnlyMinSize(ours[name], start, floor.Nodes) {
 			plan.put = append(plan.put, types.ScheduledUpdateGroupActionRequest{
 				ScheduledActionName: &name, StartTime: &start, MinSize: sdk.Int32(int32(floor.Nodes)),
 			})
@@ -156,9 +159,9 @@ func planMirror(now time.Time, floors []cloud.Floor, existing []types.ScheduledU
 	return plan
 }
 
-// inOrder returns floors that AWS accepts, by time: one a second, the last
-// given, and none above the group's maximum.
-func inOrder(floors []cloud.Floor, maxSize int) []cloud.Floor {
+// normalizeFloors sorts floors by time and makes them acceptable to AWS: of several in
+// one second only the last stays, and none exceeds the group's maximum.
+func normalizeFloors(floors []cloud.Floor, maxSize int) []cloud.Floor {
 	nodes := map[int64]int{}
 	for _, floor := range floors {
 		nodes[floor.From.Unix()] = min(max(floor.Nodes, 0), maxSize)
@@ -170,11 +173,11 @@ func inOrder(floors []cloud.Floor, maxSize int) []cloud.Floor {
 	return ordered
 }
 
-// withoutLastRise keeps a list that was cut short from ending on a rise whose
-// fall did not fit.
-func withoutLastRise(floors []cloud.Floor, present int) []cloud.Floor {
+// withoutLastRise trims a truncated list until it ends with a floor that falls. If it
+// ended with a rise, no action would lower the floor again.
+func withoutLastRise(floors []cloud.Floor, current int) []cloud.Floor {
 	for n := len(floors); n > 0; n-- {
-		before := present
+		before := current
 		if n > 1 {
 			before = floors[n-2].Nodes
 		}
@@ -185,7 +188,7 @@ func withoutLastRise(floors []cloud.Floor, present int) []cloud.Floor {
 	return nil
 }
 
-func setsOnly(action types.ScheduledUpdateGroupAction, start time.Time, minSize int) bool {
+func setsOnlyMinSize(action types.ScheduledUpdateGroupAction, start time.Time, minSize int) bool {
 	return sdk.ToTime(action.StartTime).Equal(start) && action.MinSize != nil && int(*action.MinSize) == minSize &&
 		action.DesiredCapacity == nil && action.MaxSize == nil && sdk.ToString(action.Recurrence) == ""
 }

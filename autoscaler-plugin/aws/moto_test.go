@@ -165,10 +165,10 @@ func TestOnMoto(t *testing.T) {
 		fallen := describe(t, a.Provider, name)
 		assert.Zero(t, fallen.Min)
 		assert.ElementsMatch(t, raised.Instances, fallen.Instances)
-		actions, err := a.scheduled(t.Context(), name)
+		actions, err := a.scheduledActions(t.Context(), name)
 		require.NoError(t, err)
 		require.Len(t, actions, 1)
-		assert.True(t, setsOnly(actions[0], hour(2), 3))
+		assert.True(t, setsOnlyMinSize(actions[0], hour(2), 3))
 	})
 
 	t.Run("a node's user data", func(t *testing.T) {

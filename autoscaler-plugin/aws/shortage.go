@@ -10,15 +10,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 )
 
-// shortageMemory is how long a failed launch counts. A group that is asked for
-// nothing launches nothing, so without a limit it would be short for ever.
-const shortageMemory = 5 * time.Minute
+// shortageWindow is how long a failed launch marks its group as short of capacity. A
+// group that is asked for nothing launches nothing, so without this limit the mark
+// would never clear.
+const shortageWindow = 5 * time.Minute
 
-// short reports whether the group's latest launch was recent and failed. AWS
-// gives the reason as prose only, in many wordings for capacity, price and
-// quota. The next group is the remedy for all of them, so any failure counts.
-func (p *Provider) short(ctx context.Context, name string) (bool, error) {
-	latest := types.Activity{StartTime: sdk.Time(time.Now().Add(-shortageMemory))}
+// launchFailedRecently reports whether the group's latest launch was recent and
+// failed. AWS gives the reason only as prose, with many wordings for capacity, price
+// and quota. Using the next group helps in each case, so any failure counts.
+func (p *Provider) launchFailedRecently(ctx context.Context, name string) (bool, error) {
+	latest := types.Activity{StartTime: sdk.Time(time.Now().Add(-shortageWindow))}
 	pages := autoscaling.NewDescribeScalingActivitiesPaginator(p.scaling, &autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: &name})
 	for done := false; !done && pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)

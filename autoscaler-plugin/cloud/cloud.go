@@ -1,4 +1,8 @@
-// Package cloud is what the target needs from whatever runs the nodes.
+// Package cloud defines Provider, the interface through which the autoscaler target
+// starts and ends machines.
+//
+// It is meant for other programs: implement Provider to support another cloud, and
+// test it with package cloudtest.
 package cloud
 
 import (
@@ -27,11 +31,11 @@ type Provider interface {
 	InstanceOf(node *nomad.Node) string
 }
 
-// Group is a set of like instances.
+// Group is a set of identical instances, such as an EC2 Auto Scaling group.
 type Group struct {
 	// Min is the floor that the operator or a mirrored calendar has set.
 	Min, Desired, Max int
-	// Instances leaves out those on their way out.
+	// Instances leaves out those that are being terminated or detached.
 	Instances []Instance
 	// Short says that the latest launch failed, usually for want of capacity.
 	Short bool

@@ -1,4 +1,7 @@
 // Package local is the provider whose instances are Nomad clients on this host.
+// `simfleet dev --autoscale` uses it.
+//
+// It is not meant for other programs, and stays importable only because a release exported it.
 package local
 
 import (
@@ -36,8 +39,9 @@ type Config struct {
 	Groups []string
 }
 
-// Provider runs the nodes' agents as its children. They end with it, but their
-// tasks do not, and the next Provider in the same Dir carries on with both.
+// Provider runs the nodes' agents as child processes. The agents end with this
+// process, but their tasks keep running. The next Provider in the same Dir restarts
+// the agents, which take up those tasks again.
 type Provider struct {
 	cfg Config
 	log hclog.Logger
@@ -49,13 +53,13 @@ type Provider struct {
 
 // New starts the instances that an earlier Provider has left in cfg.Dir.
 func New(cfg Config, log hclog.Logger) (*Provider, error) {
-	s, err := load(cfg.Dir)
+	s, err := loadState(cfg.Dir)
 	if err != nil {
 		return nil, err
 	}
 	p := &Provider{cfg: cfg, log: log, state: s, machines: map[string]*machine{}}
 	for _, i := range s.Instances {
-		p.boot(i)
+		p.startInstance(i)
 	}
 	return p, nil
 }
@@ -69,12 +73,13 @@ func (p *Provider) Describe(_ context.Context, group string) (cloud.Group, error
 		g.Instances = append(g.Instances, cloud.Instance{ID: i.ID, Launched: i.Launched})
 	}
 	g.Short = len(g.Instances) < g.Desired
-	return g, p.check(group)
+	return g, p.checkGroup(group)
 }
 
-// SetDesired launches what the host has room for, and the rest when there is.
+// SetDesired launches as many instances as there are free ports. The rest start when
+// ports become free.
 func (p *Provider) SetDesired(_ context.Context, group string, desired int) error {
-	if err := p.check(group); err != nil {
+	if err := p.checkGroup(group); err != nil {
 		return err
 	}
 	if desired < 0 || desired > len(p.cfg.Ports) {
@@ -93,7 +98,7 @@ func (p *Provider) Terminate(_ context.Context, group, id string) error {
 	defer p.mu.Unlock()
 	at := slices.IndexFunc(p.state.Instances, func(i instance) bool { return i.ID == id && i.Group == group })
 	if at < 0 {
-		return p.check(group)
+		return p.checkGroup(group)
 	}
 	if err := p.machines[id].destroy(); err != nil {
 		return err
@@ -118,15 +123,16 @@ func (p *Provider) Alive(_ context.Context, instances []string) ([]string, error
 // InstanceOf returns the instance that a node runs on, or "".
 func (p *Provider) InstanceOf(node *nomad.Node) string { return node.Meta[metaInstance] }
 
-func (p *Provider) check(group string) error {
+func (p *Provider) checkGroup(group string) error {
 	if !slices.Contains(p.cfg.Groups, group) {
 		return fmt.Errorf("there is no local group %s, only %s", group, strings.Join(p.cfg.Groups, ", "))
 	}
 	return nil
 }
 
-// commit gives the free ports to the groups that lack instances. An instance is
-// on disk before it starts.
+// commit adds an instance on each free port for the groups that lack some, saves the
+// state, and starts the new instances. Saving comes first, so that a crash leaves no
+// instance unrecorded.
 func (p *Provider) commit(next state) error {
 	known := len(next.Instances)
 	for n, port := range p.cfg.Ports {
@@ -143,14 +149,14 @@ func (p *Provider) commit(next state) error {
 	}
 	p.state = next
 	for _, i := range next.Instances[known:] {
-		p.boot(i)
+		p.startInstance(i)
 	}
 	return nil
 }
 
-func (p *Provider) boot(i instance) {
+func (p *Provider) startInstance(i instance) {
 	node := agents.NewNomadClient(p.cfg.Nomad, i.Name, filepath.Join(p.cfg.Dir, i.Name), agents.ClientConfig{
 		HTTPPort: i.Port, ServerPort: p.cfg.ServerPort, Meta: map[string]string{metaInstance: i.ID},
 	})
-	p.machines[i.ID] = boot(node, p.log)
+	p.machines[i.ID] = startMachine(node, p.log)
 }

@@ -13,11 +13,11 @@ const restartInterval = time.Second
 
 // machine keeps a node's agent running, as an instance's init system would.
 type machine struct {
-	node *agents.Nomad
-	halt func()
+	node            *agents.Nomad
+	stopSupervising func()
 }
 
-func boot(node *agents.Nomad, log hclog.Logger) *machine {
+func startMachine(node *agents.Nomad, log hclog.Logger) *machine {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
@@ -34,10 +34,10 @@ func boot(node *agents.Nomad, log hclog.Logger) *machine {
 			}
 		}
 	}()
-	return &machine{node: node, halt: func() { cancel(); <-done }}
+	return &machine{node: node, stopSupervising: func() { cancel(); <-done }}
 }
 
 func (m *machine) destroy() error {
-	m.halt()
+	m.stopSupervising()
 	return m.node.Wipe()
 }

@@ -36,7 +36,7 @@ func statePath(dir string) string { return filepath.Join(dir, "instances.json") 
 // must have ended the last one, and wiped its nodes.
 func Forget(dir string) error { return os.RemoveAll(statePath(dir)) }
 
-func load(dir string) (state, error) {
+func loadState(dir string) (state, error) {
 	data, err := os.ReadFile(statePath(dir))
 	if errors.Is(err, os.ErrNotExist) {
 		return state{Format: stateFormat, Desired: map[string]int{}}, os.MkdirAll(dir, 0o700)

@@ -10,18 +10,22 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 )
 
-// cluster is the calls that the target makes to Nomad. No read allows a stale answer.
+// cluster makes the target's calls to Nomad. No read allows a stale answer.
 type cluster struct {
 	client *nomad.Client
 	pool   string
 }
 
-func query(ctx context.Context) *nomad.QueryOptions { return new(nomad.QueryOptions).WithContext(ctx) }
-func write(ctx context.Context) *nomad.WriteOptions { return new(nomad.WriteOptions).WithContext(ctx) }
+func queryOptions(ctx context.Context) *nomad.QueryOptions {
+	return new(nomad.QueryOptions).WithContext(ctx)
+}
+func writeOptions(ctx context.Context) *nomad.WriteOptions {
+	return new(nomad.WriteOptions).WithContext(ctx)
+}
 
 // nodes lists the nodes of all pools, oldest first.
 func (c cluster) nodes(ctx context.Context) ([]*nomad.NodeListStub, error) {
-	stubs, _, err := c.client.Nodes().List(query(ctx))
+	stubs, _, err := c.client.Nodes().List(queryOptions(ctx))
 	if err != nil {
 		return nil, fmt.Errorf("list Nomad's nodes: %w", err)
 	}
@@ -30,7 +34,7 @@ func (c cluster) nodes(ctx context.Context) ([]*nomad.NodeListStub, error) {
 }
 
 func (c cluster) node(ctx context.Context, id string) (*nomad.Node, error) {
-	node, _, err := c.client.Nodes().Info(id, query(ctx))
+	node, _, err := c.client.Nodes().Info(id, queryOptions(ctx))
 	return node, err
 }
 
@@ -41,7 +45,7 @@ func (c cluster) busyNodes(ctx context.Context) (map[string]bool, error) {
 	// Asked for all namespaces, Nomad silently leaves out those that the token
 	// may not read. Asking for the agent's own turns that into an error.
 	for _, namespace := range []string{"", nomad.AllNamespacesNamespace} {
-		q := query(ctx)
+		q := queryOptions(ctx)
 		q.Namespace, q.Params = namespace, map[string]string{"task_states": "false"}
 		q.Filter = `ClientStatus == "pending" or ClientStatus == "running"`
 		allocations, _, err := c.client.Allocations().List(q)
@@ -58,38 +62,40 @@ func (c cluster) busyNodes(ctx context.Context) (map[string]bool, error) {
 }
 
 func (c cluster) setEligible(ctx context.Context, id string, eligible bool) error {
-	_, err := c.client.Nodes().ToggleEligibility(id, eligible, write(ctx))
+	_, err := c.client.Nodes().ToggleEligibility(id, eligible, writeOptions(ctx))
 	return err
 }
 
 func (c cluster) purge(ctx context.Context, id string) error {
-	_, _, err := c.client.Nodes().Purge(id, query(ctx))
+	_, _, err := c.client.Nodes().Purge(id, queryOptions(ctx))
 	return err
 }
 
-// The leaving nodes are recorded in a Nomad variable. Node meta would not do:
-// a change reaches the servers seconds later, and only while the node is up.
-const recordFormat = "1"
+// leavingFormat is the version of the Nomad variable that lists the leaving nodes:
+// those that the target has made ineligible in order to terminate them. Node meta
+// cannot hold this, because a change to it reaches the servers seconds later, and only
+// while the node is up.
+const leavingFormat = "1"
 
-func (c cluster) recordPath() string { return "simfleet/autoscaler/" + c.pool }
+func (c cluster) leavingPath() string { return "simfleet/autoscaler/" + c.pool }
 
-func (c cluster) leaving(ctx context.Context) ([]string, error) {
-	v, _, err := c.client.Variables().Peek(c.recordPath(), query(ctx))
+func (c cluster) loadLeaving(ctx context.Context) ([]string, error) {
+	v, _, err := c.client.Variables().Peek(c.leavingPath(), queryOptions(ctx))
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("read the Nomad variable %s: %w", c.recordPath(), err)
+		return nil, fmt.Errorf("read the Nomad variable %s: %w", c.leavingPath(), err)
 	case v == nil:
 		return nil, nil
-	case v.Items["format"] != recordFormat:
-		return nil, fmt.Errorf("the Nomad variable %s is from another version: delete it, and make its nodes eligible", c.recordPath())
+	case v.Items["format"] != leavingFormat:
+		return nil, fmt.Errorf("the Nomad variable %s is from another version: delete it, and make its nodes eligible", c.leavingPath())
 	}
 	return strings.Fields(v.Items["leaving"]), nil
 }
 
-func (c cluster) record(ctx context.Context, leaving []string) error {
-	items := nomad.VariableItems{"format": recordFormat, "leaving": strings.Join(leaving, " ")}
-	if _, _, err := c.client.Variables().Update(&nomad.Variable{Path: c.recordPath(), Items: items}, write(ctx)); err != nil {
-		return fmt.Errorf("write the Nomad variable %s: %w", c.recordPath(), err)
+func (c cluster) saveLeaving(ctx context.Context, leaving []string) error {
+	items := nomad.VariableItems{"format": leavingFormat, "leaving": strings.Join(leaving, " ")}
+	if _, _, err := c.client.Variables().Update(&nomad.Variable{Path: c.leavingPath(), Items: items}, writeOptions(ctx)); err != nil {
+		return fmt.Errorf("write the Nomad variable %s: %w", c.leavingPath(), err)
 	}
 	return nil
 }

@@ -13,7 +13,8 @@ import (
 
 const (
 	mirrorInterval = time.Minute
-	// mirrorHorizon is how long the floor follows the calendar without us.
+	// mirrorHorizon is how far ahead floors are scheduled, and so how long a group
+	// follows the calendar while the autoscaler is down.
 	mirrorHorizon = 7 * 24 * time.Hour
 )
 
@@ -24,31 +25,31 @@ type mirror struct {
 	group  string
 	log    hclog.Logger
 
-	mu  sync.Mutex // held for a whole refresh
-	due time.Time
+	mu          sync.Mutex // held for a whole refresh
+	nextRefresh time.Time
 }
 
-// refresh does nothing if another one is at work, or the last is recent.
+// refresh copies the calendar, unless a copy is in progress or was made within mirrorInterval.
 func (m *mirror) refresh(ctx context.Context, now time.Time) {
 	if !m.mu.TryLock() {
 		return
 	}
 	defer m.mu.Unlock()
-	if now.Before(m.due) {
+	if now.Before(m.nextRefresh) {
 		return
 	}
-	m.due = now.Add(mirrorInterval)
+	m.nextRefresh = now.Add(mirrorInterval)
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	if err := m.copy(ctx, now); err != nil {
+	if err := m.copyFloors(ctx, now); err != nil {
 		m.log.Error("could not mirror the calendar; trying again in a minute", "group", m.group, "error", err)
 	}
 }
 
-func (m *mirror) copy(ctx context.Context, now time.Time) error {
+func (m *mirror) copyFloors(ctx context.Context, now time.Time) error {
 	events, err := m.source.Calendar(ctx)
 	if err != nil {
-		return err // An unknown calendar is not an empty one: the floors stay.
+		return err // Keep the scheduled floors while the calendar cannot be read.
 	}
 	var floors []cloud.Floor
 	for _, step := range events.Steps(now, now.Add(mirrorHorizon)) {

@@ -14,14 +14,16 @@ import (
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
 )
 
-// detail is what Nomad's list of nodes leaves out. It holds until the node changes.
-type detail struct {
-	index           uint64
+// nodeDetail is what Nomad's list of nodes leaves out. It is cached until the node's
+// ModifyIndex changes.
+type nodeDetail struct {
+	modifyIndex     uint64
 	instance        string
 	changed         time.Time
 	atRisk, noticed bool
 }
 
+// observe reads the state of the cloud and of Nomad. recorded has the IDs of the leaving nodes.
 func (p *pool) observe(ctx context.Context, c cluster, recorded []string) (w plan.World, err error) {
 	if w.Groups, err = p.observeGroups(ctx); err != nil {
 		return w, err
@@ -29,12 +31,12 @@ func (p *pool) observe(ctx context.Context, c cluster, recorded []string) (w pla
 	if w.Nodes, err = p.observeNodes(ctx, c); err != nil {
 		return w, err
 	}
-	// After the nodes: see plan.Node.
+	// Allocations must be read after the nodes' eligibility: see plan.Node.Busy.
 	busy, err := c.busyNodes(ctx)
 	if err != nil {
 		return w, err
 	}
-	gone := p.gone(ctx, w)
+	gone := p.goneInstances(ctx, w)
 	for i := range w.Nodes {
 		n := &w.Nodes[i]
 		n.Busy, n.Recorded, n.Gone = busy[n.ID], slices.Contains(recorded, n.ID), gone[n.Instance]
@@ -51,8 +53,8 @@ func (p *pool) observeGroups(ctx context.Context) ([]plan.Group, error) {
 			return nil, err
 		}
 		g.Instances = slices.DeleteFunc(g.Instances, func(i cloud.Instance) bool {
-			stillListed[i.ID] = p.ended[i.ID]
-			return p.ended[i.ID]
+			stillListed[i.ID] = p.terminated[i.ID]
+			return p.terminated[i.ID]
 		})
 		short := g.Short && g.Desired > len(g.Instances)
 		if short && !p.short[name] {
@@ -61,12 +63,13 @@ func (p *pool) observeGroups(ctx context.Context) ([]plan.Group, error) {
 		p.short[name] = short
 		groups = append(groups, plan.Group{Name: name, Group: g})
 	}
-	p.ended = stillListed
+	p.terminated = stillListed
 	return groups, nil
 }
 
-// observeNodes looks at every pool, or an instance that has joined another one
-// would seem never to have joined.
+// observeNodes returns the nodes on the provider's instances, in every node pool.
+// Otherwise an instance that has joined another pool would seem never to have joined,
+// and be terminated.
 func (p *pool) observeNodes(ctx context.Context, c cluster) ([]plan.Node, error) {
 	stubs, err := c.nodes(ctx)
 	if err != nil {
@@ -76,13 +79,13 @@ func (p *pool) observeNodes(ctx context.Context, c cluster) ([]plan.Node, error)
 	listed := make(map[string]bool, len(stubs))
 	for _, stub := range stubs {
 		d, known := p.details[stub.ID]
-		if !known || d.index < stub.ModifyIndex {
+		if !known || d.modifyIndex < stub.ModifyIndex {
 			node, err := c.node(ctx, stub.ID)
 			if err != nil {
 				return nil, fmt.Errorf("read the node %s: %w", stub.Name, err)
 			}
-			d = detail{
-				index: node.ModifyIndex, instance: p.provider.InstanceOf(node), changed: time.Unix(node.StatusUpdatedAt, 0),
+			d = nodeDetail{
+				modifyIndex: node.ModifyIndex, instance: p.provider.InstanceOf(node), changed: time.Unix(node.StatusUpdatedAt, 0),
 				atRisk: node.Meta[nomadclient.MetaAtRisk] == "true", noticed: node.Meta[nomadclient.MetaNotice] != "",
 			}
 		}
@@ -96,34 +99,34 @@ func (p *pool) observeNodes(ctx context.Context, c cluster) ([]plan.Node, error)
 			})
 		}
 	}
-	maps.DeleteFunc(p.details, func(id string, _ detail) bool { return !listed[id] })
+	maps.DeleteFunc(p.details, func(id string, _ nodeDetail) bool { return !listed[id] })
 	return nodes, nil
 }
 
-// gone returns the instances of the pool's nodes that no longer run. Only
+// goneInstances returns the instances of the pool's nodes that no longer run. Only
 // clean-up depends on them, so a failure must not stop the step.
-func (p *pool) gone(ctx context.Context, w plan.World) map[string]bool {
-	strays := map[string]bool{}
+func (p *pool) goneInstances(ctx context.Context, w plan.World) map[string]bool {
+	ungrouped := map[string]bool{}
 	for _, n := range w.Nodes {
 		if !n.Foreign {
-			strays[n.Instance] = true
+			ungrouped[n.Instance] = true
 		}
 	}
 	for _, g := range w.Groups {
 		for _, instance := range g.Instances {
-			delete(strays, instance.ID)
+			delete(ungrouped, instance.ID)
 		}
 	}
-	if len(strays) == 0 {
+	if len(ungrouped) == 0 {
 		return nil
 	}
-	alive, err := p.provider.Alive(ctx, slices.Sorted(maps.Keys(strays)))
+	alive, err := p.provider.Alive(ctx, slices.Sorted(maps.Keys(ungrouped)))
 	if err != nil {
 		p.log.Warn("could not tell which instances are gone, so their nodes stay in Nomad", "error", err)
 		return nil
 	}
 	for _, instance := range alive {
-		delete(strays, instance)
+		delete(ungrouped, instance)
 	}
-	return strays
+	return ungrouped
 }

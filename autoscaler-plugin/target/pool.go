@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	// settle comes before each step. It lets an evaluation's Scale catch up
-	// with its Status, and a placement that raced with the last step land.
-	settle = 250 * time.Millisecond
+	// settleDelay is the pause before each step. It lets the Scale call that follows a
+	// Status call arrive, and lets Nomad finish a placement that raced with the last
+	// step.
+	settleDelay = 250 * time.Millisecond
 	// stepTimeout keeps a service that hangs from stopping the loop for good.
 	stepTimeout = time.Minute
 )
@@ -29,18 +30,19 @@ const (
 // pool is the loop of one policy. It has no timer and steps only when the agent
 // calls, so it rests when the policy is off or the agent is gone.
 type pool struct {
-	cfg    policy.Target
-	log    hclog.Logger
-	open   Opener
-	client func() *nomad.Client
-	nudges chan struct{}
+	cfg     policy.Target
+	log     hclog.Logger
+	open    Opener
+	client  func() *nomad.Client
+	wakeups chan struct{}
 
-	// These belong to the loop.
+	// Only the loop's goroutine uses these fields.
 	provider cloud.Provider
 	mirror   *mirror
-	details  map[string]detail
-	// ended are instances that we have terminated, and that a group may list a while longer.
-	ended map[string]bool
+	details  map[string]nodeDetail
+	// terminated are instances that we have terminated, and that a group may list a while longer.
+	terminated map[string]bool
+	// short has the groups whose shortage of capacity has been logged.
 	short map[string]bool
 
 	mu      sync.Mutex
@@ -49,8 +51,8 @@ type pool struct {
 
 func newPool(cfg policy.Target, log hclog.Logger, open Opener, client func() *nomad.Client) *pool {
 	return &pool{
-		cfg: cfg, log: log, open: open, client: client, nudges: make(chan struct{}, 1),
-		details: map[string]detail{}, ended: map[string]bool{}, short: map[string]bool{},
+		cfg: cfg, log: log, open: open, client: client, wakeups: make(chan struct{}, 1),
+		details: map[string]nodeDetail{}, terminated: map[string]bool{}, short: map[string]bool{},
 		planner: plan.New(plan.Timers{ScaleInDelay: cfg.ScaleInDelay, JoinTimeout: cfg.JoinTimeout}),
 	}
 }
@@ -61,7 +63,7 @@ func (p *pool) size() (int, bool) {
 	return p.planner.Size()
 }
 
-func (p *pool) ask(size int) bool {
+func (p *pool) setSize(size int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.planner.Ask(size, time.Now())
@@ -73,9 +75,10 @@ func (p *pool) plan(w plan.World) plan.Plan {
 	return p.planner.Plan(w, time.Now())
 }
 
-func (p *pool) nudge() {
+// wake asks the loop for a step, and never blocks.
+func (p *pool) wake() {
 	select {
-	case p.nudges <- struct{}{}:
+	case p.wakeups <- struct{}{}:
 	default:
 	}
 }
@@ -87,11 +90,11 @@ func (p *pool) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-p.nudges:
+		case <-p.wakeups:
 		}
-		time.Sleep(settle)
+		time.Sleep(settleDelay)
 		select {
-		case <-p.nudges:
+		case <-p.wakeups:
 		default:
 		}
 		if err := p.step(ctx); err != nil && ctx.Err() == nil {
@@ -100,13 +103,14 @@ func (p *pool) run(ctx context.Context) {
 			}
 			p.log.Error("could not scale the pool; trying again at the next evaluation", "error", err)
 		}
-		// Beside the loop, since neither a slow calendar nor the cloud may delay a scale-out.
+		// Mirror in the background, so that a slow calendar or cloud cannot delay a scale-out.
 		if p.mirror != nil {
 			mirroring.Go(func() { p.mirror.refresh(ctx, time.Now()) })
 		}
 	}
 }
 
+// step observes the pool, plans, records the leaving nodes and then acts.
 func (p *pool) step(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
@@ -114,7 +118,7 @@ func (p *pool) step(ctx context.Context) error {
 		return err
 	}
 	c := cluster{p.client(), p.cfg.NodePool}
-	recorded, err := c.leaving(ctx)
+	recorded, err := c.loadLeaving(ctx)
 	if err != nil {
 		return err
 	}
@@ -125,27 +129,31 @@ func (p *pool) step(ctx context.Context) error {
 	next := p.plan(world)
 	if p.cfg.Dry() {
 		for _, a := range next.Actions {
-			p.log.Info("dry run: would "+string(a.Kind), fields(a)...)
+			p.log.Info("dry run: would "+string(a.Kind), logFields(a)...)
 		}
 		return nil
 	}
 	if !slices.Equal(recorded, next.Leaving) {
-		if err = c.record(ctx, next.Leaving); err != nil {
-			// A node that is ineligible and not recorded would pass for an operator's.
+		if err = c.saveLeaving(ctx, next.Leaving); err != nil {
+			// Retire no node without the record: it would look as if an operator had
+			// made it ineligible, and would never be terminated.
 			next.Actions = slices.DeleteFunc(next.Actions, func(a plan.Action) bool { return a.Kind == plan.Retire })
 		}
 	}
 	for _, a := range next.Actions {
-		p.log.Info(string(a.Kind), fields(a)...)
+		p.log.Info(string(a.Kind), logFields(a)...)
 		if failure := p.perform(ctx, c, a); failure != nil {
-			err = errors.Join(err, fmt.Errorf("%s %v: %w", a.Kind, fields(a), failure))
+			err = errors.Join(err, fmt.Errorf("%s %v: %w", a.Kind, logFields(a), failure))
 		} else if a.Kind == plan.Restore {
-			p.nudge() // While the node is on the record, an operator's doing would pass for ours.
+			// Step again to take the node off the record. Until then, if an operator made
+			// it ineligible, we would take it for a leaving node and terminate it.
+			p.wake()
 		}
 	}
 	return err
 }
 
+// connect opens the provider, unless an earlier step has.
 func (p *pool) connect(ctx context.Context) error {
 	if p.provider != nil {
 		return nil
@@ -169,15 +177,15 @@ func (p *pool) perform(ctx context.Context, c cluster, a plan.Action) error {
 		return p.provider.SetDesired(ctx, a.Group, a.Desired)
 	case plan.Terminate:
 		err := p.provider.Terminate(ctx, a.Group, a.Instance)
-		p.ended[a.Instance] = err == nil
+		p.terminated[a.Instance] = err == nil
 		return err
 	default:
 		return c.purge(ctx, a.Node.ID)
 	}
 }
 
-// fields describes an action for the log.
-func fields(a plan.Action) []any {
+// logFields describes an action for the log.
+func logFields(a plan.Action) []any {
 	switch a.Kind {
 	case plan.Resize:
 		return []any{"group", a.Group, "desired", a.Desired, "reason", a.Reason}

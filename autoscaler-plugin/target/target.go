@@ -1,7 +1,10 @@
 // Package target is the Nomad Autoscaler target that sizes the spot pool.
 //
-// The agent scales nothing while a Scale call lasts, and gives Status only part
-// of an evaluation interval. So both return at once, and a loop does the work.
+// The agent scales nothing while a Scale call lasts, and gives Status only part of an
+// evaluation interval. So both return at once, and a loop does the work.
+//
+// The package is not meant for other programs, and stays importable only because a
+// release exported it.
 package target
 
 import (
@@ -58,7 +61,7 @@ func (t *Target) PluginInfo() (*base.PluginInfo, error) {
 	return &base.PluginInfo{Name: driver, PluginType: sdk.PluginTypeTarget}, nil
 }
 
-// SetConfig takes the agent's way to Nomad.
+// SetConfig creates the Nomad client from the agent's own nomad block.
 func (t *Target) SetConfig(config map[string]string) error {
 	client, err := nomad.NewClient(nomadconfig.ConfigFromNamespacedMap(config))
 	if err != nil {
@@ -80,7 +83,7 @@ func (t *Target) Status(block map[string]string) (*sdk.TargetStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.nudge()
+	p.wake()
 	size, known := p.size()
 	return &sdk.TargetStatus{Ready: known, Count: int64(size)}, nil
 }
@@ -95,13 +98,14 @@ func (t *Target) Scale(action sdk.ScalingAction, block map[string]string) error 
 		p.log.Info("dry run: the pool is left as it is", "reason", action.Reason)
 		return nil
 	}
-	if !p.ask(int(action.Count)) {
+	if !p.setSize(int(action.Count)) {
 		return sdk.NewTargetScalingNoOpError("the groups' minimum and maximum allow no step towards %d nodes", action.Count)
 	}
-	p.nudge()
+	p.wake()
 	return nil
 }
 
+// pool returns the pool that a target block describes, and starts its loop on first use.
 func (t *Target) pool(block map[string]string) (*pool, error) {
 	cfg, err := policy.ParseTarget(block)
 	if err != nil {

@@ -1,4 +1,6 @@
-// Package cloudtest is the suite that every cloud.Provider has to pass.
+// Package cloudtest is the test suite that every cloud.Provider has to pass.
+//
+// It is meant for other programs: call Run from the tests of your own provider.
 package cloudtest
 
 import (
@@ -16,14 +18,14 @@ import (
 // Run tests a provider. open returns one with an empty group whose Min is 0
 // and whose Max is 5.
 func Run(t *testing.T, open func(t *testing.T) (p cloud.Provider, group string)) {
-	test := func(name string, body func(subject)) {
+	test := func(name string, body func(fixture)) {
 		t.Run(name, func(t *testing.T) {
 			p, group := open(t)
-			body(subject{t, p, group})
+			body(fixture{t, p, group})
 		})
 	}
 
-	test("an empty group has its limits and nothing else", func(s subject) {
+	test("an empty group has its limits and nothing else", func(s fixture) {
 		g := s.describe()
 		require.Equal(s, []int{0, 0, 5}, []int{g.Min, g.Desired, g.Max})
 		require.Empty(s, g.Instances)
@@ -33,16 +35,16 @@ func Run(t *testing.T, open func(t *testing.T) (p cloud.Provider, group string))
 		require.Empty(s, alive)
 	})
 
-	test("an unknown group is an error that names it", func(s subject) {
+	test("an unknown group is an error that names it", func(s fixture) {
 		_, err := s.Describe(s.Context(), "no-such-group")
 		require.ErrorContains(s, err, "no-such-group")
 	})
 
-	test("a node that names no instance is foreign", func(s subject) {
+	test("a node that names no instance is foreign", func(s fixture) {
 		require.Empty(s, s.InstanceOf(&nomad.Node{Name: "spot-1"}))
 	})
 
-	test("it grows from zero, ends exactly the chosen instances, and returns to zero", func(s subject) {
+	test("it grows from zero, ends exactly the chosen instances, and returns to zero", func(s fixture) {
 		ids := s.grow(2)
 		for _, instance := range s.describe().Instances {
 			require.WithinDuration(s, time.Now(), instance.Launched, time.Hour)
@@ -60,7 +62,7 @@ func Run(t *testing.T, open func(t *testing.T) (p cloud.Provider, group string))
 		require.NotContains(s, ids, s.grow(1)[0], "an ID is never used again")
 	})
 
-	test("asking for fewer ends no instance", func(s subject) {
+	test("asking for fewer ends no instance", func(s fixture) {
 		ids := s.grow(2)
 		require.NoError(s, s.SetDesired(s.Context(), s.group, 1))
 		require.ElementsMatch(s, ids, idsOf(s.describe()))
@@ -68,15 +70,19 @@ func Run(t *testing.T, open func(t *testing.T) (p cloud.Provider, group string))
 	})
 }
 
-const patience, poll = time.Minute, 20 * time.Millisecond
+const (
+	waitTimeout  = time.Minute
+	pollInterval = 20 * time.Millisecond
+)
 
-type subject struct {
+// fixture is one subtest with the provider and the group that it tests.
+type fixture struct {
 	*testing.T
 	cloud.Provider
 	group string
 }
 
-func (s subject) describe() cloud.Group {
+func (s fixture) describe() cloud.Group {
 	s.Helper()
 	g, err := s.Describe(s.Context(), s.group)
 	require.NoError(s, err)
@@ -84,7 +90,7 @@ func (s subject) describe() cloud.Group {
 }
 
 // grow returns the group's instances once it has n.
-func (s subject) grow(n int) []string {
+func (s fixture) grow(n int) []string {
 	s.Helper()
 	require.NoError(s, s.SetDesired(s.Context(), s.group, n))
 	require.Equal(s, n, s.describe().Desired)
@@ -92,27 +98,27 @@ func (s subject) grow(n int) []string {
 		g, err := s.Describe(s.Context(), s.group)
 		require.NoError(c, err)
 		require.Len(c, slices.Compact(idsOf(g)), n)
-	}, patience, poll)
+	}, waitTimeout, pollInterval)
 	return idsOf(s.describe())
 }
 
-func (s subject) await(desired int, ids []string) {
+func (s fixture) await(desired int, ids []string) {
 	s.Helper()
 	require.EventuallyWithT(s, func(c *assert.CollectT) {
 		g, err := s.Describe(s.Context(), s.group)
 		require.NoError(c, err)
 		require.Equal(c, desired, g.Desired)
 		require.ElementsMatch(c, ids, idsOf(g))
-	}, patience, poll)
+	}, waitTimeout, pollInterval)
 }
 
-func (s subject) awaitAlive(asked, want []string) {
+func (s fixture) awaitAlive(asked, want []string) {
 	s.Helper()
 	require.EventuallyWithT(s, func(c *assert.CollectT) {
 		alive, err := s.Alive(s.Context(), asked)
 		require.NoError(c, err)
 		require.ElementsMatch(c, want, alive)
-	}, patience, poll)
+	}, waitTimeout, pollInterval)
 }
 
 func idsOf(g cloud.Group) (ids []string) {

@@ -21,19 +21,21 @@ type Planner struct {
 	// size is meaningless until started.
 	started              bool
 	size, floor, ceiling int
-	earlier              []lingering
-	// waiting says since when a group has lacked instances and got none.
-	waiting map[string]time.Time
+	heldSizes            []heldSize
+	// lackingSince says since when a group has lacked instances and got none.
+	lackingSince map[string]time.Time
 }
 
-// lingering is a size that is no longer asked for, but still kept.
-type lingering struct {
+// heldSize is an earlier, larger size that the pool keeps until ScaleInDelay has passed.
+type heldSize struct {
 	size  int
 	until time.Time
 }
 
 // New returns a Planner that has seen nothing.
-func New(timers Timers) *Planner { return &Planner{timers: timers, waiting: map[string]time.Time{}} }
+func New(timers Timers) *Planner {
+	return &Planner{timers: timers, lackingSince: map[string]time.Time{}}
+}
 
 // Size is the number of nodes that the pool is heading for. It is not known
 // before the first Plan.
@@ -47,7 +49,7 @@ func (p *Planner) Ask(size int, now time.Time) bool {
 		return false
 	}
 	if size < p.size {
-		p.earlier = append(p.earlier, lingering{p.size, now.Add(p.timers.ScaleInDelay)})
+		p.heldSizes = append(p.heldSizes, heldSize{p.size, now.Add(p.timers.ScaleInDelay)})
 	}
 	p.size = size
 	return true
@@ -55,42 +57,44 @@ func (p *Planner) Ask(size int, now time.Time) bool {
 
 // Plan returns the next step.
 func (p *Planner) Plan(w World, now time.Time) Plan {
-	groups := p.survey(w, now)
+	groups := p.classifyGroups(w, now)
 	size := p.size
-	p.earlier = slices.DeleteFunc(p.earlier, func(l lingering) bool { return !now.Before(l.until) })
-	for _, l := range p.earlier {
+	p.heldSizes = slices.DeleteFunc(p.heldSizes, func(l heldSize) bool { return !now.Before(l.until) })
+	for _, l := range p.heldSizes {
 		size = max(size, l.size)
 	}
-	share(groups, size)
-	return step(groups, w.Nodes, size)
+	assignShares(groups, size)
+	return nextStep(groups, w.Nodes, size)
 }
 
-func (p *Planner) survey(w World, now time.Time) []*census {
-	var groups []*census
+// classifyGroups classifies every group's instances, and brings the pool's size within
+// the groups' limits.
+func (p *Planner) classifyGroups(w World, now time.Time) []*groupState {
+	var groups []*groupState
 	p.floor, p.ceiling = 0, 0
 	for _, g := range w.Groups {
-		c := count(g, w.Nodes, p.timers.JoinTimeout, now)
+		c := classify(g, w.Nodes, p.timers.JoinTimeout, now)
 		c.short = p.isShort(c, now)
 		floor, ceiling := c.limits()
 		p.floor, p.ceiling = p.floor+floor, p.ceiling+ceiling
 		groups = append(groups, c)
 	}
 	if !p.started {
-		p.started, p.size = true, presentSize(groups)
+		p.started, p.size = true, inferSize(groups)
 	}
 	// The size stays up when a floor falls again: only a policy lowers it.
 	p.size = max(min(p.size, p.ceiling), p.floor)
 	return groups
 }
 
-// isShort also catches a group that fails to launch for some other reason than
-// a lack of capacity.
-func (p *Planner) isShort(c *census, now time.Time) bool {
+// isShort reports whether a group is failing to launch the instances that it lacks:
+// either the cloud says so, or none has launched for JoinTimeout.
+func (p *Planner) isShort(c *groupState, now time.Time) bool {
 	if c.unlaunched() == 0 {
-		delete(p.waiting, c.Name)
+		delete(p.lackingSince, c.Name)
 		return false
 	}
-	since, known := p.waiting[c.Name]
+	since, known := p.lackingSince[c.Name]
 	if !known {
 		since = now
 	}
@@ -99,13 +103,14 @@ func (p *Planner) isShort(c *census, now time.Time) bool {
 			since = instance.Launched
 		}
 	}
-	p.waiting[c.Name] = since
+	p.lackingSince[c.Name] = since
 	return c.Short || now.Sub(since) >= p.timers.JoinTimeout
 }
 
-// presentSize is the size that an earlier Planner was heading for. What a short
-// group lacks may be made up for by later groups, and must not count twice.
-func presentSize(groups []*census) (size int) {
+// inferSize works out, after a restart, the size that the previous Planner was heading
+// for. What a short group lacks may be covered by later groups, and must not count
+// twice.
+func inferSize(groups []*groupState) (size int) {
 	delivered := 0
 	for _, c := range groups {
 		delivered += c.size() + len(c.dead)

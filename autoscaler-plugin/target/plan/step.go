@@ -5,14 +5,14 @@ import (
 	"slices"
 )
 
-// step brings each group towards its share. It keeps three promises:
+// nextStep brings each group towards its share. It keeps three promises:
 //
 //   - An instance with a ready node ends only if that node was seen ineligible,
 //     by our doing, and then idle.
 //   - No node is retired while the pool has no more serving nodes than its size,
 //     so a move between groups waits for the new nodes.
 //   - A group is never asked for fewer instances than it has, within its limits.
-func step(groups []*census, nodes []Node, size int) Plan {
+func nextStep(groups []*groupState, nodes []Node, size int) Plan {
 	var p Plan
 	spare := -size
 	for _, c := range groups {
@@ -22,7 +22,7 @@ func step(groups []*census, nodes []Node, size int) Plan {
 		spare += p.restore(c, -spare)
 		p.resize(c)
 	}
-	// The last group is the dearest.
+	// Shrink the least preferred group first: it is the most expensive.
 	for _, c := range slices.Backward(groups) {
 		p.terminate(c)
 		spare -= p.retire(c, min(spare, c.size()-c.share))
@@ -37,11 +37,11 @@ func step(groups []*census, nodes []Node, size int) Plan {
 	return p
 }
 
-// restore calls off as much of a scale-in as the group or the pool lacks, and
-// returns the number of nodes.
-func (p *Plan) restore(c *census, poolLacks int) (restored int) {
+// restore makes leaving nodes eligible again, as many as the group or the pool lacks.
+// It returns their number.
+func (p *Plan) restore(c *groupState, poolLacks int) (restored int) {
 	lacks := max(c.share-c.size(), poolLacks)
-	slices.SortStableFunc(c.leaving, func(a, b Node) int { return byDispensability(b, a) })
+	slices.SortStableFunc(c.leaving, func(a, b Node) int { return byRetireOrder(b, a) })
 	c.leaving = slices.DeleteFunc(c.leaving, func(n Node) bool {
 		if restored >= lacks || !n.Ready {
 			return false
@@ -54,10 +54,10 @@ func (p *Plan) restore(c *census, poolLacks int) (restored int) {
 	return restored
 }
 
-// resize counts the instances that are about to end, since ending one lowers
-// the group's desired size.
-func (p *Plan) resize(c *census) {
-	desired := max(c.share, c.size()) + c.held + len(c.leaving) + len(c.dead)
+// resize sets the group's desired size. That includes the instances that are about to
+// be terminated, because each termination lowers it by one.
+func (p *Plan) resize(c *groupState) {
+	desired := max(c.share, c.size()) + c.unmanaged + len(c.leaving) + len(c.dead)
 	if desired = max(min(desired, c.Max), c.Min); desired == c.Desired {
 		return
 	}
@@ -68,21 +68,24 @@ func (p *Plan) resize(c *census) {
 	p.add(Action{Kind: Resize, Group: c.Name, Desired: desired, Reason: reason})
 }
 
-func (p *Plan) terminate(c *census) {
+// terminate ends the dead instances, and those of leaving nodes that are idle.
+func (p *Plan) terminate(c *groupState) {
 	for _, instance := range c.dead {
 		p.add(Action{Kind: Terminate, Group: c.Name, Instance: instance, Reason: "it has had no ready node for join_timeout"})
 	}
 	for _, n := range c.leaving {
-		// Nomad takes the chunk of a node that is out of touch for lost, but it may run on.
+		// A node that is not ready only looks idle: Nomad marks its chunk as lost, but
+		// the chunk may still be running.
 		if n.Ready && !n.Busy {
 			p.add(Action{Kind: Terminate, Group: c.Name, Instance: n.Instance, Node: n, Reason: "it is retired and idle"})
 		}
 	}
 }
 
-func (p *Plan) retire(c *census, most int) int {
-	slices.SortStableFunc(c.serving, byDispensability)
-	chosen := c.serving[:max(min(most, len(c.serving)), 0)]
+// retire makes up to limit serving nodes ineligible, and returns their number.
+func (p *Plan) retire(c *groupState, limit int) int {
+	slices.SortStableFunc(c.serving, byRetireOrder)
+	chosen := c.serving[:max(min(limit, len(c.serving)), 0)]
 	for _, n := range chosen {
 		reason := "it is spare and idle"
 		switch {
@@ -97,9 +100,10 @@ func (p *Plan) retire(c *census, most int) int {
 	return len(chosen)
 }
 
+// purge removes a node from Nomad if its instance is gone.
 func (p *Plan) purge(n Node) {
 	ours := n.Recorded && !n.Eligible
-	// A ready node proves that it runs, whatever the cloud says, unless we have just ended it.
+	// A ready node is running, whatever the cloud says, unless we have just terminated it.
 	if n.Gone && !n.Foreign && (ours || !n.Ready && (n.Eligible || n.Noticed)) {
 		p.add(Action{Kind: Purge, Node: n, Reason: "its instance is gone"})
 	}
@@ -107,8 +111,8 @@ func (p *Plan) purge(n Node) {
 
 func (p *Plan) add(a Action) { p.Actions = append(p.Actions, a) }
 
-// byDispensability puts nodes at risk first, then idle ones.
-func byDispensability(a, b Node) int {
+// byRetireOrder puts nodes at risk first, then idle ones.
+func byRetireOrder(a, b Node) int {
 	return cmp.Or(trueFirst(a.AtRisk, b.AtRisk), trueFirst(!a.Busy, !b.Busy))
 }
 

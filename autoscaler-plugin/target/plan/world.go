@@ -1,5 +1,7 @@
-// Package plan decides how a pool gets to the size that its policy asks for. It
-// does no I/O: what is known of the pool and the time go in, actions come out.
+// Package plan decides how a pool gets to the size that its policy asks for. It does
+// no I/O: what is known of the pool and the time go in, actions come out.
+//
+// It is not meant for other programs, and stays importable only because a release exported it.
 package plan
 
 import (
@@ -8,7 +10,7 @@ import (
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
 )
 
-// World is one look at the cloud and at Nomad.
+// World is a snapshot of the cloud's groups and Nomad's nodes.
 type World struct {
 	// Groups are in order of preference.
 	Groups []Group
@@ -33,14 +35,15 @@ type Node struct {
 	Changed time.Time
 
 	Eligible, Draining bool
-	// Recorded says that the target has written the node down as one that it
-	// makes ineligible. That alone tells its doing from an operator's.
+	// Recorded says that the node is on the target's stored list of leaving nodes.
+	// Only this list tells a node that the target made ineligible from one that an
+	// operator did.
 	Recorded bool
 	// Busy says that a batch allocation has not ended. It must have been read
 	// after Eligible: only then does an ineligible, idle node stay idle.
 	Busy bool
-	// AtRisk follows a rebalance recommendation, and Noticed the notice that
-	// the instance is being taken back.
+	// AtRisk says that the cloud has recommended replacing the instance. Noticed says
+	// that it has given notice that it will take the instance back.
 	AtRisk, Noticed bool
 	// Gone says that the instance no longer runs, in a group or outside.
 	Gone bool

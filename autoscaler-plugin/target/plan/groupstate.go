@@ -5,18 +5,19 @@ import (
 	"time"
 )
 
-// census sorts a group's instances by what may be done with them.
-type census struct {
+// groupState sorts a group's instances by what may be done with them.
+type groupState struct {
 	Group
 	// serving nodes take chunks. They are newest first.
 	serving []Node
 	// leaving nodes were made ineligible by us.
 	leaving []Node
-	// awaited instances count towards the size but take no chunks: they boot,
-	// are out of touch, or have had a notice and are about to be replaced.
-	awaited int
-	// held instances are an operator's business, and do not count.
-	held int
+	// pending instances count towards the size but take no chunks: they are booting,
+	// have lost contact with Nomad, or have had a notice and are about to be replaced.
+	pending int
+	// unmanaged instances are left alone, and do not count towards the size: they are
+	// in another node pool, are draining, or were made ineligible by an operator.
+	unmanaged int
 	// dead instances have had no ready node for JoinTimeout.
 	dead []string
 
@@ -26,13 +27,14 @@ type census struct {
 	share int
 }
 
-func count(g Group, nodes []Node, joinTimeout time.Duration, now time.Time) *census {
-	c := &census{Group: g}
+// classify sorts the instances of g by the state of their nodes.
+func classify(g Group, nodes []Node, joinTimeout time.Duration, now time.Time) *groupState {
+	c := &groupState{Group: g}
 	unseen := make(map[string]time.Time, len(g.Instances))
 	for _, instance := range g.Instances {
 		unseen[instance.ID] = instance.Launched
 	}
-	// An instance that has joined twice is its newest node.
+	// If an instance has joined Nomad twice, only its newest node counts.
 	for _, n := range slices.Backward(nodes) {
 		if _, ours := unseen[n.Instance]; !ours {
 			continue
@@ -40,11 +42,11 @@ func count(g Group, nodes []Node, joinTimeout time.Duration, now time.Time) *cen
 		delete(unseen, n.Instance)
 		switch {
 		case n.Foreign || n.Draining:
-			c.held++
+			c.unmanaged++
 		case n.Noticed:
-			c.awaited++
+			c.pending++
 		case !n.Eligible && !n.Recorded:
-			c.held++
+			c.unmanaged++
 		case !n.Ready && now.Sub(n.Changed) >= joinTimeout:
 			c.dead = append(c.dead, n.Instance)
 		case !n.Eligible:
@@ -52,7 +54,7 @@ func count(g Group, nodes []Node, joinTimeout time.Duration, now time.Time) *cen
 		case n.Ready:
 			c.serving = append(c.serving, n)
 		default:
-			c.awaited++
+			c.pending++
 		}
 	}
 	for _, instance := range g.Instances {
@@ -60,25 +62,28 @@ func count(g Group, nodes []Node, joinTimeout time.Duration, now time.Time) *cen
 		case waiting && now.Sub(launched) >= joinTimeout:
 			c.dead = append(c.dead, instance.ID)
 		case waiting:
-			c.awaited++
+			c.pending++
 		}
 	}
 	return c
 }
 
 // size is what the group adds to the pool's size now.
-func (c *census) size() int { return len(c.serving) + c.awaited }
+func (c *groupState) size() int { return len(c.serving) + c.pending }
 
-// unlaunched is what the group has been asked for and does not have.
-func (c *census) unlaunched() int { return max(c.Desired-len(c.Instances), 0) }
+// unlaunched is the number of instances that the group was asked for and does not have.
+func (c *groupState) unlaunched() int { return max(c.Desired-len(c.Instances), 0) }
 
 // limits are the least and the most that the group can add to the pool's size.
-func (c *census) limits() (floor, ceiling int) { return max(c.Min-c.held, 0), max(c.Max-c.held, 0) }
+func (c *groupState) limits() (floor, ceiling int) {
+	return max(c.Min-c.unmanaged, 0), max(c.Max-c.unmanaged, 0)
+}
 
-// share divides the pool's size among the groups. A short group keeps its share
-// while later groups make up for what it lacks. So it goes on trying, and the
-// pool moves back as soon as it succeeds.
-func share(groups []*census, size int) {
+// assignShares divides the pool's size among the groups, in order of preference. A
+// group that is short of capacity keeps its share, and later groups also cover what it
+// lacks. So it keeps trying to launch, and the pool moves back to it as soon as it
+// succeeds.
+func assignShares(groups []*groupState, size int) {
 	rest := size
 	for _, c := range groups {
 		floor, _ := c.limits()
