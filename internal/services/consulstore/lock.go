@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// sessionTTL is the least that Consul allows. It frees the lock of a dead
-	// holder after twice that.
-	sessionTTL = 10 * time.Second
-	renewEvery = sessionTTL / 4
+	// sessionTTL is the shortest that Consul allows. Consul frees the lock of a dead
+	// holder after twice this time.
+	sessionTTL    = 10 * time.Second
+	renewInterval = sessionTTL / 4
 )
 
 // ErrDeposed means that the lock has gone to another dispatcher, or may have.
@@ -27,29 +27,31 @@ var ErrDeposed = errors.New("this dispatcher no longer holds the lock")
 type Lock struct {
 	store   *Store
 	session string
-	// versions are the ModifyIndex of each record. They keep a write that
-	// timed out from landing after a later one.
+	// versions has each record's ModifyIndex, for compare-and-set. That keeps a write
+	// that timed out from being applied after a later one.
 	versions map[string]uint64
 }
 
 // TryLock takes the lock for the dispatcher at addr. It returns nil if another
 // holds it. The caller must Keep and then Release a lock that it gets.
-func (l *Store) TryLock(ctx context.Context, addr string) (*Lock, error) {
-	// Not cancelled with ctx: an answer that is cut off would leave the lock taken.
+func (s *Store) TryLock(ctx context.Context, addr string) (*Lock, error) {
+	// Ignore ctx's cancellation: if the answer were cut off, we could hold the lock
+	// without knowing it, and never release it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
 	write := (&consul.WriteOptions{}).WithContext(ctx)
-	session, _, err := l.client.Session().CreateNoChecks(&consul.SessionEntry{
+	session, _, err := s.client.Session().CreateNoChecks(&consul.SessionEntry{
 		Name: "simfleet dispatcher " + addr,
 		TTL:  sessionTTL.String(),
-		// Writes are fenced, so there is no old holder to wait out. Zero would mean 15 s.
+		// Every write checks the session, so no delay is needed to keep an old holder
+		// out. Zero would select Consul's default of 15 s.
 		LockDelay: time.Millisecond,
 	}, write)
 	if err != nil {
 		return nil, fmt.Errorf("consul: create a session: %w", err)
 	}
-	lock := &Lock{store: l, session: session, versions: map[string]uint64{}}
-	won, _, err := l.client.KV().Acquire(&consul.KVPair{Key: leaderKey, Value: []byte(addr), Session: session}, write)
+	lock := &Lock{store: s, session: session, versions: map[string]uint64{}}
+	won, _, err := s.client.KV().Acquire(&consul.KVPair{Key: leaderKey, Value: []byte(addr), Session: session}, write)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("consul: take the lock: %w", err), lock.Release(ctx))
 	}
@@ -59,11 +61,12 @@ func (l *Store) TryLock(ctx context.Context, addr string) (*Lock, error) {
 	return lock, nil
 }
 
-// Keep renews the lock until ctx ends or the lock may be lost, and says which.
-func (k *Lock) Keep(ctx context.Context) error {
-	for renewed := time.Now(); retry.Sleep(ctx, renewEvery); {
-		call, cancel := context.WithTimeout(ctx, renewEvery)
-		session, _, err := k.store.client.Session().Renew(k.session, (&consul.WriteOptions{}).WithContext(call))
+// Keep renews the lock's session until ctx ends, when it returns ctx's error, or until
+// the lock may be lost, when it returns ErrDeposed.
+func (l *Lock) Keep(ctx context.Context) error {
+	for renewed := time.Now(); retry.Sleep(ctx, renewInterval); {
+		call, cancel := context.WithTimeout(ctx, renewInterval)
+		session, _, err := l.store.client.Session().Renew(l.session, (&consul.WriteOptions{}).WithContext(call))
 		cancel()
 		switch {
 		case err == nil && session == nil:
@@ -78,28 +81,28 @@ func (k *Lock) Keep(ctx context.Context) error {
 }
 
 // Check returns nil if the lock was held at some moment during the call.
-func (k *Lock) Check(ctx context.Context) error {
-	_, err := k.commit(ctx, nil)
+func (l *Lock) Check(ctx context.Context) error {
+	_, err := l.commit(ctx, nil)
 	return err
 }
 
 // Release frees the lock at once.
-func (k *Lock) Release(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, renewEvery)
+func (l *Lock) Release(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, renewInterval)
 	defer cancel()
-	if _, err := k.store.client.Session().Destroy(k.session, (&consul.WriteOptions{}).WithContext(ctx)); err != nil {
+	if _, err := l.store.client.Session().Destroy(l.session, (&consul.WriteOptions{}).WithContext(ctx)); err != nil {
 		return fmt.Errorf("consul: release the lock: %w", err)
 	}
 	return nil
 }
 
 // commit runs ops in one transaction that fails unless the lock is held.
-func (k *Lock) commit(ctx context.Context, ops consul.TxnOps) (consul.TxnResults, error) {
+func (l *Lock) commit(ctx context.Context, ops consul.TxnOps) (consul.TxnResults, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	fence := &consul.TxnOp{KV: &consul.KVTxnOp{Verb: consul.KVCheckSession, Key: leaderKey, Session: k.session}}
+	fence := &consul.TxnOp{KV: &consul.KVTxnOp{Verb: consul.KVCheckSession, Key: leaderKey, Session: l.session}}
 	query := (&consul.QueryOptions{RequireConsistent: true}).WithContext(ctx)
-	ok, response, _, err := k.store.client.Txn().Txn(append(consul.TxnOps{fence}, ops...), query)
+	ok, response, _, err := l.store.client.Txn().Txn(append(consul.TxnOps{fence}, ops...), query)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("consul: transaction: %w", err)

@@ -12,18 +12,19 @@ import (
 )
 
 const (
-	// maxOps is what Consul before 1.14 allows in a transaction, less the fence.
-	maxOps = 63
-	// maxBytes keeps a transaction's body under 512 KiB after base64.
-	maxBytes = 350 << 10
+	// maxTxnOps is the 64 operations that Consul before 1.14 allows in a transaction,
+	// less one for the check of the lock.
+	maxTxnOps = 63
+	// maxTxnBytes keeps a transaction's body under 512 KiB after base64.
+	maxTxnBytes = 350 << 10
 )
 
 // Load returns all records. One that cannot be read is left as it is, and
 // listed in unreadable by its sim's ID.
-func (k *Lock) Load(ctx context.Context) (records []*sim.Record, unreadable map[string]error, err error) {
+func (l *Lock) Load(ctx context.Context) (records []*sim.Record, unreadable map[string]error, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	pairs, _, err := k.store.client.KV().List(SimsPrefix, (&consul.QueryOptions{RequireConsistent: true}).WithContext(ctx))
+	pairs, _, err := l.store.client.KV().List(SimsPrefix, (&consul.QueryOptions{RequireConsistent: true}).WithContext(ctx))
 	if err != nil {
 		return nil, nil, fmt.Errorf("consul: list %s: %w", SimsPrefix, err)
 	}
@@ -34,7 +35,7 @@ func (k *Lock) Load(ctx context.Context) (records []*sim.Record, unreadable map[
 			unreadable[strings.TrimPrefix(pair.Key, SimsPrefix)] = fmt.Errorf("the record %s in Consul cannot be read: %w", pair.Key, err)
 			continue
 		}
-		k.versions[pair.Key] = pair.ModifyIndex
+		l.versions[pair.Key] = pair.ModifyIndex
 		records = append(records, record)
 	}
 	return records, unreadable, nil
@@ -42,7 +43,7 @@ func (k *Lock) Load(ctx context.Context) (records []*sim.Record, unreadable map[
 
 // Save writes and deletes records, each one atomically. After an error some
 // may have changed and others not, and the lock is of no more use.
-func (k *Lock) Save(ctx context.Context, records []*sim.Record, deleted []string) error {
+func (l *Lock) Save(ctx context.Context, records []*sim.Record, deleted []string) error {
 	var ops consul.TxnOps
 	for _, record := range records {
 		value, err := json.Marshal(record)
@@ -50,22 +51,22 @@ func (k *Lock) Save(ctx context.Context, records []*sim.Record, deleted []string
 			return fmt.Errorf("encode the record of sim %s: %w", record.ID, err)
 		}
 		key := SimsPrefix + record.ID
-		ops = append(ops, &consul.TxnOp{KV: &consul.KVTxnOp{Verb: consul.KVCAS, Key: key, Value: value, Index: k.versions[key]}})
+		ops = append(ops, &consul.TxnOp{KV: &consul.KVTxnOp{Verb: consul.KVCAS, Key: key, Value: value, Index: l.versions[key]}})
 	}
 	for _, id := range deleted {
 		key := SimsPrefix + id
-		ops = append(ops, &consul.TxnOp{KV: &consul.KVTxnOp{Verb: consul.KVDeleteCAS, Key: key, Index: k.versions[key]}})
-		delete(k.versions, key)
+		ops = append(ops, &consul.TxnOp{KV: &consul.KVTxnOp{Verb: consul.KVDeleteCAS, Key: key, Index: l.versions[key]}})
+		delete(l.versions, key)
 	}
 	for len(ops) > 0 {
-		n := batch(ops)
-		results, err := k.commit(ctx, ops[:n])
+		n := batchLen(ops)
+		results, err := l.commit(ctx, ops[:n])
 		if err != nil {
 			return err
 		}
 		for _, result := range results {
 			if result.KV != nil && result.KV.Key != leaderKey {
-				k.versions[result.KV.Key] = result.KV.ModifyIndex
+				l.versions[result.KV.Key] = result.KV.ModifyIndex
 			}
 		}
 		ops = ops[n:]
@@ -73,11 +74,11 @@ func (k *Lock) Save(ctx context.Context, records []*sim.Record, deleted []string
 	return nil
 }
 
-// batch is how many of ops fit the next transaction; at least one.
-func batch(ops consul.TxnOps) int {
+// batchLen is how many of ops fit the next transaction; at least one.
+func batchLen(ops consul.TxnOps) int {
 	size := 0
 	for i, op := range ops {
-		if size += len(op.KV.Value); i == maxOps || i > 0 && size > maxBytes {
+		if size += len(op.KV.Value); i == maxTxnOps || i > 0 && size > maxTxnBytes {
 			return i
 		}
 	}

@@ -20,7 +20,7 @@ const (
 
 const (
 	callTimeout = 10 * time.Second
-	watchTime   = 30 * time.Second
+	watchWait   = 30 * time.Second
 )
 
 // Store is a connection to Consul.
@@ -39,12 +39,13 @@ func Open(addr string) (*Store, error) {
 	return &Store{client}, nil
 }
 
-// watch reads a key once its index has passed after, or some time has. The
-// index that it returns is the next call's after.
-func (l *Store) watch(ctx context.Context, key string, after uint64) (*consul.KVPair, uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, watchTime+callTimeout)
+// watch reads a key with a blocking query: it returns once the key's index is greater
+// than after, or watchWait has passed. Pass the returned index as the next call's
+// after.
+func (s *Store) watch(ctx context.Context, key string, after uint64) (*consul.KVPair, uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, watchWait+callTimeout)
 	defer cancel()
-	pair, meta, err := l.client.KV().Get(key, (&consul.QueryOptions{WaitIndex: after, WaitTime: watchTime}).WithContext(ctx))
+	pair, meta, err := s.client.KV().Get(key, (&consul.QueryOptions{WaitIndex: after, WaitTime: watchWait}).WithContext(ctx))
 	if err != nil {
 		return nil, 0, fmt.Errorf("consul: read %s: %w", key, err)
 	}
@@ -54,10 +55,11 @@ func (l *Store) watch(ctx context.Context, key string, after uint64) (*consul.KV
 	return pair, meta.LastIndex, nil
 }
 
-// Leader returns the API address of the lock's holder, or "" if there is none.
-// It blocks until the answer may differ from that of the call that returned after.
-func (l *Store) Leader(ctx context.Context, after uint64) (addr string, index uint64, err error) {
-	pair, index, err := l.watch(ctx, leaderKey, after)
+// Leader returns the API address of the lock's holder, or "" if there is none. With
+// after set to 0 it returns at once. With the index that an earlier call returned, it
+// blocks until the answer may have changed.
+func (s *Store) Leader(ctx context.Context, after uint64) (addr string, index uint64, err error) {
+	pair, index, err := s.watch(ctx, leaderKey, after)
 	if pair == nil || pair.Session == "" {
 		return "", index, err
 	}
@@ -71,18 +73,18 @@ type Settings struct {
 }
 
 // Settings returns the stored settings. It blocks like Leader.
-func (l *Store) Settings(ctx context.Context, after uint64) (Settings, uint64, error) {
-	pair, index, err := l.watch(ctx, settingsKey, after)
+func (s *Store) Settings(ctx context.Context, after uint64) (Settings, uint64, error) {
+	pair, index, err := s.watch(ctx, settingsKey, after)
 	if pair == nil {
 		return Settings{}, index, err
 	}
 	return Settings{Text: pair.Value, Version: pair.ModifyIndex}, index, nil
 }
 
-// SaveSettings stores s.Text unless the settings have changed since s.Version.
-func (l *Store) SaveSettings(ctx context.Context, s Settings) (saved bool, err error) {
-	pair := &consul.KVPair{Key: settingsKey, Value: s.Text, ModifyIndex: s.Version}
-	saved, _, err = l.client.KV().CAS(pair, (&consul.WriteOptions{}).WithContext(ctx))
+// SaveSettings stores the text, unless the stored settings have changed since settings.Version.
+func (s *Store) SaveSettings(ctx context.Context, settings Settings) (saved bool, err error) {
+	pair := &consul.KVPair{Key: settingsKey, Value: settings.Text, ModifyIndex: settings.Version}
+	saved, _, err = s.client.KV().CAS(pair, (&consul.WriteOptions{}).WithContext(ctx))
 	if err != nil {
 		return false, fmt.Errorf("consul: write %s: %w", settingsKey, err)
 	}

@@ -27,7 +27,7 @@ func load(t *testing.T, lock *consulstore.Lock) []*sim.Record {
 	return records
 }
 
-func TestLedger(t *testing.T) {
+func TestStore(t *testing.T) {
 	server := testenv.Consul(t)
 	l, err := consulstore.Open(server.Addr)
 	require.NoError(t, err)

@@ -47,7 +47,7 @@ func (c *Client) AwaitEnd(ctx context.Context, jobID string) {
 	defer cancel()
 	for q := (&nomad.QueryOptions{}).WithContext(ctx); ; {
 		job, meta, err := c.api.Jobs().Info(jobID, q)
-		if err != nil || *job.Status == "dead" {
+		if err != nil || *job.Status == jobStatusDead {
 			return
 		}
 		q.WaitIndex = meta.LastIndex
@@ -66,10 +66,11 @@ func (c *Client) Purge(ctx context.Context, jobID string) error {
 	})
 }
 
-// ChunkJobs lists all dispatches of the chunk job. It blocks for a while until
-// the answer may differ from that of the call that returned after.
+// ChunkJobs lists all dispatches of the chunk job. With after set to 0 it returns at
+// once. With the index that an earlier call returned, it blocks until the list may
+// have changed, for at most jobsWait.
 func (c *Client) ChunkJobs(ctx context.Context, after uint64) (jobs []sim.Job, index uint64, err error) {
-	q, cancel := query(ctx, after, jobsWait)
+	q, cancel := blockingQuery(ctx, after, jobsWait)
 	defer cancel()
 	q.Prefix = ChunkJob + "/"
 	stubs, meta, err := c.api.Jobs().ListOptions(&nomad.JobListOptions{Fields: &nomad.JobListFields{Meta: true}}, q)
@@ -80,15 +81,15 @@ func (c *Client) ChunkJobs(ctx context.Context, after uint64) (jobs []sim.Job, i
 		if stub.ParentID == ChunkJob {
 			// A job with no valid attempt matches none of ours, and so is purged.
 			attempt, _ := sim.ParseAttempt(stub.Meta[attemptMeta])
-			jobs = append(jobs, sim.Job{ID: stub.ID, Attempt: attempt, Phase: phase(stub)})
+			jobs = append(jobs, sim.Job{ID: stub.ID, Attempt: attempt, Phase: jobPhase(stub)})
 		}
 	}
 	return jobs, meta.LastIndex, nil
 }
 
-// phase treats a job as over once any of its allocations is. A replacement
+// jobPhase treats a job as over once any of its allocations is. A replacement
 // that Nomad may have placed is purged with the job.
-func phase(stub *nomad.JobListStub) sim.Phase {
+func jobPhase(stub *nomad.JobListStub) sim.Phase {
 	var group nomad.TaskGroupSummary
 	if stub.JobSummary != nil {
 		for _, group = range stub.JobSummary.Summary {
@@ -104,7 +105,7 @@ func phase(stub *nomad.JobListStub) sim.Phase {
 		// Nomad calls a job dead as soon as it wants it stopped, as in a drain.
 		// The worker has then yet to upload the sets that it has finished.
 		return sim.JobPlaced
-	case stub.Stop || stub.Status == "dead":
+	case stub.Stop || stub.Status == jobStatusDead:
 		return sim.JobEnded
 	case group.Starting > 0:
 		return sim.JobPlaced

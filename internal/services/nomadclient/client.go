@@ -1,5 +1,5 @@
-// Package nomadclient is the dispatcher's side of Nomad: chunk jobs, the node pool,
-// and the users' jobs that follow sims.
+// Package nomadclient makes simfleet's calls to Nomad: for chunk jobs, the node pool,
+// tenants and tokens, and followers (users' dispatches that follow a sim).
 package nomadclient
 
 import (
@@ -22,14 +22,18 @@ const (
 
 const (
 	callTimeout = 15 * time.Second
-	// maxWrites leaves room under Nomad's 100 connections for each address.
+	// maxWrites limits concurrent writes, to stay well under the 100 connections that
+	// Nomad allows from one address.
 	maxWrites = 16
 )
 
+// jobStatusDead is the status of a job that has ended, or that Nomad is stopping.
+const jobStatusDead = "dead"
+
 // Client is a connection to Nomad. Its calls are tried once.
 type Client struct {
-	api    *nomad.Client
-	writes *semaphore.Weighted
+	api        *nomad.Client
+	writeSlots *semaphore.Weighted
 	// secured says that Nomad has ACLs, and users dispatch in namespaces of their own.
 	secured bool
 }
@@ -44,7 +48,7 @@ func Open(addr string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("nomad: %w", err)
 	}
-	return &Client{api: client, writes: semaphore.NewWeighted(maxWrites)}, nil
+	return &Client{api: client, writeSlots: semaphore.NewWeighted(maxWrites)}, nil
 }
 
 // Error is a call that Nomad failed or did not answer.
@@ -73,18 +77,19 @@ func hasStatus(err error, code int) bool {
 	return ok && response.StatusCode() == code
 }
 
-// query makes a read block until Nomad's index has passed after, or for wait.
-func query(ctx context.Context, after uint64, wait time.Duration) (*nomad.QueryOptions, context.CancelFunc) {
+// blockingQuery returns options for a read that waits until Nomad's index is greater
+// than after, for at most wait. With after set to 0, the read returns at once.
+func blockingQuery(ctx context.Context, after uint64, wait time.Duration) (*nomad.QueryOptions, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(ctx, wait+callTimeout)
 	return (&nomad.QueryOptions{WaitIndex: after, WaitTime: wait}).WithContext(ctx), cancel
 }
 
-// write runs one change, with few others beside it.
+// write runs one change with a timeout, once fewer than maxWrites others are running.
 func (c *Client) write(ctx context.Context, action string, change func(*nomad.WriteOptions) error) error {
-	if err := c.writes.Acquire(ctx, 1); err != nil {
+	if err := c.writeSlots.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer c.writes.Release(1)
+	defer c.writeSlots.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	return wrap(action, change((&nomad.WriteOptions{}).WithContext(ctx)))

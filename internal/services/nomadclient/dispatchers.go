@@ -28,7 +28,7 @@ func ServiceURL(s *nomad.ServiceRegistration) string {
 
 // Dispatchers returns the API addresses of the replicas that Nomad runs.
 func (c *Client) Dispatchers(ctx context.Context) ([]string, error) {
-	q, cancel := query(ctx, 0, 0)
+	q, cancel := blockingQuery(ctx, 0, 0)
 	defer cancel()
 	services, _, err := c.api.Services().Get(Service, q)
 	var addrs []string
@@ -38,12 +38,13 @@ func (c *Client) Dispatchers(ctx context.Context) ([]string, error) {
 	return addrs, wrap("find the service "+Service, err)
 }
 
-// Publish tells users where the dispatchers are, unless they can read the service.
+// Publish stores the dispatchers' addresses in a Nomad variable for users to read.
+// Without ACLs it does nothing, because users can read the service itself.
 func (c *Client) Publish(ctx context.Context, addrs []string) error {
 	if !c.secured {
 		return nil
 	}
-	if published, err := c.published(ctx); err == nil && slices.Equal(published, addrs) {
+	if published, err := c.publishedAddrs(ctx); err == nil && slices.Equal(published, addrs) {
 		return nil
 	}
 	return c.write(ctx, "write the variable "+addrsVariable, func(w *nomad.WriteOptions) error {
@@ -54,14 +55,14 @@ func (c *Client) Publish(ctx context.Context, addrs []string) error {
 
 // Discover returns the dispatchers as a user can find them, with or without ACLs.
 func (c *Client) Discover(ctx context.Context) ([]string, error) {
-	if addrs, err := c.published(ctx); err != nil || len(addrs) > 0 {
+	if addrs, err := c.publishedAddrs(ctx); err != nil || len(addrs) > 0 {
 		return addrs, err
 	}
 	return c.Dispatchers(ctx)
 }
 
-func (c *Client) published(ctx context.Context) ([]string, error) {
-	q, cancel := query(ctx, 0, 0)
+func (c *Client) publishedAddrs(ctx context.Context) ([]string, error) {
+	q, cancel := blockingQuery(ctx, 0, 0)
 	defer cancel()
 	q.Namespace = SystemNamespace
 	var v nomad.Variable

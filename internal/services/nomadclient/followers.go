@@ -16,7 +16,7 @@ const (
 	followersWait  = 30 * time.Second
 )
 
-// Follower is a dispatch of the users' job.
+// Follower is a user's dispatch of the job "simfleet". It submits a sim and follows it to its end.
 type Follower struct {
 	JobID  string
 	Tenant sim.Tenant
@@ -40,16 +40,15 @@ func SimID(jobID, metaID string) string {
 // StoppedFollowers lists the qualified IDs of the dispatches that someone has
 // stopped. It blocks like ChunkJobs.
 func (c *Client) StoppedFollowers(ctx context.Context, after uint64) (jobIDs []string, index uint64, err error) {
-	stopped, index, err := c.followers(ctx, "", "Stop == true", after)
+	stopped, index, err := c.listFollowers(ctx, "", "Stop == true", after)
 	for _, follower := range stopped {
 		jobIDs = append(jobIDs, follower.Tenant.Qualify(follower.JobID))
 	}
 	return jobIDs, index, err
 }
 
-// FindFollower returns a dispatch that has the given job ID or submits a sim
-// of that ID, one that has not ended if there is one. With no tenant, it looks
-// among those of all.
+// FindFollower returns the follower whose job or sim has the given ID. If several
+// match, it prefers one that has not ended. With no tenant, it searches all tenants.
 func (c *Client) FindFollower(ctx context.Context, tenant sim.Tenant, id string) (found Follower, ok bool, err error) {
 	if strings.Contains(id, `"`) {
 		return Follower{}, false, nil // a filter has no way to quote one
@@ -58,7 +57,7 @@ func (c *Client) FindFollower(ctx context.Context, tenant sim.Tenant, id string)
 		id = strings.TrimPrefix(id, tenant.Qualify(""))
 	}
 	filter := fmt.Sprintf(`ID == %q or ID == %q or ("id" in Meta and (Meta.id == %q or Meta.id == %q))`, id, followerPrefix+id, id, tenant.Qualify(id))
-	matches, _, err := c.followers(ctx, tenant, filter, 0)
+	matches, _, err := c.listFollowers(ctx, tenant, filter, 0)
 	for _, follower := range matches {
 		if !ok || found.Ended {
 			found, ok = follower, true
@@ -67,8 +66,8 @@ func (c *Client) FindFollower(ctx context.Context, tenant sim.Tenant, id string)
 	return found, ok, err
 }
 
-func (c *Client) followers(ctx context.Context, tenant sim.Tenant, filter string, after uint64) (found []Follower, index uint64, err error) {
-	q, cancel := query(ctx, after, followersWait)
+func (c *Client) listFollowers(ctx context.Context, tenant sim.Tenant, filter string, after uint64) (found []Follower, index uint64, err error) {
+	q, cancel := blockingQuery(ctx, after, followersWait)
 	defer cancel()
 	q.Prefix, q.Filter = followerPrefix, filter
 	if tenant != "" {
@@ -81,13 +80,13 @@ func (c *Client) followers(ctx context.Context, tenant sim.Tenant, filter string
 		return nil, 0, wrap("list the dispatches of "+UserJob, err)
 	}
 	for _, stub := range stubs {
-		var of sim.Tenant
+		var owner sim.Tenant
 		if c.secured {
-			if of, _ = TenantIn(stub.Namespace); of == "" {
+			if owner, _ = TenantIn(stub.Namespace); owner == "" {
 				continue
 			}
 		}
-		found = append(found, Follower{JobID: stub.ID, Tenant: of, SimID: of.Qualify(SimID(stub.ID, stub.Meta["id"])), Ended: stub.Status == "dead"})
+		found = append(found, Follower{JobID: stub.ID, Tenant: owner, SimID: owner.Qualify(SimID(stub.ID, stub.Meta["id"])), Ended: stub.Status == jobStatusDead})
 	}
 	return found, meta.LastIndex, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
+// poolWait is the longest that Client.Pool blocks.
 const poolWait = 10 * time.Second
 
 // Definition is the chunk job as Nomad holds it.
@@ -34,7 +35,7 @@ func (d Definition) Version() int64 {
 
 // Definition returns the chunk job, and false if Nomad has none.
 func (c *Client) Definition(ctx context.Context) (Definition, bool, error) {
-	q, cancel := query(ctx, 0, 0)
+	q, cancel := blockingQuery(ctx, 0, 0)
 	defer cancel()
 	job, _, err := c.api.Jobs().Info(ChunkJob, q)
 	if notFound(err) {
@@ -62,7 +63,7 @@ func (c *Client) Restore(ctx context.Context, d Definition) error {
 // Pool counts the nodes of a pool that can take a chunk; each is one slot. It
 // blocks like ChunkJobs.
 func (c *Client) Pool(ctx context.Context, name string, after uint64) (pool sim.Pool, index uint64, err error) {
-	q, cancel := query(ctx, after, poolWait)
+	q, cancel := blockingQuery(ctx, after, poolWait)
 	defer cancel()
 	q.Params = map[string]string{"resources": "true"}
 	nodes, meta, err := c.api.NodePools().ListNodes(name, q)

@@ -36,11 +36,13 @@ func TenantIn(namespace string) (sim.Tenant, bool) {
 	return "", false
 }
 
-// HasACLs reports whether Nomad enforces ACLs. It takes Nomad's own word to say no.
+// HasACLs reports whether Nomad enforces ACLs. It reports false without an error only
+// if Nomad explicitly answers that they are disabled.
 func HasACLs(ctx context.Context, client *nomad.Client) (bool, error) {
-	q, cancel := query(ctx, 0, 0)
+	q, cancel := blockingQuery(ctx, 0, 0)
 	defer cancel()
-	// Not our own token: about a workload identity, Nomad says the same either way.
+	// Ask about a token that cannot exist. For our own workload identity, Nomad gives
+	// the same answer with ACLs on or off.
 	q.AuthToken = "00000000-0000-0000-0000-000000000000"
 	token, _, err := client.ACLTokens().Self(q)
 	switch {
@@ -52,8 +54,9 @@ func HasACLs(ctx context.Context, client *nomad.Client) (bool, error) {
 	return false, wrap("ask whether ACLs are on", err)
 }
 
-// DetectACLs is HasACLs, after which the fleet works in the namespaces that go
-// with the answer. No other call may run beside it.
+// DetectACLs finds out whether Nomad enforces ACLs. If so, the client uses
+// SystemNamespace and the tenants' namespaces from then on. It must not run
+// concurrently with other calls.
 func (c *Client) DetectACLs(ctx context.Context) (on bool, err error) {
 	if c.secured, err = HasACLs(ctx, c.api); c.secured {
 		c.api.SetNamespace(SystemNamespace)
@@ -88,7 +91,7 @@ func (c *Client) Grant(ctx context.Context, token string) (Grant, error) {
 	if token == "" {
 		return Grant{}, ErrBadToken // the client would send our own in its place
 	}
-	q, cancel := query(ctx, 0, 0)
+	q, cancel := blockingQuery(ctx, 0, 0)
 	defer cancel()
 	q.AuthToken = token
 	tiers, err := Tenants(c.api, q)
@@ -101,7 +104,8 @@ func (c *Client) Grant(ctx context.Context, token string) (Grant, error) {
 	if operator || err != nil {
 		return Grant{Operator: operator, Tiers: tiers}, err
 	}
-	// Any right in a namespace shows it, also one that is only for looking.
+	// A token sees every namespace in which it has any right, even a read-only one, so
+	// check that it has each tenant's role.
 	for tenant := range tiers {
 		member, err := c.mayRead(*q, Namespace(tenant), tenantVariable)
 		if err != nil {
@@ -114,7 +118,8 @@ func (c *Client) Grant(ctx context.Context, token string) (Grant, error) {
 	return Grant{Tiers: tiers}, nil
 }
 
-// mayRead makes a raw request, since Variables().Peek takes a refusal for a missing variable.
+// mayRead reports whether q's token may read a variable. It makes a raw request,
+// because Variables().Peek reports a refusal as a missing variable.
 func (c *Client) mayRead(q nomad.QueryOptions, namespace, path string) (bool, error) {
 	q.Namespace = namespace
 	_, err := c.api.Raw().Query("/v1/var/"+path, new(nomad.Variable), &q)

@@ -11,10 +11,12 @@ import (
 	"github.com/minio/minio-go/v7"
 )
 
-// Markers sort by time, so finding what is old costs nothing for all that is not.
+// markerPrefix starts the keys of all markers. The keys sort by time, so a search for
+// expired objects stops at the first marker that is too new.
 const markerPrefix = "expiry/"
 
-// Marker says that the objects under Prefix were last known to matter at Since.
+// Marker schedules the objects under Prefix for expiry. Since is when they were last
+// known to be in use.
 type Marker struct {
 	Since  time.Time
 	Prefix string
@@ -30,7 +32,8 @@ func (m Marker) Sim() (string, bool) {
 	return strings.TrimSuffix(id, "/"), ok
 }
 
-// Mark stores a marker. It must come before the objects, so that a crash leaves none unmarked.
+// Mark stores a marker. Call it before writing the objects, so that a crash leaves
+// none that never expires.
 func (s *Store) Mark(ctx context.Context, m Marker) error {
 	return s.Put(ctx, m.key(), []byte(m.Prefix))
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
-// The layout of the bucket. S3 cannot be fenced, so a key that a stale leader
-// or a stray worker can write either has the same content whoever writes it,
-// or counts only once a record points to it.
+// This file is the layout of the bucket. S3 cannot refuse the writes of a deposed
+// leader or of a worker that was given up on. So each key that they can write either
+// has the same content whoever writes it, or counts only once a record points to it.
 
 // ChunkJobKey holds the last definition of the chunk job that was seen in Nomad.
 const ChunkJobKey = "nomad/simfleet-chunk.json"
@@ -32,10 +32,11 @@ func (s Sim) Prefix() string { return "sims/" + string(s) + "/" }
 // Text holds the input as the user wrote it.
 func (s Sim) Text(hash string) string { return s.Prefix() + "input/" + hash + "/input.txt" }
 
-// Flat holds the input after expansion and the guard. Its hash names the input.
+// Flat holds the input with its includes and variables expanded, after it has passed
+// the checks for unsafe options. Its hash identifies the input.
 func (s Sim) Flat(hash string) string { return s.Prefix() + "input/" + hash + "/flat.simc" }
 
-// Notices holds what the reader had to say about the input.
+// Notices holds the notices for the user that arose from parsing the input.
 func (s Sim) Notices(hash string) string { return s.Prefix() + "input/" + hash + "/notices.json" }
 
 // Plan holds the pieces of a round.
@@ -49,7 +50,7 @@ func (s Sim) ChunkInput(chunk int) string {
 	return fmt.Sprintf("%schunks/%d/input.simc", s.Prefix(), chunk)
 }
 
-// Bundle holds a chunk's pinned result.
+// Bundle holds a chunk's validated result, under its hash.
 func (s Sim) Bundle(e sim.Entry) string {
 	return fmt.Sprintf("%schunks/%d/%s.zip", s.Prefix(), e.Chunk, e.Bundle)
 }
@@ -65,5 +66,6 @@ func (s Sim) Result(dir, name string) string { return s.Prefix() + "result/" + d
 // Records starts the keys of the sim's ended records.
 func (s Sim) Records() string { return s.Prefix() + "records/" }
 
-// Record holds the record as one life of the sim ended. The highest counts.
+// Record holds the record of an ended sim. A sim that is retried ends again with a
+// higher life, and the record with the highest counts.
 func (s Sim) Record(life int) string { return fmt.Sprintf("%s%06d.json", s.Records(), life) }

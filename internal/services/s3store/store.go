@@ -34,7 +34,7 @@ type Config struct {
 	AccessKey, SecretKey, SessionToken string
 }
 
-// Store is one bucket. Its calls are tried once: callers decide how long to persist.
+// Store is one bucket. Its calls are tried once: callers decide whether to retry.
 type Store struct {
 	client *minio.Client
 	cfg    Config
@@ -150,7 +150,8 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 	return s.GetAtMost(ctx, key, math.MaxInt64)
 }
 
-// GetAtMost is Get for an object whose size is not ours to choose.
+// GetAtMost is Get for an object that someone else wrote. It returns ErrTooLarge for
+// one of more than limit bytes.
 func (s *Store) GetAtMost(ctx context.Context, key string, limit int64) ([]byte, error) {
 	body, size, err := s.Read(ctx, key)
 	if err != nil {
@@ -216,11 +217,14 @@ func (s *Store) presign(ctx context.Context, method, key string, life time.Durat
 	return u.String(), nil
 }
 
-// Hash is the name that content gives an object.
+// hashBytes is how much of a SHA-256 goes into a key.
+const hashBytes = 16
+
+// Hash returns the hash of data in the form that keys use: the start of its SHA-256, in hex.
 func Hash(data []byte) string {
 	h := sha256.New()
 	h.Write(data)
 	return hashName(h)
 }
 
-func hashName(h hash.Hash) string { return hex.EncodeToString(h.Sum(nil)[:16]) }
+func hashName(h hash.Hash) string { return hex.EncodeToString(h.Sum(nil)[:hashBytes]) }

@@ -1,4 +1,4 @@
-// Package retry is the one retry policy for calls to services that may be away.
+// Package retry is the one retry policy for calls to services that may be unavailable.
 package retry
 
 import (

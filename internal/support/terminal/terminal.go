@@ -1,4 +1,4 @@
-// Package terminal keeps users' text from being obeyed by a terminal.
+// Package terminal escapes users' text, so that it cannot send commands to a terminal.
 package terminal
 
 import (
