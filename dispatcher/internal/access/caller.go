@@ -18,14 +18,15 @@ import (
 // ACLs everyone is an operator.
 type Caller nomadclient.Grant
 
-// Tenants lists those that the caller acts for.
+// Tenants lists the tenants that the caller acts for, sorted.
 func (c Caller) Tenants() []sim.Tenant { return slices.Sorted(maps.Keys(c.Tiers)) }
 
 // ActsFor reports whether the caller may use a tenant's sims.
 func (c Caller) ActsFor(t sim.Tenant) bool { return c.Operator || c.Tiers[t] != "" }
 
-// Owns reports whether the caller may see and control a sim. The ID alone
-// would not do: anyone could choose it before ACLs were on.
+// Owns reports whether the caller may see and control a sim. It checks the sim's user
+// as well as the tenant in its ID, because before ACLs were turned on anyone could
+// choose any ID.
 func (c Caller) Owns(r *sim.Record) bool {
 	tenant := sim.TenantOf(r.ID)
 	return c.Operator || c.ActsFor(tenant) && r.Options.User == string(tenant)
@@ -39,7 +40,9 @@ func (c Caller) Sole() (sim.Tenant, bool) {
 	return c.Tenants()[0], true
 }
 
-// Scope returns the tenant among whose sims the caller means an ID.
+// Scope returns the tenant in which to look up a sim's ID: the one that the ID names,
+// if the caller has it, or else the caller's only tenant. For an operator it may be
+// "".
 func (c Caller) Scope(id string) (sim.Tenant, error) {
 	if named := sim.TenantOf(id); c.Tiers[named] != "" {
 		return named, nil
@@ -50,8 +53,8 @@ func (c Caller) Scope(id string) (sim.Tenant, error) {
 	return "", api.Refusal(http.StatusBadRequest, fmt.Errorf("the token is of the tenants %v: name the sim as TENANT.ID", c.Tenants()))
 }
 
-// Claim returns whose a new sim is, and its options with the user and the tier
-// that go with that. Only an operator has a say in the tier.
+// Claim decides which tenant a new sim belongs to, and returns the options with that
+// tenant's user and tier filled in. Only an operator may choose another tier.
 func (c Caller) Claim(o sim.Options) (sim.Tenant, sim.Options, error) {
 	sole, _ := c.Sole()
 	tenant := cmp.Or(sim.Tenant(o.User), sole)

@@ -12,8 +12,9 @@ import (
 // completionTimeout keeps a shell from hanging on a cluster that is down.
 const completionTimeout = 2 * time.Second
 
-// addCompletion completes what the help says a command takes: the word after
-// its name in Use, and the back-quoted word in each flag's usage.
+// addCompletion sets up shell completion for cmd and its subcommands. It reads the
+// kind of each argument from the help text: the word after the command's name in Use,
+// and the back-quoted word in each flag's usage.
 func addCompletion(cmd *cobra.Command) {
 	_, takes, _ := strings.Cut(cmd.Use, " ")
 	switch word, _, _ := strings.Cut(strings.TrimLeft(takes, "["), " "); {

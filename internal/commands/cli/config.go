@@ -12,7 +12,7 @@ import (
 )
 
 func newConfig() *cobra.Command {
-	return parent(&cobra.Command{
+	return commandGroup(&cobra.Command{
 		Use:     "config",
 		Short:   "Read and change the cluster's settings while sims run",
 		Example: "  simfleet config get\n  simfleet config set paused true",
@@ -40,7 +40,7 @@ func newConfigGet() *cobra.Command {
 		}
 		value, err := cfg.Get(args[0])
 		if err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		fmt.Fprintln(cmd.OutOrStdout(), value)
 		return nil
@@ -64,7 +64,7 @@ func newConfigSet() *cobra.Command {
 			return err
 		}
 		if *file == "" || len(args) > 0 {
-			return usage(errors.New("give either KEY and VALUE, or --file"))
+			return usageError(errors.New("give either KEY and VALUE, or --file"))
 		}
 		text, err := os.ReadFile(*file)
 		if err == nil {
@@ -72,7 +72,7 @@ func newConfigSet() *cobra.Command {
 			_, err = settings.Parse(text, *file)
 		}
 		if err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		_, err = client.ReplaceSettings(cmd.Context(), text)
 		return err

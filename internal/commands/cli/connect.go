@@ -16,12 +16,13 @@ import (
 )
 
 const (
-	// shortPatience outlasts the replacement of a leader that was killed.
-	shortPatience = 45 * time.Second
-	// longPatience is for commands that follow a sim, and so outlasts an outage.
-	longPatience = 30 * time.Minute
-	// quietTrouble is how long trouble lasts before the user hears of it.
-	quietTrouble = 2 * time.Second
+	// failoverPatience is how long a command retries a call. It is longer than a
+	// standby takes to replace a leader that was killed.
+	failoverPatience = 45 * time.Second
+	// outagePatience replaces it while a command waits for a sim, so that the wait survives an outage.
+	outagePatience = 30 * time.Minute
+	// reportErrorsAfter is how long calls must keep failing before the user is told.
+	reportErrorsAfter = 2 * time.Second
 )
 
 // clientCommand gives cmd the --addr flag, and runs it with a client.
@@ -51,8 +52,8 @@ func connect(cmd *cobra.Command, flag string) *api.Client {
 	var mu sync.Mutex
 	return &api.Client{
 		Token:     os.Getenv("NOMAD_TOKEN"),
-		Patience:  shortPatience,
-		OnTrouble: troubleReporter(cmd),
+		Patience:  failoverPatience,
+		OnTrouble: retryReporter(cmd),
 		Addrs: func(ctx context.Context, failed bool) []string {
 			mu.Lock()
 			defer mu.Unlock()
@@ -81,20 +82,21 @@ func discover(ctx context.Context) ([]string, error) {
 	return nomad.Discover(ctx)
 }
 
-// troubleReporter tells the user once of each stretch of failing calls.
-func troubleReporter(cmd *cobra.Command) func(error) {
+// retryReporter returns a callback for failed calls. It prints one message for each
+// period in which they keep failing.
+func retryReporter(cmd *cobra.Command) func(error) {
 	var mu sync.Mutex
 	var first, last time.Time
-	told := false
+	reported := false
 	return func(err error) {
 		mu.Lock()
 		defer mu.Unlock()
-		if time.Since(last) > shortPatience {
-			first, told = time.Now(), false
+		if time.Since(last) > failoverPatience {
+			first, reported = time.Now(), false
 		}
 		last = time.Now()
-		if !told && time.Since(first) > quietTrouble {
-			told = true
+		if !reported && time.Since(first) > reportErrorsAfter {
+			reported = true
 			fmt.Fprintf(cmd.ErrOrStderr(), "simfleet: %v; still trying\n", err)
 		}
 	}

@@ -42,7 +42,7 @@ It writes DIR/env when it is ready. Started again on the same DIR, it resumes th
 	return cmd
 }
 
-// clusterFlags are those of `dev`, and so of `run --dev`.
+// clusterFlags defines the flags that `dev` and `run --dev` share.
 func clusterFlags() (*devcluster.Config, *pflag.FlagSet) {
 	cfg, flags := &devcluster.Config{}, pflag.NewFlagSet("cluster", pflag.ContinueOnError)
 	flags.StringVar(&cfg.Dir, "dir", "", "the `directory` for the cluster's data (default a temporary one)")
@@ -59,12 +59,12 @@ func startCluster(cmd *cobra.Command, cfg devcluster.Config) (*devcluster.Cluste
 		cfg.Threads = max(runtime.GOMAXPROCS(0)/max(cfg.Nodes, 1), 1)
 	}
 	if err := applyAutoscale(cmd, &cfg); err != nil {
-		return nil, usage(err)
+		return nil, usageError(err)
 	}
 	if cfg.Simc == "" {
 		path, standIn, err := devcluster.FindSimc()
 		if err != nil {
-			return nil, usage(err)
+			return nil, usageError(err)
 		}
 		if cfg.Simc = path; standIn {
 			fmt.Fprintln(cmd.ErrOrStderr(), "There is no simc on PATH, so this cluster runs the stand-in engine: its numbers are not real.")
@@ -72,10 +72,11 @@ func startCluster(cmd *cobra.Command, cfg devcluster.Config) (*devcluster.Cluste
 	}
 	cfg.Log = newLogger(cmd)
 	if err := cfg.Complete(); err != nil {
-		return nil, usage(err)
+		return nil, usageError(err)
 	}
-	// A write to a closed pipe, as after `| head`, must fail and not kill us:
-	// the cluster's tasks would run on.
+	// Catch SIGPIPE, so that a write to a closed pipe (as after `| head`) returns an
+	// error. Otherwise it would kill this process and leave the cluster's tasks
+	// running.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	return devcluster.Start(cmd.Context(), cfg)
 }
@@ -95,7 +96,7 @@ func applyAutoscale(cmd *cobra.Command, cfg *devcluster.Config) error {
 	}
 	cfg.AutoscaleTo, cfg.Nodes = cfg.Nodes, 0
 	if cfg.Calendar != "" {
-		// The autoscaler would only log a calendar's mistakes, and keep every node.
+		// Check the calendar now: the autoscaler would only log its mistakes, and never scale in.
 		_, _, err = calendar.Load(cmd.Context(), cfg.Calendar)
 	}
 	return err

@@ -37,23 +37,23 @@ func newDispatcher() *cobra.Command {
 		if certFile, keyFile := keyPair(); certFile != "" || keyFile != "" {
 			certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
 			if err != nil {
-				return usage(fmt.Errorf("--tls-cert and --tls-key: %w", err))
+				return usageError(fmt.Errorf("--tls-cert and --tls-key: %w", err))
 			}
 			cfg.Certificate, scheme = &certificate, "https://"
 		}
 		if cfg.Store, err = s3store.Open(bucket()); err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		if cfg.Ledger, err = consulstore.Open(""); err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		if cfg.Fleet, err = nomadclient.Open(""); err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		if *profiles != "" {
 			root, err := os.OpenRoot(*profiles)
 			if err != nil {
-				return usage(err)
+				return usageError(err)
 			}
 			defer root.Close()
 			cfg.Profiles = root.FS()
@@ -64,7 +64,7 @@ func newDispatcher() *cobra.Command {
 		}
 		cfg.Advertise = cmp.Or(*advertise, scheme+listener.Addr().String())
 		if err = dispatcher.Run(cmd.Context(), cfg, listener); errors.Is(err, dispatcher.ErrExposed) {
-			return usage(err)
+			return usageError(err)
 		}
 		return err
 	}

@@ -33,7 +33,7 @@ It takes the same variables as simfleet install, and exits with 1 on a fault but
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	return clientCommand(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) (err error) {
 		if cfg.Timeout <= 0 {
-			return usage(errors.New("--timeout must be more than 0"))
+			return usageError(errors.New("--timeout must be more than 0"))
 		}
 		if *file != "" {
 			if cfg.Input, err = readInput(cmd, *file); err != nil {
@@ -41,7 +41,7 @@ It takes the same variables as simfleet install, and exits with 1 on a fault but
 			}
 		}
 		if cfg.Nomad, err = nomad.NewClient(nomad.DefaultConfig()); err != nil {
-			return usage(fmt.Errorf("the NOMAD_* variables: %w", err))
+			return usageError(fmt.Errorf("the NOMAD_* variables: %w", err))
 		}
 		cfg.ConsulAddr, cfg.S3, cfg.API = os.Getenv("CONSUL_HTTP_ADDR"), bucket(), client
 		var findings []doctor.Finding

@@ -26,17 +26,17 @@ func newFetch() *cobra.Command {
 	chunk := cmd.Flags().Int("chunk", 0, "save the input, log and report of chunk `N` instead, counting from 1")
 	return clientCommand(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		if err := os.MkdirAll(*out, 0o755); err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		if cmd.Flags().Changed("chunk") {
 			return saveChunk(cmd, client, args[0], *chunk, *out)
 		}
-		status, err := await(cmd, client, args[0], cmd.ErrOrStderr())
+		status, err := awaitSim(cmd, client, args[0], cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}
 		if status.State != sim.Done {
-			return unfinished(status)
+			return notDoneError(status)
 		}
 		return saveResult(cmd, client, status.ID, *out)
 	})
@@ -52,7 +52,8 @@ func saveResult(cmd *cobra.Command, client *api.Client, id, dir string) error {
 	return nil
 }
 
-// saveChunk saves what a chunk has: one that is running, or crashed, lacks files.
+// saveChunk saves the files of one chunk. A chunk that is running or has crashed lacks
+// some, which is only a notice.
 func saveChunk(cmd *cobra.Command, client *api.Client, id string, chunk int, dir string) error {
 	for _, name := range api.ChunkFiles() {
 		err := client.ChunkFile(cmd.Context(), id, chunk, name, saveAs(filepath.Join(dir, name)))
@@ -65,7 +66,8 @@ func saveChunk(cmd *cobra.Command, client *api.Client, id string, chunk int, dir
 	return nil
 }
 
-// saveAs replaces the file at path only with a whole download.
+// saveAs returns a function that writes a download to path. The file is replaced only
+// once the download is complete.
 func saveAs(path string) func(io.Reader) error {
 	return func(body io.Reader) error {
 		file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o644))

@@ -30,17 +30,17 @@ func newFollow() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s, follow, err := dispatchMeta(os.Getenv)
 		if err != nil {
-			return usage(err)
+			return usageError(err)
 		}
-		// The payload goes as it is. Inlining its includes would read this node's files.
+		// Submit the payload unchanged. Inlining its includes would let a user read this node's files.
 		text, err := os.ReadFile(*payload)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		if len(text) == 0 && s.Input == "" {
-			return usage(errors.New("the dispatch has no input: give it a file, or -meta input=KEY from `simfleet upload`"))
+			return usageError(errors.New("the dispatch has no input: give it a file, or -meta input=KEY from `simfleet upload`"))
 		}
-		client := &api.Client{Token: os.Getenv("NOMAD_TOKEN"), Patience: longPatience, OnTrouble: troubleReporter(cmd), Addrs: func(context.Context, bool) []string {
+		client := &api.Client{Token: os.Getenv("NOMAD_TOKEN"), Patience: outagePatience, OnTrouble: retryReporter(cmd), Addrs: func(context.Context, bool) []string {
 			list, _ := os.ReadFile(*addrFile) // Nomad rewrites it; the client explains an empty list
 			return strings.Fields(string(list))
 		}}
@@ -52,9 +52,9 @@ func newFollow() *cobra.Command {
 		if !follow {
 			return nil
 		}
-		status, err := await(cmd, client, accepted.ID, cmd.OutOrStdout())
+		status, err := awaitSim(cmd, client, accepted.ID, cmd.OutOrStdout())
 		if err == nil {
-			err = conclude(cmd, status, nil)
+			err = printOutcome(cmd, status, nil)
 		}
 		if exitCode(err) == exitSetsFailed {
 			return nil // the sim has a report, so its job succeeds

@@ -44,11 +44,11 @@ The job that watches for spot notices is registered only with --cloud and --meta
 		cfg.S3Endpoint, cfg.S3Region, cfg.Bucket, cfg.AccessKey, cfg.SecretKey = s3.Endpoint, s3.Region, s3.Bucket, s3.AccessKey, s3.SecretKey
 		cfg.SessionToken = s3.SessionToken
 		if err := cmp.Or(readAccess(), cfg.Validate()); err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		store, err := s3store.Open(s3)
 		if err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		if err := findPrograms(cmd, &cfg); err != nil {
 			return err
@@ -59,19 +59,19 @@ The job that watches for spot notices is registered only with --cloud and --meta
 		cfg.NomadAddr = cmp.Or(cfg.NomadAddr, os.Getenv("NOMAD_ADDR"))
 		cfg.ConsulAddr = cmp.Or(cfg.ConsulAddr, os.Getenv("CONSUL_HTTP_ADDR"))
 		if err := cfg.CheckConsulToken(cmd.Context()); err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		if cfg.Driver == install.RawExec {
 			fmt.Fprintln(cmd.ErrOrStderr(), "Notice: raw_exec does not isolate chunks. In production, give --driver exec or --driver docker.")
 		}
 		addrs, err := install.Run(cmd.Context(), cfg)
 		if errors.Is(err, install.ErrNoACLs) || errors.Is(err, install.ErrNotManagement) {
-			return usage(err)
+			return usageError(err)
 		} else if err != nil {
 			return err
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "export SIMFLEET_ADDR=%s\n", strings.Join(addrs, ","))
-		return reviewAccess(cmd, cfg, addrs)
+		return checkTenantAccess(cmd, cfg, addrs)
 	}
 	return cmd
 }

@@ -45,9 +45,10 @@ func accessFlags(cmd *cobra.Command, cfg *install.Config) func() error {
 	}
 }
 
-// reviewAccess tells of what would keep new tenants out, or expose their
-// tokens. Only the running dispatcher knows the tiers.
-func reviewAccess(cmd *cobra.Command, cfg install.Config, addrs []string) error {
+// checkTenantAccess warns if tenants' tokens would travel unencrypted, and fails if a
+// tenant's tier does not exist. It runs after the installation, because only the
+// running dispatcher knows the tiers.
+func checkTenantAccess(cmd *cobra.Command, cfg install.Config, addrs []string) error {
 	if len(cfg.Tenants) == 0 {
 		return nil
 	}
@@ -64,7 +65,7 @@ func reviewAccess(cmd *cobra.Command, cfg install.Config, addrs []string) error 
 	}
 	for tenant, tier := range cfg.Tenants {
 		if tiers := inForce.TierNames(); !slices.Contains(tiers, tier) {
-			err = errors.Join(err, usage(fmt.Errorf(
+			err = errors.Join(err, usageError(fmt.Errorf(
 				"there is no tier %q, so the sims of %s are refused: install again with one of %s, or add it to the settings", tier, tenant, strings.Join(tiers, ", "))))
 		}
 	}

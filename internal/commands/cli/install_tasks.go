@@ -43,21 +43,23 @@ func findPrograms(cmd *cobra.Command, cfg *install.Config) (err error) {
 		case install.IsURL(*program):
 			err := install.Verify(cmd.Context(), *program)
 			if errors.As(err, new(*install.ChecksumError)) {
-				return usage(err)
+				return usageError(err)
 			}
 			if err != nil {
 				fmt.Fprintf(cmd.ErrOrStderr(), "Notice: this machine cannot check a download (%v); the nodes must reach it.\n", err)
 			}
 		case *program != "" && !inImage:
-			*program = locate(cmd, *program)
+			*program = absoluteProgramPath(cmd, *program)
 		}
 	}
 	cfg.Profiles = cmp.Or(cfg.Profiles, install.Profiles(cfg.Simc))
 	return nil
 }
 
-// locate makes the path of a program absolute if this machine has it. The nodes may even so.
-func locate(cmd *cobra.Command, program string) string {
+// absoluteProgramPath returns the absolute path of a program. If this machine does not
+// have it, it prints a notice and returns the name unchanged, since the nodes may have
+// it.
+func absoluteProgramPath(cmd *cobra.Command, program string) string {
 	path, err := exec.LookPath(program)
 	if err == nil {
 		path, err = filepath.Abs(path)

@@ -10,14 +10,14 @@ import (
 	"github.com/simfleet/simfleet/internal/support/terminal"
 )
 
-// inLine is the text between the only control characters that our own output has.
-var inLine = regexp.MustCompile(`[^\t\n]+`)
+// betweenBreaks matches the text between tabs and line breaks, which are the only
+// control characters that commands print.
+var betweenBreaks = regexp.MustCompile(`[^\t\n]+`)
 
-// output stands between every command and its stdout or stderr, so that no
-// message, log or help text can carry users' control characters to a terminal.
-// It passes tabs and line breaks: text that must keep to its line or column
-// also needs terminal.Printable.
-type output struct {
+// safeWriter wraps every command's stdout and stderr, and escapes control characters
+// so that users' text cannot send commands to a terminal. It lets tabs and line breaks
+// through: text that must stay in its line or column also needs terminal.Printable.
+type safeWriter struct {
 	// raw is for the progress bar, which draws with control characters.
 	raw io.Writer
 
@@ -26,7 +26,7 @@ type output struct {
 	partial string
 }
 
-func (o *output) Write(p []byte) (int, error) {
+func (o *safeWriter) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	text := o.partial + string(p)
@@ -37,9 +37,10 @@ func (o *output) Write(p []byte) (int, error) {
 		}
 	}
 	text, o.partial = text[:end], text[end:]
-	// JSON leaves DEL as it is, and does not know the escape that Printable would give it.
+	// The JSON encoder does not escape DEL, and Printable's \x7f is not valid JSON.
+	// This escape suits both JSON and text.
 	text = strings.ReplaceAll(text, "\x7f", `\u007f`)
-	if _, err := io.WriteString(o.raw, inLine.ReplaceAllStringFunc(text, terminal.Printable)); err != nil {
+	if _, err := io.WriteString(o.raw, betweenBreaks.ReplaceAllStringFunc(text, terminal.Printable)); err != nil {
 		return 0, err
 	}
 	return len(p), nil

@@ -19,7 +19,7 @@ import (
 )
 
 func newPolicy() *cobra.Command {
-	return parent(&cobra.Command{
+	return commandGroup(&cobra.Command{
 		Use:   "policy",
 		Short: "Check the autoscaler's policies and calendar, and preview their capacity",
 		Example: `  simfleet policy check policies/queue.hcl
@@ -38,7 +38,7 @@ func newPolicyCheck() *cobra.Command {
 	file := calendarFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if len(paths) == 0 && *file == "" {
-			return usage(errors.New("give a policy's file, a directory of policies, or --calendar FILE"))
+			return usageError(errors.New("give a policy's file, a directory of policies, or --calendar FILE"))
 		}
 		var failures []error
 		for _, path := range paths {
@@ -58,7 +58,7 @@ func newPolicyCheck() *cobra.Command {
 			}
 		}
 		if err := errors.Join(failures...); err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		return nil
 	}
@@ -66,7 +66,7 @@ func newPolicyCheck() *cobra.Command {
 }
 
 func newPolicyPreview() *cobra.Command {
-	const maxDays = 366
+	const maxDays = 366 // a leap year
 	cmd := &cobra.Command{
 		Use:     "preview POLICY --calendar FILE",
 		Short:   "Show the capacity that a policy keeps up in the coming week",
@@ -80,14 +80,14 @@ func newPolicyPreview() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		from, err := previewStart(*start, *zoneName)
 		if err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		if *days < 1 || *days > maxDays {
-			return usage(fmt.Errorf("--days must be from 1 to %d", maxDays))
+			return usageError(fmt.Errorf("--days must be from 1 to %d", maxDays))
 		}
 		policies, err := readPolicies(cmd, args[0])
 		if err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		var events calendar.Calendar
 		if *file != "" {
@@ -96,7 +96,7 @@ func newPolicyPreview() *cobra.Command {
 			err = errors.New("the policy reads a calendar: name it with --calendar FILE")
 		}
 		if err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 		for i, p := range policies {

@@ -18,51 +18,56 @@ import (
 
 const (
 	barSteps = 1000
-	// barColumns is the room of the bar and its percentage. A terminal of fewer
-	// than leastColumns would have none left for words.
-	barColumns   = 32
-	leastColumns = 60
-	// lineEvery is how often plain lines repeat while only the numbers change.
-	lineEvery = 5 * time.Second
+	// barColumns is the width of the bar with its percentage. A terminal narrower than
+	// minColumns has too little room left for text, and gets plain lines.
+	barColumns = 32
+	minColumns = 60
+	// lineInterval is how often plain lines repeat while only the numbers change.
+	lineInterval = 5 * time.Second
+	// barWidth is the width of the bar alone.
+	barWidth = 20
+	// barPollInterval is how often the status is fetched for a bar, and linePollInterval for plain lines.
+	barPollInterval  = 250 * time.Millisecond
+	linePollInterval = time.Second
 )
 
 // progress shows a live sim: as a bar on a terminal that is wide enough, and as plain lines elsewhere.
 type progress struct {
-	w     io.Writer
-	every time.Duration
+	w            io.Writer
+	pollInterval time.Duration
 
-	bar      *progressbar.ProgressBar
-	terminal int
+	bar        *progressbar.ProgressBar
+	terminalFD int
 
-	last    api.Status
-	printed time.Time
+	last      api.Status
+	printedAt time.Time
 }
 
 func newProgress(w io.Writer) *progress {
-	p := &progress{w: w, every: time.Second}
-	if filtered, ok := w.(*output); ok {
-		w = filtered.raw // describe makes the bar's text printable
+	p := &progress{w: w, pollInterval: linePollInterval}
+	if filtered, ok := w.(*safeWriter); ok {
+		w = filtered.raw // statusLine makes the bar's text printable
 	}
 	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		p.every, p.terminal = 250*time.Millisecond, int(file.Fd())
+		p.pollInterval, p.terminalFD = barPollInterval, int(file.Fd())
 		p.bar = progressbar.NewOptions(barSteps,
-			progressbar.OptionSetWriter(w), progressbar.OptionSetWidth(20), progressbar.OptionUseANSICodes(true),
+			progressbar.OptionSetWriter(w), progressbar.OptionSetWidth(barWidth), progressbar.OptionUseANSICodes(true),
 			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
 	}
 	return p
 }
 
 func (p *progress) show(s api.Status) {
-	text := describe(s, time.Now())
-	if columns, _, err := term.GetSize(p.terminal); p.bar != nil && err == nil && columns >= leastColumns {
-		p.bar.Describe(fit(text, columns-barColumns))            // a line that wraps cannot be redrawn
-		_ = p.bar.Set(min(int(s.Progress*barSteps), barSteps-1)) // fails only if the terminal has gone
+	text := statusLine(s, time.Now())
+	if columns, _, err := term.GetSize(p.terminalFD); p.bar != nil && err == nil && columns >= minColumns {
+		p.bar.Describe(truncateToWidth(text, columns-barColumns)) // a line that wraps cannot be redrawn
+		_ = p.bar.Set(min(int(s.Progress*barSteps), barSteps-1))  // fails only if the terminal has gone
 		return
 	}
-	if s.State != p.last.State || s.Note != p.last.Note || time.Since(p.printed) >= lineEvery {
+	if s.State != p.last.State || s.Note != p.last.Note || time.Since(p.printedAt) >= lineInterval {
 		p.close()
 		fmt.Fprintf(p.w, "%3.0f%% %s\n", 100*s.Progress, text)
-		p.last, p.printed = s, time.Now()
+		p.last, p.printedAt = s, time.Now()
 	}
 }
 
@@ -72,8 +77,8 @@ func (p *progress) close() {
 	}
 }
 
-// fit cuts text to a number of columns, of which some characters take two.
-func fit(text string, columns int) string {
+// truncateToWidth cuts text to fit a number of terminal columns. Some characters take two.
+func truncateToWidth(text string, columns int) string {
 	for characters := uniseg.NewGraphemes(text); characters.Next(); {
 		if columns -= characters.Width(); columns < 0 {
 			start, _ := characters.Positions()
@@ -83,8 +88,8 @@ func fit(text string, columns int) string {
 	return text
 }
 
-// describe says in a line where a sim stands.
-func describe(s api.Status, now time.Time) string {
+// statusLine describes a sim's state and progress in one line.
+func statusLine(s api.Status, now time.Time) string {
 	until := func(t time.Time) time.Duration { return max(t.Sub(now), time.Second).Round(time.Second) }
 	var parts []string
 	add := func(given bool, part string) {

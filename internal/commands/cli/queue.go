@@ -20,7 +20,7 @@ func newQueue() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	return clientCommand(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) error {
 		queue, err := client.Queue(cmd.Context())
-		return show(cmd, *asJSON, queue, err, printQueue)
+		return printAnswer(cmd, *asJSON, queue, err, printQueue)
 	})
 }
 

@@ -34,19 +34,20 @@ type exitError struct {
 
 func (e exitError) Unwrap() error { return e.error }
 
-func usage(err error) error { return exitError{exitUsage, err} }
+// usageError marks err as the user's mistake, so that the command exits with exitUsage.
+func usageError(err error) error { return exitError{exitUsage, err} }
 
 // Run runs a command line and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	stdout, stderr = &output{raw: stdout}, &output{raw: stderr}
+	stdout, stderr = &safeWriter{raw: stdout}, &safeWriter{raw: stderr}
 	root := newRoot(stdout, stderr)
 	root.SetArgs(args)
 	root.SetIn(stdin)
-	began := false
+	argsValid := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		// Cobra would check these only after this hook.
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		began = err == nil
+		argsValid = err == nil
 		return err
 	}
 	cmd, err := root.ExecuteContextC(ctx)
@@ -56,7 +57,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	for line := range strings.Lines(err.Error()) {
 		fmt.Fprintln(stderr, "simfleet:", strings.TrimSuffix(line, "\n"))
 	}
-	if !began {
+	if !argsValid {
 		fmt.Fprintf(stderr, "Try `%s --help`.\n", cmd.CommandPath())
 		return exitUsage
 	}
@@ -106,8 +107,9 @@ func newRoot(stdout, stderr io.Writer) *cobra.Command {
 	return root
 }
 
-// parent makes cmd the home of others. Left to cobra, a misspelt one would succeed.
-func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
+// commandGroup adds subcommands to cmd, and makes an unknown subcommand an error. By
+// default, cobra would print the help and succeed.
+func commandGroup(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	cmd.AddCommand(children...)

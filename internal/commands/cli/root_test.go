@@ -82,10 +82,10 @@ func TestDevsBadFlagsAreBadUsage(t *testing.T) {
 }
 
 func TestAdviceAllowsForAClusterThatHasEnded(t *testing.T) {
-	failed := unfinished(api.Status{ID: "gear", State: sim.Failed, Reason: "no actor"})
-	assert.ErrorContains(t, withoutCluster(failed, ""), "no actor")
-	assert.NotContains(t, withoutCluster(failed, "").Error(), "simfleet logs")
-	assert.ErrorContains(t, withoutCluster(failed, "my sims"), "`simfleet dev --dir 'my sims'` runs, `simfleet logs gear`")
+	failed := notDoneError(api.Status{ID: "gear", State: sim.Failed, Reason: "no actor"})
+	assert.ErrorContains(t, adjustHintForDev(failed, ""), "no actor")
+	assert.NotContains(t, adjustHintForDev(failed, "").Error(), "simfleet logs")
+	assert.ErrorContains(t, adjustHintForDev(failed, "my sims"), "`simfleet dev --dir 'my sims'` runs, `simfleet logs gear`")
 }
 
 func TestCtrlCEndsAWaitForStdin(t *testing.T) {
@@ -116,7 +116,7 @@ func TestOutputEscapesAllButTabsAndLineBreaks(t *testing.T) {
 	const text, want = "±\t日本\x1b[2J\r\u009b\u202e\x7f\xff\n", "±\t日本" + `\x1b[2J\r\u009b\u202e\u007f` + "\ufffd\n"
 	for cut := range len(text) {
 		var got strings.Builder
-		out := &output{raw: &got}
+		out := &safeWriter{raw: &got}
 		for _, part := range []string{text[:cut], text[cut:]} {
 			n, err := io.WriteString(out, part)
 			require.NoError(t, err)
@@ -139,6 +139,6 @@ func TestOutputLeavesCompletionScriptsAlone(t *testing.T) {
 
 func TestTheBarsTextFitsByColumns(t *testing.T) {
 	for columns, want := range []string{"", "a", "a", "a日", "a日e\u0301", "a日e\u0301"} {
-		assert.Equal(t, want, fit("a日e\u0301", columns))
+		assert.Equal(t, want, truncateToWidth("a日e\u0301", columns))
 	}
 }

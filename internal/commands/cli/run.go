@@ -32,7 +32,7 @@ func newRun() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		devFlags.VisitAll(func(flag *pflag.Flag) {
 			if flag.Changed && !*dev {
-				err = usage(fmt.Errorf("--%s only applies with --dev", flag.Name))
+				err = usageError(fmt.Errorf("--%s only applies with --dev", flag.Name))
 			}
 		})
 		if err != nil {
@@ -43,19 +43,19 @@ func newRun() *cobra.Command {
 			return err
 		}
 		if *out != "" {
-			// Found out now, not when the sim is done.
+			// Fail now if the directory cannot be made, not after the sim has run.
 			if err := os.MkdirAll(*out, 0o755); err != nil {
-				return usage(err)
+				return usageError(err)
 			}
 		}
 		if !*dev {
 			return runSim(cmd, connect(cmd, *addr), *submission, text, *out)
 		}
 		if cluster.Nodes == 0 {
-			return usage(errors.New("--nodes must be 1 or more"))
+			return usageError(errors.New("--nodes must be 1 or more"))
 		}
-		kept := cluster.Dir
-		if kept == "" {
+		keptDir := cluster.Dir
+		if keptDir == "" {
 			if cluster.Dir, err = os.MkdirTemp("", "simfleet-"); err != nil {
 				return err
 			}
@@ -66,22 +66,22 @@ func newRun() *cobra.Command {
 			return err
 		}
 		defer func() { err = errors.Join(err, local.Close()) }()
-		return withoutCluster(runSim(cmd, api.NewClient(shortPatience, local.Addrs()...), *submission, text, *out), kept)
+		return adjustHintForDev(runSim(cmd, api.NewClient(failoverPatience, local.Addrs()...), *submission, text, *out), keptDir)
 	}
 	return cmd
 }
 
-// withoutCluster corrects an error's advice for a cluster that ends with the
-// command, and whose data stays in dir unless that is "".
-func withoutCluster(err error, dir string) error {
-	a, ok := errors.AsType[advised](err)
+// adjustHintForDev corrects an error's hint for `run --dev`, whose cluster ends with
+// the command. dir is where the cluster's data is kept, or "" if it is deleted.
+func adjustHintForDev(err error, dir string) error {
+	a, ok := errors.AsType[hintedError](err)
 	switch {
 	case !ok:
 		return err
 	case dir == "":
-		a.next = "the sim ends with its throwaway cluster; --dir keeps it, with SimC's output"
+		a.hint = "the sim ends with its throwaway cluster; --dir keeps it, with SimC's output"
 	default:
-		a.next = fmt.Sprintf("once `simfleet dev --dir %s` runs, %s", devcluster.ShellWord(dir), a.next)
+		a.hint = fmt.Sprintf("once `simfleet dev --dir %s` runs, %s", devcluster.ShellWord(dir), a.hint)
 	}
 	return a
 }
@@ -92,12 +92,12 @@ func runSim(cmd *cobra.Command, client *api.Client, s api.Submission, text []byt
 		return err
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Sim %s has %d sets.\n", accepted.ID, accepted.Sets)
-	status, err := await(cmd, client, accepted.ID, cmd.ErrOrStderr())
+	status, err := awaitSim(cmd, client, accepted.ID, cmd.ErrOrStderr())
 	if err == nil && status.State == sim.Done && out != "" {
 		err = saveResult(cmd, client, status.ID, out)
 	}
 	if err != nil {
 		return err
 	}
-	return conclude(cmd, status, accepted.Notices)
+	return printOutcome(cmd, status, accepted.Notices)
 }

@@ -12,6 +12,16 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/settings"
 )
 
+const (
+	// By default the peak rate is in proportion to the day's sims: referencePeak sims a
+	// second for every referenceSims a day.
+	referencePeak = 5
+	referenceSims = 190_000
+
+	secondsPerHour = 60 * 60
+	secondsPerDay  = 24 * secondsPerHour
+)
+
 func newSimulate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simulate",
@@ -37,18 +47,18 @@ func newSimulate() *cobra.Command {
 	chart := flags.String("chart", "", "also draw the pools over the day, in an SVG `file`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if s.Load.Peak == 0 {
-			s.Load.Peak = 5 * float64(s.Load.Sims) / 190_000
+			s.Load.Peak = referencePeak * float64(s.Load.Sims) / referenceSims
 		}
 		s.Load.Premium, s.Pool.LossPerHour = *premium/100, *loss/100
 		switch {
 		case s.Load.Sims < 1 || *nodes < 0 || s.Pool.Boot < 0:
-			return usage(errors.New("--sims must be 1 or more, and --nodes and --boot cannot be negative"))
+			return usageError(errors.New("--sims must be 1 or more, and --nodes and --boot cannot be negative"))
 		case !(*simsPerNode >= 0.1 && *simsPerNode <= 1000):
-			return usage(errors.New("--sims-per-node must be from 0.1 to 1000"))
+			return usageError(errors.New("--sims-per-node must be from 0.1 to 1000"))
 		case !(*premium >= 0 && *premium <= 100 && *loss >= 0 && *loss <= 100):
-			return usage(errors.New("--premium and --loss are percentages, from 0 to 100"))
-		case !(s.Load.Peak*86400 >= float64(s.Load.Sims) && s.Load.Peak*3600 <= float64(s.Load.Sims)):
-			return usage(fmt.Errorf("for %d sims a day, --peak must be from %.3g to %.3g", s.Load.Sims, float64(s.Load.Sims)/86400, float64(s.Load.Sims)/3600))
+			return usageError(errors.New("--premium and --loss are percentages, from 0 to 100"))
+		case !(s.Load.Peak*secondsPerDay >= float64(s.Load.Sims) && s.Load.Peak*secondsPerHour <= float64(s.Load.Sims)):
+			return usageError(fmt.Errorf("for %d sims a day, --peak must be from %.3g to %.3g", s.Load.Sims, float64(s.Load.Sims)/secondsPerDay, float64(s.Load.Sims)/secondsPerHour))
 		}
 		if *file != "" {
 			text, err := os.ReadFile(*file)
@@ -56,7 +66,7 @@ func newSimulate() *cobra.Command {
 				s.Settings, err = settings.Parse(text, *file)
 			}
 			if err != nil {
-				return usage(err)
+				return usageError(err)
 			}
 		}
 		if *rushes {

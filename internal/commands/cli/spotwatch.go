@@ -28,11 +28,11 @@ flush the logs, run the hook, and on AWS detach the instance so that its replace
 	socket := flags.String("task-api", "", "the `path` of Nomad's task API socket (default: use $NOMAD_ADDR)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if err := cfg.Validate(); err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		cfg.Log = newLogger(cmd)
 		if cfg.Nomad, err = spotwatch.Connect(*socket, cfg.Log); err != nil {
-			return usage(err)
+			return usageError(err)
 		}
 		return spotwatch.Run(cmd.Context(), cfg)
 	}

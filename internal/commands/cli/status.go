@@ -24,15 +24,15 @@ func newStatus() *cobra.Command {
 	return clientCommand(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		if len(args) == 0 {
 			sims, err := client.Sims(cmd.Context())
-			return show(cmd, *asJSON, sims, err, printSims)
+			return printAnswer(cmd, *asJSON, sims, err, printSims)
 		}
 		status, err := client.Status(cmd.Context(), args[0], 0)
-		return show(cmd, *asJSON, status, err, printStatus)
+		return printAnswer(cmd, *asJSON, status, err, printStatus)
 	})
 }
 
-// show prints the answer to a call that succeeded, as JSON or as a table.
-func show[T any](cmd *cobra.Command, asJSON bool, answer T, err error, table func(io.Writer, T)) error {
+// printAnswer prints the answer to a call that succeeded, as JSON or as a table.
+func printAnswer[T any](cmd *cobra.Command, asJSON bool, answer T, err error, table func(io.Writer, T)) error {
 	if err != nil {
 		return err
 	}
@@ -58,13 +58,13 @@ func printSims(w io.Writer, sims []api.Status) {
 	}
 	fmt.Fprintln(w, "ID\tUSER\tTIER\tSETS\tDONE\tSTATE")
 	for _, s := range sims {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%.0f%%\t%s\n", s.ID, terminal.Printable(s.Options.User), s.Options.Tier, s.Sets, 100*s.Progress, describe(s, time.Now()))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%.0f%%\t%s\n", s.ID, terminal.Printable(s.Options.User), s.Options.Tier, s.Sets, 100*s.Progress, statusLine(s, time.Now()))
 	}
 }
 
 func printStatus(w io.Writer, s api.Status) {
 	fmt.Fprintf(w, "ID\t%s\nState\t%s\n", s.ID, s.State)
-	if line := describe(s, time.Now()); line != string(s.State) {
+	if line := statusLine(s, time.Now()); line != string(s.State) {
 		fmt.Fprintf(w, "Detail\t%s\n", line)
 	}
 	fmt.Fprintf(w, "Progress\t%.0f%%\nSets\t%d\nChunks done\t%d\n", 100*s.Progress, s.Sets, s.ChunksDone)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/internal/support/terminal"
@@ -53,19 +54,20 @@ func submissionFlags(cmd *cobra.Command) *api.Submission {
 // readSubmission checks all that can be checked without a cluster, and returns the input.
 func readSubmission(cmd *cobra.Command, s api.Submission, path string) ([]byte, error) {
 	if err := s.Check(); err != nil {
-		return nil, usage(err)
+		return nil, usageError(err)
 	}
 	return readInput(cmd, path)
 }
 
-// readInput reads a file, or stdin for "-", with the user's own includes inlined.
-// It gives up on Ctrl-C, which does not end a read from a terminal or a pipe.
+// readInput reads a file, or stdin for "-", with the user's own includes inlined. It
+// reads in a goroutine so that it can return on Ctrl-C, which does not interrupt a
+// read from a terminal or a pipe.
 func readInput(cmd *cobra.Command, path string) ([]byte, error) {
 	var text []byte
 	read := make(chan error, 1)
 	go func() {
 		var err error
-		text, err = inline(cmd.InOrStdin(), path)
+		text, err = inlineIncludes(cmd.InOrStdin(), path)
 		read <- err
 	}()
 	select {
@@ -76,27 +78,28 @@ func readInput(cmd *cobra.Command, path string) ([]byte, error) {
 	}
 }
 
-func inline(stdin io.Reader, path string) ([]byte, error) {
+func inlineIncludes(stdin io.Reader, path string) ([]byte, error) {
 	source := stdin
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
-			return nil, usage(err)
+			return nil, usageError(err)
 		}
 		defer file.Close()
 		source = file
 	}
-	// The cluster's own limit may be higher than the default, and is the one that counts.
-	limits := input.Limits{Bytes: 2047 << 20, IncludeDepth: input.DefaultLimits().IncludeDepth}
+	// Allow the most that any cluster can accept. The cluster applies its own limit.
+	limits := input.Limits{Bytes: settings.HighestMaxInputMB << 20, IncludeDepth: input.DefaultLimits().IncludeDepth}
 	text, err := input.Inline(source, filepath.Dir(path), limits)
 	if err != nil {
-		return nil, usage(fmt.Errorf("%s: %w", path, err))
+		return nil, usageError(fmt.Errorf("%s: %w", path, err))
 	}
 	return text, nil
 }
 
-// defaultUser leaves the name to a token, and tells one of several tenants
-// apart as `nomad job dispatch` would.
+// defaultUser returns the user of a sim submitted without --user. Without a token it
+// is $USER. With one it is the tenant that NOMAD_NAMESPACE names, as for `nomad job
+// dispatch`, or else "", which lets the dispatcher take it from the token.
 func defaultUser(client *api.Client) string {
 	if client.Token == "" {
 		return os.Getenv("USER")

@@ -22,36 +22,37 @@ func newWait() *cobra.Command {
 		Example: "  simfleet wait my-gear",
 		Args:    cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		status, err := await(cmd, client, args[0], cmd.ErrOrStderr())
+		status, err := awaitSim(cmd, client, args[0], cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}
-		return conclude(cmd, status, nil)
+		return printOutcome(cmd, status, nil)
 	})
 }
 
-// await shows a sim's progress on w until it has ended.
-func await(cmd *cobra.Command, client *api.Client, id string, w io.Writer) (api.Status, error) {
-	// A wrong address should show soon, and an outage later on should not end the wait.
+// awaitSim shows a sim's progress on w until it has ended.
+func awaitSim(cmd *cobra.Command, client *api.Client, id string, w io.Writer) (api.Status, error) {
+	// The first call gives up early, so that a wrong address is reported soon. Later
+	// calls retry for longer, so that an outage does not end the wait.
 	status, err := client.Status(cmd.Context(), id, 0)
 	if err != nil || status.State.Ended() {
 		return status, err
 	}
-	client.Patience = max(client.Patience, longPatience)
+	client.Patience = max(client.Patience, outagePatience)
 	display := newProgress(w)
 	defer display.close()
-	status, err = client.Wait(cmd.Context(), id, display.every, display.show)
+	status, err = client.Wait(cmd.Context(), id, display.pollInterval, display.show)
 	if cmd.Context().Err() != nil {
-		return status, advised{errors.New("stopped following"), fmt.Sprintf("`simfleet wait %s` follows the sim again and `simfleet cancel %[1]s` ends it", id)}
+		return status, hintedError{errors.New("stopped following"), fmt.Sprintf("`simfleet wait %s` follows the sim again and `simfleet cancel %[1]s` ends it", id)}
 	}
 	return status, err
 }
 
-// conclude prints the ranking of an ended sim, without the notices that were
-// shown already, and turns its state into the command's outcome.
-func conclude(cmd *cobra.Command, status api.Status, shown []string) error {
+// printOutcome prints the ranking of an ended sim, without the notices that were shown
+// already. It returns an error unless the sim and all of its sets succeeded.
+func printOutcome(cmd *cobra.Command, status api.Status, shown []string) error {
 	if status.State != sim.Done {
-		return unfinished(status)
+		return notDoneError(status)
 	}
 	summary := *status.Result
 	summary.Warnings = slices.DeleteFunc(summary.Warnings, func(w string) bool { return slices.Contains(shown, w) })
@@ -64,21 +65,22 @@ func conclude(cmd *cobra.Command, status api.Status, shown []string) error {
 	return nil
 }
 
-func unfinished(status api.Status) error {
+func notDoneError(status api.Status) error {
 	verb := "failed"
 	if status.State == sim.Cancelled {
 		verb = "was cancelled"
 	}
-	return advised{
+	return hintedError{
 		fmt.Errorf("sim %s %s: %s", status.ID, verb, status.Reason),
 		fmt.Sprintf("`simfleet logs %s` has SimC's output, and `simfleet retry %[1]s` continues it", status.ID),
 	}
 }
 
-// advised is an error with what to run next, which needs the sim's cluster.
-type advised struct {
+// hintedError is an error with a hint about which command to run next. That command
+// needs the sim's cluster to be running.
+type hintedError struct {
 	cause error
-	next  string
+	hint  string
 }
 
-func (a advised) Error() string { return a.cause.Error() + "\n" + a.next }
+func (a hintedError) Error() string { return a.cause.Error() + "\n" + a.hint }

@@ -33,11 +33,12 @@ func newWorker() *cobra.Command {
 			err = json.Unmarshal(data, &ticket)
 		}
 		if err != nil {
-			return usage(fmt.Errorf("read the ticket: %w", err))
+			return usageError(fmt.Errorf("read the ticket: %w", err))
 		}
 		cfg.Log = newLogger(cmd)
 		if *chmod {
-			// The run goes ahead, so that the sim learns why SimC does not start.
+			// Carry on after an error: the worker then reports to the dispatcher why SimC does not
+			// start.
 			if err := os.Chmod(cfg.Simc, 0o755); err != nil {
 				cfg.Log.Warn("SimC cannot be made executable", "error", err)
 			}

@@ -22,14 +22,14 @@ type replica struct {
 	err    error
 }
 
-func (r *replica) ask(ctx context.Context) (err error) {
+func (r *replica) fetchState(ctx context.Context) (err error) {
 	if r.health, err = r.client.Health(ctx); err != nil {
 		return err
 	}
 	if r.queue, err = r.client.Queue(ctx); err != nil {
 		return err
 	}
-	// The queue's own word on this may be some seconds old.
+	// Read "paused" from the settings, because the queue's copy may be some seconds old.
 	current, err := r.client.Settings(ctx)
 	if err != nil {
 		return err
@@ -39,22 +39,22 @@ func (r *replica) ask(ctx context.Context) (err error) {
 	return err
 }
 
-// askReplicas asks all at once, so that one that hangs takes no time from the others.
-func (e *exam) askReplicas(ctx context.Context) []*replica {
+// queryReplicas asks all replicas at once, so that one that hangs does not use up the others' time.
+func (e *exam) queryReplicas(ctx context.Context) []*replica {
 	var replicas []*replica
 	var asking sync.WaitGroup
 	for _, addr := range e.API.Addrs(ctx, false) {
 		r := &replica{addr: addr, client: api.NewClient(0, addr)}
 		r.client.Token = e.API.Token
 		replicas = append(replicas, r)
-		asking.Go(func() { r.err = r.ask(ctx) })
+		asking.Go(func() { r.err = r.fetchState(ctx) })
 	}
 	asking.Wait()
 	return replicas
 }
 
 func (e *exam) checkDispatcher(ctx context.Context) {
-	replicas := e.askReplicas(ctx)
+	replicas := e.queryReplicas(ctx)
 	if len(replicas) == 0 && !e.nomadAnswers {
 		e.blocked(Dispatcher, Nomad)
 		return

@@ -12,7 +12,7 @@ import (
 	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
-// callTimeout bounds each look at a service, so that one that hangs is a finding too.
+// callTimeout bounds each check, so that a service that hangs is reported as a finding.
 const callTimeout = 10 * time.Second
 
 // Part is what a finding is about.
@@ -32,7 +32,7 @@ const (
 // Verdict is how a check came out.
 type Verdict string
 
-// Sims run in spite of a Warning, and not, or not all, with a Fault.
+// The verdicts. With a Warning, sims still run. With a Fault, some or all cannot.
 const (
 	OK      Verdict = "ok"
 	Skipped Verdict = "skipped"
@@ -57,12 +57,13 @@ type Config struct {
 	ConsulAddr string
 	S3         s3store.Config
 	API        *api.Client
-	// Input replaces the built-in input of the trial sim, which may take Timeout.
+	// Input, if set, replaces the built-in input of the trial sim. Timeout is how long that sim may
+	// take.
 	Input   []byte
 	Timeout time.Duration
 }
 
-// exam is one run of the checks, with what the earlier ones found out for the later.
+// exam is one run of the checks. It holds what earlier checks found and later ones need.
 type exam struct {
 	Config
 	report func(Finding)

@@ -16,6 +16,9 @@ import (
 	"github.com/simfleet/simfleet/jobs"
 )
 
+// shortIDLength is how much of an allocation's ID Nomad's own commands show.
+const shortIDLength = 8
+
 const fixInstall = "Run `simfleet install` again, with all its flags."
 
 func (e *exam) checkJobs(ctx context.Context) {
@@ -27,7 +30,7 @@ func (e *exam) checkJobs(ctx context.Context) {
 	need := func(namespace, id string) *nomad.Job {
 		job := e.activeJob(ctx, namespace, id, Fault, fixInstall)
 		if job != nil {
-			found = append(found, qualified(namespace, id))
+			found = append(found, jobLabel(namespace, id))
 		}
 		return job
 	}
@@ -50,40 +53,41 @@ func (e *exam) checkJobs(ctx context.Context) {
 	}
 }
 
-func qualified(namespace, id string) string {
+func jobLabel(namespace, id string) string {
 	if namespace == "" {
 		return id
 	}
 	return id + " in " + namespace
 }
 
-// activeJob returns a job, or reports why not. An empty namespace is the client's.
-func (e *exam) activeJob(ctx context.Context, namespace, id string, ifNot Verdict, fix string) *nomad.Job {
-	q, name := query(ctx), "the job "+qualified(namespace, id)
+// activeJob returns a job that is registered and not stopped. Otherwise it reports a
+// finding and returns nil. An empty namespace means the client's own.
+func (e *exam) activeJob(ctx context.Context, namespace, id string, ifInactive Verdict, fix string) *nomad.Job {
+	q, name := query(ctx), "the job "+jobLabel(namespace, id)
 	q.Namespace = namespace
 	job, _, err := e.Nomad.Jobs().Info(id, q)
 	answer, _ := errors.AsType[nomad.UnexpectedResponseError](err)
 	switch {
 	case answer.StatusCode() == http.StatusNotFound:
-		e.note(Jobs, ifNot, name+" is not registered", fix)
+		e.note(Jobs, ifInactive, name+" is not registered", fix)
 	case err != nil:
-		e.unread(Jobs, name, err)
+		e.reportReadError(Jobs, name, err)
 	case *job.Stop:
-		e.note(Jobs, ifNot, name+" is stopped", fix)
+		e.note(Jobs, ifInactive, name+" is stopped", fix)
 	default:
 		return job
 	}
 	return nil
 }
 
-// userNamespaces lists those in which users dispatch.
+// userNamespaces lists the namespaces in which users dispatch.
 func (e *exam) userNamespaces(ctx context.Context) (namespaces []string) {
 	if !e.secured {
 		return []string{""}
 	}
 	tenants, err := nomadclient.Tenants(e.Nomad, query(ctx))
 	if err != nil {
-		e.unread(Jobs, "the tenants", err)
+		e.reportReadError(Jobs, "the tenants", err)
 	} else if len(tenants) == 0 {
 		e.note(Jobs, Warning, "the token sees no tenant, so only operators can run sims", "Add one: see docs/security.md.")
 	}
@@ -93,11 +97,12 @@ func (e *exam) userNamespaces(ctx context.Context) (namespaces []string) {
 	return namespaces
 }
 
-// checkReplicas reports those that do not run. One that does is enough for sims.
+// checkReplicas reports each replica that is not running. That is only a warning,
+// because one replica is enough to run sims.
 func (e *exam) checkReplicas(ctx context.Context, job *nomad.Job) {
 	allocs, _, err := e.Nomad.Jobs().Allocations(*job.ID, false, query(ctx))
 	if err != nil {
-		e.unread(Jobs, "the dispatcher's allocations", err)
+		e.reportReadError(Jobs, "the dispatcher's allocations", err)
 		return
 	}
 	for _, group := range job.TaskGroups {
@@ -111,12 +116,13 @@ func (e *exam) checkReplicas(ctx context.Context, job *nomad.Job) {
 				*job.NodePool, group.Tasks[0].Driver, e.command("job status", *job.ID)))
 		} else if alloc := allocs[i]; alloc.ClientStatus != nomad.AllocClientStatusRunning {
 			e.note(Jobs, Warning, fmt.Sprintf("%s on %s is %s: %s", name, alloc.NodeName, alloc.ClientStatus, lastFailure(alloc.TaskStates)),
-				fmt.Sprintf("See `%s`.", e.command("alloc logs -stderr", alloc.ID[:8])))
+				fmt.Sprintf("See `%s`.", e.command("alloc logs -stderr", alloc.ID[:shortIDLength])))
 		}
 	}
 }
 
-// command is one of Nomad's for an operator to run on our jobs.
+// command returns a `nomad` command line to suggest to the operator, with the
+// namespace if ACLs are on.
 func (e *exam) command(verb, id string) string {
 	if e.secured {
 		verb += " -namespace " + nomadclient.SystemNamespace

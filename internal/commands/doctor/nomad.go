@@ -39,8 +39,9 @@ func (e *exam) checkNomad(ctx context.Context) {
 	e.ok(Nomad, "%s has the leader %s; ACLs are %s", e.Nomad.Address(), leader, acls)
 }
 
-// unread reports a failed look at Nomad. A refusal is no fault of the cluster's.
-func (e *exam) unread(part Part, what string, err error) {
+// reportReadError reports a failed read from Nomad. If the token was refused, the
+// check counts as skipped, since the cluster itself may be fine.
+func (e *exam) reportReadError(part Part, what string, err error) {
 	if nomadclient.Denied(err) {
 		e.note(part, Skipped, "the token may not read "+what, fixToken)
 		return
@@ -48,7 +49,7 @@ func (e *exam) unread(part Part, what string, err error) {
 	e.note(part, Fault, fmt.Sprintf("cannot read %s: %v", what, err), "See the log of the Nomad agent at "+e.Nomad.Address()+".")
 }
 
-// lastFailure returns Nomad's words on why an allocation's task last ended or did not start.
+// lastFailure returns Nomad's message on why an allocation's task last ended or did not start.
 func lastFailure(tasks map[string]*nomad.TaskState) string {
 	failures := []string{nomad.TaskSetupFailure, nomad.TaskDriverFailure, nomad.TaskFailedValidation, nomad.TaskArtifactDownloadFailed, nomad.TaskTerminated}
 	for _, state := range tasks {

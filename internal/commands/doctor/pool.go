@@ -31,17 +31,18 @@ func (n *node) addressesIn(network string) (count int) {
 	return count
 }
 
-// flaw is something that nodes may have in common.
-type flaw struct {
+// nodeProblem is a misconfiguration, with a test for whether a node has it.
+type nodeProblem struct {
 	verdict   Verdict
 	what, fix string
-	in        func(*node) bool
+	affects   func(*node) bool
 }
 
-// flaws are the ways in which a node that the dispatcher counts as a slot is not one.
-func flaws(chunk *nomad.TaskGroup) []flaw {
+// nodeProblems lists the ways in which a ready node, which the dispatcher counts as
+// one slot, can fail to run exactly one chunk.
+func nodeProblems(chunk *nomad.TaskGroup) []nodeProblem {
 	driver, memory := chunk.Tasks[0].Driver, *chunk.Tasks[0].Resources.MemoryMB
-	all := []flaw{{
+	all := []nodeProblem{{
 		Fault, fmt.Sprintf("the %s driver does not work", driver),
 		"Enable it there (`nomad node status -verbose` says what it lacks), or install with another --driver.",
 		func(n *node) bool { return n.Drivers[driver] == nil || !n.Drivers[driver].Healthy },
@@ -61,8 +62,8 @@ func flaws(chunk *nomad.TaskGroup) []flaw {
 	network := chunk.Networks[0].ReservedPorts[0].HostNetwork
 	const fix = "Load nomad/spot-client.hcl on the nodes, and install with --slot-network slot."
 	return append(all,
-		flaw{Fault, fmt.Sprintf("the host network %q has no address", network), fix, func(n *node) bool { return n.addressesIn(network) == 0 }},
-		flaw{Warning, fmt.Sprintf("the host network %q has several addresses, so chunks share the cores", network), fix, func(n *node) bool { return n.addressesIn(network) > 1 }},
+		nodeProblem{Fault, fmt.Sprintf("the host network %q has no address", network), fix, func(n *node) bool { return n.addressesIn(network) == 0 }},
+		nodeProblem{Warning, fmt.Sprintf("the host network %q has several addresses, so chunks share the cores", network), fix, func(n *node) bool { return n.addressesIn(network) > 1 }},
 	)
 }
 
@@ -75,7 +76,7 @@ func (e *exam) checkPool(ctx context.Context) {
 	q.Params = map[string]string{"resources": "true"}
 	var nodes, ready []*node
 	if _, err := e.Nomad.Raw().Query("/v1/node/pool/"+url.PathEscape(pool)+"/nodes", &nodes, q); err != nil {
-		e.unread(Pool, "the nodes of the pool "+pool, err)
+		e.reportReadError(Pool, "the nodes of the pool "+pool, err)
 		return
 	}
 	for _, n := range nodes {
@@ -89,10 +90,10 @@ func (e *exam) checkPool(ctx context.Context) {
 		return
 	}
 	unfit := map[*node]bool{}
-	for _, f := range flaws(e.chunkJob.TaskGroups[0]) {
+	for _, f := range nodeProblems(e.chunkJob.TaskGroups[0]) {
 		var names []string
 		for _, n := range ready {
-			if f.in(n) {
+			if f.affects(n) {
 				names = append(names, n.Name)
 				if f.verdict == Fault {
 					unfit[n] = true
@@ -100,7 +101,7 @@ func (e *exam) checkPool(ctx context.Context) {
 			}
 		}
 		if len(names) > 0 {
-			e.note(Pool, f.verdict, fmt.Sprintf("on %s, %s", some(names), f.what), f.fix)
+			e.note(Pool, f.verdict, fmt.Sprintf("on %s, %s", abbreviateNames(names), f.what), f.fix)
 		}
 	}
 	if e.poolUnfit = len(unfit) == len(ready); !e.poolUnfit {
@@ -108,8 +109,8 @@ func (e *exam) checkPool(ctx context.Context) {
 	}
 }
 
-// some names the first few.
-func some(names []string) string {
+// abbreviateNames lists the first few names, and counts the rest.
+func abbreviateNames(names []string) string {
 	const most = 3
 	if len(names) <= most {
 		return strings.Join(names, ", ")

@@ -67,7 +67,7 @@ func tryBucket(ctx context.Context, cfg s3store.Config) (err error) {
 	if err != nil {
 		return err
 	}
-	// Among the uploads, it expires even if it cannot be deleted.
+	// Write among the uploads, where the object expires even if it cannot be deleted.
 	key := s3store.UploadKey("doctor-" + sim.NewID())
 	if err := store.Put(ctx, key, []byte(key)); err != nil {
 		return err

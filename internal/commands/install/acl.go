@@ -21,8 +21,8 @@ var (
 	ErrNotManagement = errors.New("with ACLs on, installing creates namespaces and policies: set NOMAD_TOKEN to a management token")
 )
 
-// layout says where the jobs go. Without ACLs, all are in the client's namespace.
-type layout struct {
+// namespaceLayout says where the jobs go. Without ACLs, all are in the client's namespace.
+type namespaceLayout struct {
 	secured bool
 	// system is the namespace of all jobs but the users'.
 	system string
@@ -30,26 +30,26 @@ type layout struct {
 	tiers map[sim.Tenant]string
 }
 
-func findLayout(ctx context.Context, client *nomadapi.Client, asked map[sim.Tenant]string) (layout, error) {
+func findNamespaceLayout(ctx context.Context, client *nomadapi.Client, asked map[sim.Tenant]string) (namespaceLayout, error) {
 	secured, err := nomadclient.HasACLs(ctx, client)
 	switch {
 	case err != nil:
-		return layout{}, fmt.Errorf("%w; check NOMAD_ADDR (%s) and, for TLS, NOMAD_CACERT", err, client.Address())
+		return namespaceLayout{}, fmt.Errorf("%w; check NOMAD_ADDR (%s) and, for TLS, NOMAD_CACERT", err, client.Address())
 	case !secured && len(asked) > 0:
-		return layout{}, ErrNoACLs
+		return namespaceLayout{}, ErrNoACLs
 	case !secured:
-		return layout{}, nil
+		return namespaceLayout{}, nil
 	}
-	if token, _, err := client.ACLTokens().Self(query(ctx)); err != nil || token.Type != "management" {
-		return layout{}, errors.Join(ErrNotManagement, err)
+	if token, _, err := client.ACLTokens().Self(queryOptions(ctx)); err != nil || token.Type != "management" {
+		return namespaceLayout{}, errors.Join(ErrNotManagement, err)
 	}
-	tiers, err := nomadclient.Tenants(client, query(ctx))
+	tiers, err := nomadclient.Tenants(client, queryOptions(ctx))
 	maps.Copy(tiers, asked)
-	return layout{secured: true, system: nomadclient.SystemNamespace, tiers: tiers}, err
+	return namespaceLayout{secured: true, system: nomadclient.SystemNamespace, tiers: tiers}, err
 }
 
 // userNamespaces lists those that get a copy of the users' job.
-func (l layout) userNamespaces() []string {
+func (l namespaceLayout) userNamespaces() []string {
 	if !l.secured {
 		return []string{l.system}
 	}
@@ -61,7 +61,7 @@ func (l layout) userNamespaces() []string {
 }
 
 // create stores the namespaces and the policies.
-func (l layout) create(ctx context.Context, client *nomadapi.Client) error {
+func (l namespaceLayout) create(ctx context.Context, client *nomadapi.Client) error {
 	if !l.secured {
 		return nil
 	}
@@ -78,26 +78,27 @@ func (l layout) create(ctx context.Context, client *nomadapi.Client) error {
 		if err := ensureNamespace(ctx, client, nomadclient.Namespace(tenant), tier); err != nil {
 			return err
 		}
-		own := strings.NewReplacer(nomad.TenantPlaceholder, string(tenant)).Replace
+		forTenant := strings.NewReplacer(nomad.TenantPlaceholder, string(tenant)).Replace
 		policies = append(policies,
-			&nomadapi.ACLPolicy{Name: own("simfleet-user-TENANT"), Rules: own(nomad.UserPolicy)},
+			&nomadapi.ACLPolicy{Name: forTenant("simfleet-user-TENANT"), Rules: forTenant(nomad.UserPolicy)},
 			&nomadapi.ACLPolicy{
-				Name: own("simfleet-follower-TENANT"), Rules: own(nomad.FollowerPolicy),
+				Name: forTenant("simfleet-follower-TENANT"), Rules: forTenant(nomad.FollowerPolicy),
 				JobACL: &nomadapi.JobACL{Namespace: nomadclient.Namespace(tenant), JobID: jobs.SubmitID},
 			})
 	}
 	for _, policy := range policies {
 		policy.Description = "From simfleet install, which overwrites it."
-		if _, err := client.ACLPolicies().Upsert(policy, write(ctx)); err != nil {
+		if _, err := client.ACLPolicies().Upsert(policy, writeOptions(ctx)); err != nil {
 			return fmt.Errorf("store the ACL policy %s: %w", policy.Name, err)
 		}
 	}
 	return nil
 }
 
-// ensureNamespace keeps all that an operator has set on one that exists, but the tier.
+// ensureNamespace creates a namespace, or updates the tier of one that exists and
+// keeps its other settings.
 func ensureNamespace(ctx context.Context, client *nomadapi.Client, name, tier string) error {
-	found, _, err := client.Namespaces().PrefixList(name, query(ctx))
+	found, _, err := client.Namespaces().PrefixList(name, queryOptions(ctx))
 	if err != nil {
 		return fmt.Errorf("list the namespaces: %w", err)
 	}
@@ -113,7 +114,7 @@ func ensureNamespace(ctx context.Context, client *nomadapi.Client, name, tier st
 		meta[nomadclient.MetaTier] = tier
 		namespace.Meta = meta
 	}
-	if _, err := client.Namespaces().Register(namespace, write(ctx)); err != nil {
+	if _, err := client.Namespaces().Register(namespace, writeOptions(ctx)); err != nil {
 		return fmt.Errorf("create the namespace %s: %w", name, err)
 	}
 	return nil

@@ -25,6 +25,16 @@ const (
 	// crashLimit is how often a replica may end before waiting is pointless.
 	crashLimit     = 3
 	dispatcherTask = "dispatcher"
+
+	pollInterval  = 100 * time.Millisecond
+	healthTimeout = 3 * time.Second
+	logTimeout    = 5 * time.Second
+
+	// These limit what an error quotes: of a failed health check's body, of a replica's
+	// latest events, and of the end of its stderr.
+	quotedBodyBytes   = 300
+	quotedEvents      = 3
+	quotedStderrBytes = 1500
 )
 
 // Registration is the dispatcher's job as Register submitted it.
@@ -33,7 +43,7 @@ type Registration struct {
 	job       *nomadapi.Job
 	namespace string
 	evalID    string
-	// index tells what happened after the registration from older failures.
+	// index is Nomad's index at the registration. Allocations that failed before it are ignored.
 	index uint64
 }
 
@@ -51,7 +61,7 @@ func (r *Registration) Await(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 		for _, alloc := range replicas {
-			if r.hopeless(alloc, restartsAtFirst) {
+			if r.keepsFailing(alloc, restartsAtFirst) {
 				return nil, fmt.Errorf("the dispatcher does not stay up%s", r.describe(ctx, alloc))
 			}
 		}
@@ -59,7 +69,7 @@ func (r *Registration) Await(ctx context.Context) ([]string, error) {
 		if unhealthy == nil {
 			return addrs, nil
 		}
-		// It is tried again all the same: a replica may have yet to load a new certificate.
+		// Keep waiting after a certificate error: a replica may not have loaded a new certificate yet.
 		if errors.As(unhealthy, new(*tls.CertificateVerificationError)) {
 			unhealthy = fmt.Errorf("%w; the certificate must name the replicas' addresses, and %s its authority", unhealthy, api.CAVariable)
 		}
@@ -73,7 +83,7 @@ func (r *Registration) Await(ctx context.Context) ([]string, error) {
 		select {
 		case <-ctx.Done():
 			return nil, fmt.Errorf("wait for the dispatcher: %w", errors.Join(ctx.Err(), unhealthy))
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(pollInterval):
 		}
 	}
 }
@@ -120,9 +130,10 @@ func (r *Registration) replicas(ctx context.Context) ([]*nomadapi.AllocationList
 	}), nil
 }
 
-// hopeless counts restarts from the first time that it sees an allocation,
-// because one that has run for months may have any number.
-func (r *Registration) hopeless(alloc *nomadapi.AllocationListStub, restartsAtFirst map[string]uint64) bool {
+// keepsFailing reports whether a replica has restarted crashLimit times, or is new and
+// has failed for good. It counts restarts from the first time that it sees an
+// allocation, because one that has run for months may have had any number.
+func (r *Registration) keepsFailing(alloc *nomadapi.AllocationListStub, restartsAtFirst map[string]uint64) bool {
 	state := alloc.TaskStates[dispatcherTask]
 	if state == nil {
 		return false
@@ -159,7 +170,7 @@ func (r *Registration) healthyAddrs(ctx context.Context, replicas []*nomadapi.Al
 }
 
 func checkHealth(ctx context.Context, addr string) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, addr+"/v1/health", nil)
 	if err != nil {
@@ -175,7 +186,7 @@ func checkHealth(ctx context.Context, addr string) error {
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		body, _ := io.ReadAll(io.LimitReader(resp.Body, 300)) // The status alone will do.
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, quotedBodyBytes)) // The status alone will do.
 		return fmt.Errorf("%s answers %s: %q", req.URL, resp.Status, body)
 	}
 	return nil
@@ -186,7 +197,7 @@ func checkHealth(ctx context.Context, addr string) error {
 func (r *Registration) describe(ctx context.Context, alloc *nomadapi.AllocationListStub) string {
 	text := fmt.Sprintf("\n%s (allocation %.8s on node %s) is %s", alloc.TaskGroup, alloc.ID, alloc.NodeName, alloc.ClientStatus)
 	if state := alloc.TaskStates[dispatcherTask]; state != nil {
-		for _, event := range state.Events[max(0, len(state.Events)-3):] {
+		for _, event := range state.Events[max(0, len(state.Events)-quotedEvents):] {
 			text += fmt.Sprintf("\n  %s: %s", event.Type, event.DisplayMessage)
 		}
 	}
@@ -196,12 +207,12 @@ func (r *Registration) describe(ctx context.Context, alloc *nomadapi.AllocationL
 	return text
 }
 
-// lastStderr returns "" where there is no log to be had.
+// lastStderr returns the end of a replica's stderr, or "" if it cannot be read.
 func (r *Registration) lastStderr(ctx context.Context, stub *nomadapi.AllocationListStub) string {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
 	alloc := &nomadapi.Allocation{ID: stub.ID, NodeID: stub.NodeID}
-	frames, failed := r.client.AllocFS().Logs(alloc, false, dispatcherTask, "stderr", nomadapi.OriginEnd, 1500, ctx.Done(), r.query(ctx))
+	frames, failed := r.client.AllocFS().Logs(alloc, false, dispatcherTask, "stderr", nomadapi.OriginEnd, quotedStderrBytes, ctx.Done(), r.query(ctx))
 	var log []byte
 	for {
 		select {

@@ -22,10 +22,10 @@ const (
 )
 
 // leastMemory, in megabytes, is about what simfleet needs to start at all.
-const leastMemory = 32
+const minMemoryMB = 32
 
 // Config says where the jobs find their services and programs. Addresses and
-// paths must hold on the nodes. An empty field keeps the jobspec's default;
+// paths must be valid on the nodes. An empty field keeps the jobspec's default;
 // only S3Endpoint has none.
 type Config struct {
 	NomadAddr  string
@@ -98,8 +98,8 @@ func (cfg *Config) Validate() error {
 		return err
 	}
 	for _, megabytes := range []int{cfg.Memory, cfg.DispatcherMemory} {
-		if megabytes != 0 && megabytes < leastMemory {
-			return fmt.Errorf("%d MB of memory: give at least %d", megabytes, leastMemory)
+		if megabytes != 0 && megabytes < minMemoryMB {
+			return fmt.Errorf("%d MB of memory: give at least %d", megabytes, minMemoryMB)
 		}
 	}
 	for _, program := range []string{cfg.Binary, cfg.ChunkBinary, cfg.Simc} {

@@ -15,6 +15,9 @@ import (
 	nomadapi "github.com/hashicorp/nomad/api"
 )
 
+// consulCheckTimeout bounds the request with which CheckConsulToken tests a token.
+const consulCheckTimeout = 3 * time.Second
+
 // Credentials are the dispatcher's environment variables that stay out of its
 // jobspec. One that names a file has the file's content here.
 type Credentials map[string]string
@@ -25,14 +28,15 @@ const (
 	tlsKey  = "SIMFLEET_TLS_KEY"
 )
 
-// ReadCredentials takes from the standard variables what the dispatcher needs
-// to reach Nomad and Consul. Never NOMAD_TOKEN: it has its workload identity.
+// ReadCredentials takes from the standard environment variables what the dispatcher
+// needs to reach Nomad and Consul. It leaves out NOMAD_TOKEN, because the dispatcher
+// uses its workload identity.
 func ReadCredentials(getenv func(string) string) (Credentials, error) {
 	c := Credentials{}
 	var errs []error
 	read := func(item, variable string) {
 		if path := getenv(variable); path != "" {
-			content, err := readAll(path)
+			content, err := readFileOrDir(path)
 			if c[item] = strings.TrimSpace(content); err != nil {
 				errs = append(errs, fmt.Errorf("%s: %w", variable, err))
 			}
@@ -56,8 +60,8 @@ func ReadCredentials(getenv func(string) string) (Credentials, error) {
 	return c, errors.Join(errs...)
 }
 
-// readAll returns a file, or the files of a directory one after the other.
-func readAll(path string) (string, error) {
+// readFileOrDir returns a file, or the files of a directory one after the other.
+func readFileOrDir(path string) (string, error) {
 	entries, err := os.ReadDir(path)
 	if err != nil {
 		content, err := os.ReadFile(path)
@@ -65,7 +69,7 @@ func readAll(path string) (string, error) {
 	}
 	var all []string
 	for _, entry := range entries {
-		content, err := readAll(filepath.Join(path, entry.Name()))
+		content, err := readFileOrDir(filepath.Join(path, entry.Name()))
 		if err != nil {
 			return "", err
 		}
@@ -97,7 +101,7 @@ func (cfg *Config) CheckConsulToken(ctx context.Context) error {
 	if token == "" || err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, consulCheckTimeout)
 	defer cancel()
 	if _, _, err := client.ACL().PolicyList(new(consulapi.QueryOptions).WithContext(ctx)); err == nil {
 		return errors.New("CONSUL_HTTP_TOKEN goes to the dispatcher, and this one has rights over Consul's ACLs: " +

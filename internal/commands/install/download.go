@@ -14,17 +14,18 @@ import (
 
 const downloadTimeout = 2 * time.Minute
 
-// withChecksum is the form that the jobspecs accept. Nomad takes the checksum
+// urlWithChecksum is the form that the jobspecs accept. Nomad takes the checksum
 // off the URL before it asks the server.
-var withChecksum = regexp.MustCompile(`^(https?://.+)[?&]checksum=sha256:([0-9a-fA-F]{64})$`)
+var urlWithChecksum = regexp.MustCompile(`^(https?://.+)[?&]checksum=sha256:([0-9a-fA-F]{64})$`)
 
-// IsURL tells a program that each task downloads from one that is on the node.
+// IsURL reports whether a program is given as a URL, which each task downloads, and
+// not as a path on the node.
 func IsURL(program string) bool { return strings.Contains(program, "://") }
 
 type download struct{ url, sha256 string }
 
 func parseDownload(program string) (download, error) {
-	match := withChecksum.FindStringSubmatch(program)
+	match := urlWithChecksum.FindStringSubmatch(program)
 	if match == nil {
 		return download{}, fmt.Errorf("%s: a URL must be http or https, and end in ?checksum=sha256: and the 64 digits that sha256sum prints", program)
 	}
@@ -38,8 +39,9 @@ func (e *ChecksumError) Error() string {
 	return fmt.Sprintf("%s has the SHA-256 %s, not the checksum %s: correct the checksum, or replace the file", e.URL, e.Got, e.Want)
 }
 
-// Verify downloads a program as a task would. Any error but a *ChecksumError
-// may hold for this machine alone.
+// Verify downloads a program as a task would, and checks its checksum. Only a
+// *ChecksumError is sure to affect the nodes too: they may reach a server that this
+// machine cannot.
 func Verify(ctx context.Context, program string) error {
 	d, err := parseDownload(program)
 	if err != nil {

@@ -39,7 +39,7 @@ func Register(ctx context.Context, client *nomadapi.Client, cfg Config) (*Regist
 	if err := cfg.normalize(); err != nil {
 		return nil, err
 	}
-	l, err := findLayout(ctx, client, cfg.Tenants)
+	l, err := findNamespaceLayout(ctx, client, cfg.Tenants)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func Register(ctx context.Context, client *nomadapi.Client, cfg Config) (*Regist
 	for i, spec := range specs {
 		// Jobs().ParseHCLOpts makes the same request, but takes no context.
 		request := &nomadapi.JobsParseRequest{JobHCL: spec.source, Variables: string(spec.variables.Bytes())}
-		if _, err := client.Raw().Write("/v1/jobs/parse", request, &parsed[i], write(ctx)); err != nil {
+		if _, err := client.Raw().Write("/v1/jobs/parse", request, &parsed[i], writeOptions(ctx)); err != nil {
 			return nil, fmt.Errorf("have Nomad at %s parse the job %s: %w", client.Address(), spec.id, err)
 		}
 	}
@@ -63,17 +63,17 @@ func Register(ctx context.Context, client *nomadapi.Client, cfg Config) (*Regist
 	if err := ensurePool(ctx, client, *parsed[0].NodePool); err != nil {
 		return nil, err
 	}
-	in := func(namespace string) *nomadapi.WriteOptions {
+	inNamespace := func(namespace string) *nomadapi.WriteOptions {
 		return (&nomadapi.WriteOptions{Namespace: namespace}).WithContext(ctx)
 	}
 	keys := &nomadapi.Variable{Path: "nomad/jobs/" + jobs.DispatcherID, Items: cfg.variableItems()}
-	if _, _, err := client.Variables().Update(keys, in(l.system)); err != nil {
+	if _, _, err := client.Variables().Update(keys, inNamespace(l.system)); err != nil {
 		return nil, fmt.Errorf("store the dispatcher's credentials in the Nomad variable %s: %w", keys.Path, err)
 	}
 	var registration *Registration
 	for i, job := range parsed {
 		for _, namespace := range specs[i].namespaces {
-			response, _, err := client.Jobs().Register(job, in(namespace))
+			response, _, err := client.Jobs().Register(job, inNamespace(namespace))
 			if err != nil {
 				return nil, fmt.Errorf("register the job %s: %w", *job.ID, err)
 			}
@@ -83,17 +83,17 @@ func Register(ctx context.Context, client *nomadapi.Client, cfg Config) (*Regist
 	return registration, nil
 }
 
-func query(ctx context.Context) *nomadapi.QueryOptions {
+func queryOptions(ctx context.Context) *nomadapi.QueryOptions {
 	return new(nomadapi.QueryOptions).WithContext(ctx)
 }
 
-func write(ctx context.Context) *nomadapi.WriteOptions {
+func writeOptions(ctx context.Context) *nomadapi.WriteOptions {
 	return new(nomadapi.WriteOptions).WithContext(ctx)
 }
 
 // ensurePool creates a pool that is missing, and leaves an operator's own as it is.
 func ensurePool(ctx context.Context, client *nomadapi.Client, name string) error {
-	pools, _, err := client.NodePools().PrefixList(name, query(ctx))
+	pools, _, err := client.NodePools().PrefixList(name, queryOptions(ctx))
 	if err != nil {
 		return fmt.Errorf("list the node pools: %w", err)
 	}
@@ -101,7 +101,7 @@ func ensurePool(ctx context.Context, client *nomadapi.Client, name string) error
 		return nil
 	}
 	pool := &nomadapi.NodePool{Name: name, Description: "Nodes that run simfleet's chunks and may vanish at any moment."}
-	if _, err := client.NodePools().Register(pool, write(ctx)); err != nil {
+	if _, err := client.NodePools().Register(pool, writeOptions(ctx)); err != nil {
 		return fmt.Errorf("create the node pool %q: %w", name, err)
 	}
 	return nil

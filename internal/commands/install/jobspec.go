@@ -51,14 +51,14 @@ func setList[T any](s jobspec, variable string, values []T, convert func(T) cty.
 	}
 }
 
-func (cfg *Config) submitJob(l layout) jobspec {
+func (cfg *Config) submitJob(l namespaceLayout) jobspec {
 	spec := cfg.newJobspec(jobs.SubmitID, jobs.Submit, l.userNamespaces()...)
 	spec.setBool("acl", l.secured)
 	spec.set("api_ca", cfg.CA)
 	return spec
 }
 
-func (cfg *Config) chunkJob(l layout) jobspec {
+func (cfg *Config) chunkJob(l namespaceLayout) jobspec {
 	spec := cfg.newJobspec(jobs.ChunkID, jobs.Chunk, l.system)
 	spec.set("api_ca", cfg.CA)
 	spec.set("driver", string(cmp.Or(cfg.Driver, RawExec)))
@@ -72,7 +72,7 @@ func (cfg *Config) chunkJob(l layout) jobspec {
 	return spec
 }
 
-func (cfg *Config) spotWatchJob(l layout) jobspec {
+func (cfg *Config) spotWatchJob(l namespaceLayout) jobspec {
 	spec := cfg.newJobspec(jobs.SpotWatchID, jobs.SpotWatch, l.system)
 	spec.set("node_pool", cfg.NodePool)
 	spec.set("nomad_addr", cfg.NomadAddr)
@@ -84,7 +84,7 @@ func (cfg *Config) spotWatchJob(l layout) jobspec {
 	return spec
 }
 
-func (cfg *Config) dispatcherJob(l layout) jobspec {
+func (cfg *Config) dispatcherJob(l namespaceLayout) jobspec {
 	spec := cfg.newJobspec(jobs.DispatcherID, jobs.Dispatcher, l.system)
 	spec.set("nomad_addr", cfg.NomadAddr)
 	spec.set("consul_addr", cfg.ConsulAddr)

@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 )
 
+// profilesSearchDepth counts the binary's own directory and the two above it.
+const profilesSearchDepth = 3
+
 // Profiles returns the profiles/ directory that came with the given SimC, or ""
 // if it has none. A release has it beside the binary, and a source tree one or
 // two levels up.
@@ -21,7 +24,7 @@ func Profiles(simc string) string {
 	if err != nil {
 		return ""
 	}
-	for range 3 {
+	for range profilesSearchDepth {
 		path = filepath.Dir(path)
 		if dir := filepath.Join(path, "profiles"); holdsProfiles(dir) {
 			return dir
@@ -30,8 +33,9 @@ func Profiles(simc string) string {
 	return ""
 }
 
-// holdsProfiles guards against an unrelated directory of the same name, whose
-// files every user's input could then include.
+// holdsProfiles reports whether dir contains .simc files. This guards against an
+// unrelated directory of the same name, whose files every user's input could then
+// include.
 func holdsProfiles(dir string) bool {
 	top, _ := fs.Glob(os.DirFS(dir), "*.simc")
 	below, _ := fs.Glob(os.DirFS(dir), "*/*.simc")

@@ -7,12 +7,12 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/calendar"
 )
 
-// Stretch is a time in which a policy's least capacity stays the same.
+// Stretch is a period in which a policy's minimum capacity stays the same.
 type Stretch struct {
 	From, To time.Time
 	// Nodes is within the policy's min and max, and Asked is the calendar's own figure.
 	Nodes, Asked int
-	// Events names those that ask for nodes during it.
+	// Events names the calendar's events that ask for nodes in the period.
 	Events []string
 }
 

@@ -20,6 +20,12 @@ const (
 	Local ProviderName = "local"
 )
 
+// The defaults of a target block.
+const (
+	defaultNodePool    = "spot"
+	defaultJoinTimeout = 10 * time.Minute
+)
+
 // Target is a policy's block for our target. docs/scaling.md describes the keys.
 type Target struct {
 	Provider       ProviderName  `mapstructure:"provider"`
@@ -28,7 +34,7 @@ type Target struct {
 	ScaleInDelay   time.Duration `mapstructure:"scale_in_delay"`
 	JoinTimeout    time.Duration `mapstructure:"join_timeout"`
 	MirrorCalendar string        `mapstructure:"mirror_calendar"`
-	// DryRun is the agent's own key, and like the agent we take only "true" for yes.
+	// DryRun is a key that the agent defines. As in the agent, only "true" turns it on.
 	DryRun string `mapstructure:"dry-run"`
 
 	AWSRegion       string `mapstructure:"aws_region"`
@@ -45,7 +51,7 @@ type Target struct {
 func ParseTarget(block map[string]string) (Target, error) {
 	block = maps.Clone(block)
 	maps.DeleteFunc(block, func(key, _ string) bool { return strings.HasPrefix(key, "_nomad_autoscaler_") })
-	cfg := Target{NodePool: "spot", JoinTimeout: 10 * time.Minute, DryRun: "false"}
+	cfg := Target{NodePool: defaultNodePool, JoinTimeout: defaultJoinTimeout, DryRun: "false"}
 	var found mapstructure.Metadata
 	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
 		Result: &cfg, Metadata: &found, WeaklyTypedInput: true,
@@ -61,7 +67,7 @@ func ParseTarget(block map[string]string) (Target, error) {
 		return Target{}, err
 	}
 	if slices.Sort(found.Unused); len(found.Unused) > 0 {
-		return Target{}, blame(found.Unused[0], "the target has no key %s: see docs/scaling.md for its keys", strings.Join(found.Unused, " or "))
+		return Target{}, keyErrorf(found.Unused[0], "the target has no key %s: see docs/scaling.md for its keys", strings.Join(found.Unused, " or "))
 	}
 	for i, group := range cfg.Groups {
 		cfg.Groups[i] = strings.TrimSpace(group)
@@ -75,28 +81,30 @@ type keyError struct {
 	error
 }
 
-func blame(key, format string, args ...any) error { return keyError{key, fmt.Errorf(format, args...)} }
+func keyErrorf(key, format string, args ...any) error {
+	return keyError{key, fmt.Errorf(format, args...)}
+}
 
 func (t Target) check() error {
 	switch {
 	case t.Provider != AWS && t.Provider != Local:
-		return blame("provider", "provider is %q: give %q or %q", t.Provider, AWS, Local)
+		return keyErrorf("provider", "provider is %q: give %q or %q", t.Provider, AWS, Local)
 	case len(t.Groups) == 0 || slices.Contains(t.Groups, ""):
-		return blame("groups", "groups lacks a name: give the groups in order of preference, separated by commas")
+		return keyErrorf("groups", "groups lacks a name: give the groups in order of preference, separated by commas")
 	case len(slices.Compact(slices.Sorted(slices.Values(t.Groups)))) < len(t.Groups):
-		return blame("groups", "groups names a group twice")
+		return keyErrorf("groups", "groups names a group twice")
 	case t.NodePool == "":
-		return blame("node_pool", "node_pool is empty: give the pool that the instances join")
+		return keyErrorf("node_pool", "node_pool is empty: give the pool that the instances join")
 	case t.ScaleInDelay < 0:
-		return blame("scale_in_delay", "scale_in_delay cannot be negative")
+		return keyErrorf("scale_in_delay", "scale_in_delay cannot be negative")
 	case t.JoinTimeout <= 0:
-		return blame("join_timeout", "join_timeout must be longer than an instance takes to boot and join")
+		return keyErrorf("join_timeout", "join_timeout must be longer than an instance takes to boot and join")
 	case t.DryRun != "true" && t.DryRun != "false":
-		return blame("dry-run", `dry-run is %q: give "true" or "false"`, t.DryRun)
+		return keyErrorf("dry-run", `dry-run is %q: give "true" or "false"`, t.DryRun)
 	case t.Provider == Local && t.MirrorCalendar != "":
-		return blame("mirror_calendar", "mirror_calendar needs the provider aws: local groups have no scheduled actions")
+		return keyErrorf("mirror_calendar", "mirror_calendar needs the provider aws: local groups have no scheduled actions")
 	case t.Provider == Local && (t.LocalDir == "" || t.LocalNomad == "" || t.LocalServerPort == 0 || len(t.LocalPorts) == 0):
-		return blame("provider", "the provider local needs local_dir, local_nomad, local_server_port and local_ports: `simfleet dev --autoscale` sets them")
+		return keyErrorf("provider", "the provider local needs local_dir, local_nomad, local_server_port and local_ports: `simfleet dev --autoscale` sets them")
 	}
 	return nil
 }

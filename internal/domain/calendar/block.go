@@ -23,8 +23,8 @@ type block struct {
 	where      hcl.Range
 	attributes hcl.Attributes
 	diags      *hcl.Diagnostics
-	// earlier is how many of diags belong to other blocks.
-	earlier int
+	// priorDiags is how many of diags belong to other blocks.
+	priorDiags int
 }
 
 func schemaOf(attributes ...string) *hcl.BodySchema {
@@ -35,28 +35,28 @@ func schemaOf(attributes ...string) *hcl.BodySchema {
 	return schema
 }
 
-func open(b *hcl.Block, diags *hcl.Diagnostics, attributes ...string) block {
+func openBlock(b *hcl.Block, diags *hcl.Diagnostics, attributes ...string) block {
 	earlier := len(*diags)
 	content, more := b.Body.Content(schemaOf(attributes...))
 	*diags = diags.Extend(more)
-	return block{name: b.Labels[0], where: b.DefRange, attributes: content.Attributes, diags: diags, earlier: earlier}
+	return block{name: b.Labels[0], where: b.DefRange, attributes: content.Attributes, diags: diags, priorDiags: earlier}
 }
 
 func (b block) has(name string) bool { return b.attributes[name] != nil }
 
-func (b block) failed() bool { return len(*b.diags) > b.earlier }
+func (b block) failed() bool { return len(*b.diags) > b.priorDiags }
 
 func (b block) fail(summary, detail string) {
 	*b.diags = b.diags.Append(&hcl.Diagnostic{Severity: hcl.DiagError, Summary: summary, Detail: detail, Subject: &b.where})
 }
 
-// refuse blames an attribute that the block has.
-func (b block) refuse(name string, why error) {
+// failAttribute reports an error at an attribute, which the block must have.
+func (b block) failAttribute(name string, why error) {
 	b.where = b.attributes[name].Range
 	b.fail("Invalid "+name, why.Error())
 }
 
-// optional leaves value as it is unless the block has the attribute.
+// optional parses an attribute into value. If the block lacks the attribute, value stays as it is.
 func optional[T any](b block, name string, value *T, parse func(string) (T, error)) {
 	if !b.has(name) {
 		return
@@ -68,7 +68,7 @@ func optional[T any](b block, name string, value *T, parse func(string) (T, erro
 	}
 	parsed, err := parse(text)
 	if err != nil {
-		b.refuse(name, err)
+		b.failAttribute(name, err)
 		return
 	}
 	*value = parsed
@@ -89,20 +89,23 @@ func parseNodes(text string) (int, error) {
 	return nodes, nil
 }
 
-func durationFrom(least time.Duration) func(string) (time.Duration, error) {
+func durationAtLeast(minimum time.Duration) func(string) (time.Duration, error) {
 	return func(text string) (time.Duration, error) {
 		d, err := time.ParseDuration(text)
-		if err != nil || d < least || d > maxDuration {
-			return 0, fmt.Errorf(`%q is not a duration from %s to %.0fh, such as "10m" or "2h30m"`, text, least, maxDuration.Hours())
+		if err != nil || d < minimum || d > maxDuration {
+			return 0, fmt.Errorf(`%q is not a duration from %s to %.0fh, such as "10m" or "2h30m"`, text, minimum, maxDuration.Hours())
 		}
 		return d, nil
 	}
 }
 
+// cronFields are minute, hour, day of month, month and day of week.
+const cronFields = 5
+
 func parseCron(text string) (cron.Schedule, error) {
 	const form = `write minute, hour, day of month, month and day of week (SUN to SAT), like "0 20 * * WED,THU"`
 	// The library would also take a zone or a shorthand here.
-	if len(strings.Fields(text)) != 5 || strings.ContainsAny(text, "=@") {
+	if len(strings.Fields(text)) != cronFields || strings.ContainsAny(text, "=@") {
 		return nil, fmt.Errorf("%q is not five fields of cron: %s", text, form)
 	}
 	schedule, err := cron.ParseStandard(text)

@@ -1,4 +1,5 @@
-// Package calendar says how many nodes known rushes need, and when.
+// Package calendar reads the operator's calendar of expected rushes, such as raid
+// nights and patch days, and says how many nodes they need at any time.
 package calendar
 
 import (
@@ -42,12 +43,12 @@ func (c Calendar) Nodes(at time.Time) int {
 	return nodes
 }
 
-// Events returns those that ask for nodes at from, or begin to before to, in
-// the order in which they rise.
+// Events returns the events that ask for nodes at from, or begin to ask before to.
+// They are sorted by when they begin to ask.
 func (c Calendar) Events(from, to time.Time) []Event {
 	events := slices.Clone(c.dated)
 	for _, r := range c.recurring {
-		events = append(events, r.around(from, to)...)
+		events = append(events, r.occurrences(from, to)...)
 	}
 	events = slices.DeleteFunc(events, func(e Event) bool {
 		return !e.End.After(from) || e.Rises().After(from) && !e.Rises().Before(to)
@@ -108,16 +109,17 @@ type recurrence struct {
 	zone *time.Location
 }
 
-// around returns at least the occurrences that matter between from and to.
-// Cron runs on a clock without daylight saving, and instant maps its readings
-// to real times, so a change of the clocks neither skips nor doubles an event.
-func (r recurrence) around(from, to time.Time) []Event {
+// occurrences returns all occurrences that ask for nodes between from and to, and
+// possibly some more. The cron expression is evaluated in UTC, which has no daylight
+// saving, and wallToInstant converts each match to the zone. So a change of the clocks
+// neither skips nor doubles an event.
+func (r recurrence) occurrences(from, to time.Time) []Event {
 	var events []Event
 	wall, last := from.UTC().Add(-r.duration-maxOffset), to.UTC().Add(r.lead+maxOffset)
 	for {
 		if wall = r.cron.Next(wall); wall.IsZero() || wall.After(last) {
 			return events
 		}
-		events = append(events, r.event(r.name, instant(wall, r.zone)))
+		events = append(events, r.event(r.name, wallToInstant(wall, r.zone)))
 	}
 }

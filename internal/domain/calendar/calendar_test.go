@@ -100,7 +100,7 @@ func TestSteps(t *testing.T) {
 			doc, err := parse([]byte(kinds+c.blocks), "events.hcl")
 			require.NoError(t, err)
 			var got []string
-			for _, step := range doc.own.Steps(utc(c.from), utc(c.to)) {
+			for _, step := range doc.declared.Steps(utc(c.from), utc(c.to)) {
 				got = append(got, fmt.Sprint(step.At.Format("02 15:04 "), step.Nodes))
 			}
 			require.Equal(t, c.want, got)
@@ -113,7 +113,7 @@ func TestAnEventMayLastSeconds(t *testing.T) {
 	doc, err := parse([]byte(text), "events.hcl")
 	require.NoError(t, err)
 	for second, want := range map[int]int{4: 0, 5: 30, 9: 30, 10: 0} {
-		require.Equal(t, want, doc.own.Nodes(utc("2027-01-05 10:00").Add(time.Duration(second)*time.Second)), "second %d", second)
+		require.Equal(t, want, doc.declared.Nodes(utc("2027-01-05 10:00").Add(time.Duration(second)*time.Second)), "second %d", second)
 	}
 }
 
@@ -131,11 +131,11 @@ func TestStepsAgreeWithNodes(t *testing.T) {
 		from := utc(rapid.SampledFrom([]string{"2027-03-27 12:00", "2027-10-30 12:00"}).Draw(t, "from"))
 		var want []Step
 		for at := from; at.Before(from.Add(24 * time.Hour)); at = at.Add(30 * time.Minute) {
-			if nodes := doc.own.Nodes(at); want == nil || want[len(want)-1].Nodes != nodes {
+			if nodes := doc.declared.Nodes(at); want == nil || want[len(want)-1].Nodes != nodes {
 				want = append(want, Step{at, nodes})
 			}
 		}
-		require.Equal(t, want, doc.own.Steps(from, from.Add(24*time.Hour)))
+		require.Equal(t, want, doc.declared.Steps(from, from.Add(24*time.Hour)))
 	})
 }
 

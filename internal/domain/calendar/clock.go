@@ -21,8 +21,8 @@ func Zone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// ParseTime reads a date with an optional time of day. Unless the text has an
-// offset it is on the clocks of zone, and an error if zone is nil.
+// ParseTime reads a date with an optional time of day. Text without a UTC offset is
+// local time in zone, and is an error if zone is nil.
 func ParseTime(text string, zone *time.Location) (time.Time, error) {
 	iso := strings.Replace(strings.TrimSpace(text), " ", "T", 1)
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00"} {
@@ -38,17 +38,18 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 		if zone == nil {
 			return time.Time{}, fmt.Errorf("%q has no offset, and %w", text, errNoZone)
 		}
-		return instant(wall, zone), nil
+		return wallToInstant(wall, zone), nil
 	}
 	return time.Time{}, fmt.Errorf(`%q is not a time: write it like "2027-03-02 18:00" or "2027-03-02T18:00:00+01:00"`, text)
 }
 
 var errNoZone = errors.New("there is no time_zone: set one in the block or at the top of the calendar")
 
-// instant is when the clocks of zone show what wall shows in UTC. A reading
-// that comes twice means the first, and one that is skipped moves forward by
-// the length of the gap. time.Date promises neither.
-func instant(wall time.Time, zone *time.Location) time.Time {
+// wallToInstant returns the moment at which the clocks of zone show the date and time
+// that wall has in UTC. When the clocks go back, a time that occurs twice means the
+// first. When they go forward, a skipped time moves on by the length of the gap.
+// time.Date guarantees neither.
+func wallToInstant(wall time.Time, zone *time.Location) time.Time {
 	offset := func(t time.Time) time.Duration {
 		_, seconds := t.In(zone).Zone()
 		return time.Duration(seconds) * time.Second

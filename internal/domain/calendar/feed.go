@@ -11,19 +11,19 @@ import (
 
 const (
 	fetchTimeout = 30 * time.Second
-	// retryAfter replaces a longer refresh after a failed download.
+	// retryAfter is the longest wait before a failed download is tried again.
 	retryAfter = 15 * time.Second
 )
 
 // feed keeps the copies of one source of master data. Its Source's lock guards it.
 type feed struct {
-	// good is the last copy that could be read.
-	good []byte
+	// lastGood is the last copy that could be read.
+	lastGood []byte
 	// latest is the last download that has ended, and running the one that has not.
 	latest, running *download
 }
 
-// download's other fields may be read once done is closed.
+// download is one HTTP request for master data. Read its other fields only once done is closed.
 type download struct {
 	done  chan struct{}
 	body  []byte
@@ -33,7 +33,7 @@ type download struct {
 
 // read returns the newest copy. A URL is downloaded in the background, and
 // only its very first download is waited for, until ctx ends.
-func (f *feed) read(ctx context.Context, m master) ([]byte, error) {
+func (f *feed) read(ctx context.Context, m masterData) ([]byte, error) {
 	if m.url == "" {
 		return readFile(m.name)
 	}

@@ -18,9 +18,9 @@ const defaultRefresh = 5 * time.Minute
 
 // document is what a calendar's file says.
 type document struct {
-	own     Calendar
-	kinds   map[string]kind
-	masters []master
+	declared   Calendar
+	kinds      map[string]kind
+	masterData []masterData
 	// zone is nil if the file names none.
 	zone *time.Location
 }
@@ -49,7 +49,7 @@ func parse(raw []byte, filename string) (document, error) {
 
 	// Kinds come first, and their mistakes alone are reported, because every event depends on one.
 	for _, b := range content.Blocks.OfType("kind") {
-		doc.addKind(open(b, &diags, "nodes", "lead", "duration"))
+		doc.addKind(openBlock(b, &diags, "nodes", "lead", "duration"))
 	}
 	if diags.HasErrors() {
 		return doc, errors.Join(diags.Errs()...)
@@ -57,11 +57,11 @@ func parse(raw []byte, filename string) (document, error) {
 	for _, b := range content.Blocks {
 		switch b.Type {
 		case "recurring":
-			doc.addRecurring(open(b, &diags, "kind", "nodes", "lead", "duration", "time_zone", "cron"))
+			doc.addRecurring(openBlock(b, &diags, "kind", "nodes", "lead", "duration", "time_zone", "cron"))
 		case "event":
-			doc.addEvent(open(b, &diags, "kind", "nodes", "lead", "duration", "time_zone", "start", "end"))
+			doc.addEvent(openBlock(b, &diags, "kind", "nodes", "lead", "duration", "time_zone", "start", "end"))
 		case "master_data":
-			doc.addMaster(open(b, &diags, "time_zone", "file", "url", "refresh"), filepath.Dir(filename))
+			doc.addMasterData(openBlock(b, &diags, "time_zone", "file", "url", "refresh"), filepath.Dir(filename))
 		}
 	}
 	return doc, errors.Join(diags.Errs()...)
@@ -74,14 +74,14 @@ func (d *document) addKind(b block) {
 	if !b.has("nodes") {
 		b.fail("Missing nodes", "say how many nodes an event of this kind needs")
 	}
-	d.kinds[b.name] = kind{}.with(b)
+	d.kinds[b.name] = kind{}.withOverrides(b)
 }
 
-// with returns the kind with what the block says instead.
-func (k kind) with(b block) kind {
+// withOverrides returns the kind with the nodes, lead and duration that the block sets.
+func (k kind) withOverrides(b block) kind {
 	optional(b, "nodes", &k.nodes, parseNodes)
-	optional(b, "lead", &k.lead, durationFrom(0))
-	optional(b, "duration", &k.duration, durationFrom(time.Second))
+	optional(b, "lead", &k.lead, durationAtLeast(0))
+	optional(b, "duration", &k.duration, durationAtLeast(time.Second))
 	return k
 }
 
@@ -94,7 +94,7 @@ func (d *document) kindOf(b block) kind {
 		}
 		return k, nil
 	})
-	return k.with(b)
+	return k.withOverrides(b)
 }
 
 func (d *document) zoneOf(b block) *time.Location {
@@ -113,7 +113,7 @@ func (d *document) addRecurring(b block) {
 	case r.duration == 0:
 		b.fail("Missing duration", "set duration here or in the kind")
 	default:
-		d.own.recurring = append(d.own.recurring, r)
+		d.declared.recurring = append(d.declared.recurring, r)
 	}
 }
 
@@ -134,17 +134,17 @@ func (d *document) addEvent(b block) {
 	case !b.has("end") && k.duration == 0:
 		b.fail("Missing end", "set end, or a duration here or in the kind")
 	case !e.End.After(e.Start):
-		b.refuse("end", errEndsFirst)
+		b.failAttribute("end", errEndsFirst)
 	default:
-		d.own.dated = append(d.own.dated, e)
+		d.declared.dated = append(d.declared.dated, e)
 	}
 }
 
 var errEndsFirst = errors.New("the end must come after the start; a date alone means 00:00")
 
-func (d *document) addMaster(b block, dir string) {
-	m := master{where: b.where, zone: d.zoneOf(b), refresh: defaultRefresh}
-	optional(b, "refresh", &m.refresh, durationFrom(time.Second))
+func (d *document) addMasterData(b block, dir string) {
+	m := masterData{where: b.where, zone: d.zoneOf(b), refresh: defaultRefresh}
+	optional(b, "refresh", &m.refresh, durationAtLeast(time.Second))
 	optional(b, "url", &m.origin, func(text string) (origin, error) {
 		u, err := url.Parse(text)
 		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
@@ -161,5 +161,5 @@ func (d *document) addMaster(b block, dir string) {
 	if b.has("file") == b.has("url") {
 		b.fail("Invalid master data", "set either file or url")
 	}
-	d.masters = append(d.masters, m)
+	d.masterData = append(d.masterData, m)
 }

@@ -20,7 +20,7 @@ func decodeText(raw []byte, name string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w: save it as UTF-8", name, err)
 	}
-	// To HCL a lone CR ends no line, so a first comment would swallow the whole file.
+	// HCL does not treat a lone CR as a line break, so a comment would run to the end of the file.
 	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), nil
 }
 

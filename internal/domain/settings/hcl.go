@@ -20,8 +20,9 @@ const tierBlock = "tier"
 
 var tierName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`)
 
-// Parse reads settings from HCL. What the text leaves out has its default; if
-// it has any tier, it has all. Errors name the file and the line.
+// Parse reads settings from HCL. What the text leaves out has its default, but if it
+// has any tier block, its tiers replace all of the default ones. Errors name the file
+// and the line.
 func Parse(text []byte, filename string) (Settings, error) {
 	s := Default()
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
@@ -117,7 +118,7 @@ func (s *Settings) field(key string) (field, error) {
 	return fields[i], nil
 }
 
-// Get returns one setting as With takes it.
+// Get returns one setting's value, in the form that With accepts.
 func (s Settings) Get(key string) (string, error) {
 	f, err := s.field(key)
 	if err != nil {

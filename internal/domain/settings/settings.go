@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// HighestMaxInputMB is the most that MaxInputMB can be set to: just under 2 GiB.
+const HighestMaxInputMB = 2047
+
 // Settings tune the dispatcher. The zero value is not usable: start from
 // Default or Parse.
 type Settings struct {
@@ -18,14 +21,17 @@ type Settings struct {
 	Paused bool
 	// Rollout is the percentage of new sims that are cut into chunks.
 	Rollout int
-	// Stages, if any, replace the pooled race with fixed target errors.
+	// Stages, if any, are fixed target errors for the rounds of a smart sim, in
+	// percent. They replace the default race, which pools each set's samples over its
+	// rounds.
 	Stages []float64
-	// BacklogGoal is how soon the pool should be large enough to finish a sim
-	// whose tier would allow it longer. Many nodes briefly cost what one does for long.
+	// BacklogGoal caps a sim's deadline when the pool is sized, even if its tier would
+	// allow it longer. Many nodes for a short time cost the same as one for a long
+	// time.
 	BacklogGoal time.Duration
 	// StallTimeout is how long SimC may make no progress.
 	StallTimeout time.Duration
-	// Retention is how long a finished sim's artifacts are kept.
+	// Retention is how long an ended sim's files are kept in S3.
 	Retention   time.Duration
 	AllowArmory bool
 

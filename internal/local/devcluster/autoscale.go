@@ -28,8 +28,8 @@ const (
 
 // newAutoscaler describes the agent that runs the spot nodes.
 func (c *Cluster) newAutoscaler(cfg Config, nomadBinary string, id identity) (*agents.Autoscaler, error) {
-	agent, agentErr := findBuilt(cfg, autoscalerName)
-	plugin, pluginErr := findBuilt(cfg, pluginName)
+	agent, agentErr := findProgram(cfg, autoscalerName)
+	plugin, pluginErr := findProgram(cfg, pluginName)
 	if err := cmp.Or(agentErr, pluginErr); err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (c *Cluster) newAutoscaler(cfg Config, nomadBinary string, id identity) (*a
 		{"groups", "spot"},
 		{"scale_in_delay", "5s"},
 		{"join_timeout", "1m"},
-		{"local_dir", c.dir.own()},
+		{"local_dir", c.dir.dataDir()},
 		{"local_nomad", nomadBinary},
 		{"local_server_port", strconv.Itoa(id.Nomad.RPC)},
 		{"local_ports", strings.Join(ports, ",")},
@@ -64,12 +64,12 @@ func (c *Cluster) newAutoscaler(cfg Config, nomadBinary string, id identity) (*a
 	}), nil
 }
 
-// findBuilt looks beside simfleet, then on PATH, for a program that simfleet cannot fetch.
-func findBuilt(cfg Config, name string) (string, error) {
+// findProgram looks beside simfleet, then on PATH, for a program that simfleet cannot fetch.
+func findProgram(cfg Config, name string) (string, error) {
 	if path, err := exec.LookPath(filepath.Join(filepath.Dir(cfg.Binary), name)); err == nil {
 		return path, nil
 	}
-	path, err := program(name)
+	path, err := lookPathAbs(name)
 	if err != nil {
 		return "", fmt.Errorf("--autoscale needs %s beside %s or on PATH: an archive has simfleet-autoscaler, nomad-autoscaler is "+
 			"HashiCorp's, and in a checkout `make build tools` builds both", name, cfg.Binary)
@@ -78,7 +78,7 @@ func findBuilt(cfg Config, name string) (string, error) {
 }
 
 // devPolicy is the shipped policy with another target and maximum, and short timers.
-func devPolicy(most int, targetKeys [][2]string) ([]byte, error) {
+func devPolicy(maxNodes int, targetKeys [][2]string) ([]byte, error) {
 	text, err := policies.FS.ReadFile(shippedPolicy)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func devPolicy(most int, targetKeys [][2]string) ([]byte, error) {
 		return nil, diagnostics
 	}
 	scaling := file.Body().Blocks()[0].Body()
-	scaling.SetAttributeValue("max", cty.NumberIntVal(int64(most)))
+	scaling.SetAttributeValue("max", cty.NumberIntVal(int64(maxNodes)))
 	policy := scaling.FirstMatchingBlock("policy", nil).Body()
 	for _, timer := range []string{"evaluation_interval", "cooldown", "cooldown_on_scale_up"} {
 		policy.SetAttributeValue(timer, cty.StringVal("1s"))

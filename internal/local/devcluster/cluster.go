@@ -1,8 +1,8 @@
 // Package devcluster runs a whole simfleet cluster on one machine, for
 // `simfleet dev` and for tests.
 //
-// Consul and S3 hold all that matters, and keep it between runs. Nomad starts
-// empty every time.
+// Consul and S3 hold the sims and their results, and keep them between runs.
+// Nomad starts empty every time.
 package devcluster
 
 import (
@@ -69,12 +69,12 @@ type Cluster struct {
 	// S3 is nil with Config.OutsideS3.
 	S3 *agents.S3
 
-	dir   layout
+	dir   clusterDir
 	log   hclog.Logger
 	lock  *flock.Flock
 	jobs  install.Config
 	nomad *nomadapi.Client
-	// allNodes adds to Nodes those of an earlier, larger run.
+	// allNodes is Nodes plus the further nodes of an earlier, larger run, which may need cleaning up.
 	allNodes []*agents.Nomad
 
 	stopSupervisor func()
@@ -93,12 +93,12 @@ func Start(ctx context.Context, cfg Config) (*Cluster, error) {
 	if err := cfg.Complete(); err != nil {
 		return nil, err
 	}
-	dir, lock, err := claim(cfg.Dir)
+	dir, lock, err := lockDir(cfg.Dir)
 	if err != nil {
 		return nil, err
 	}
 	c := &Cluster{dir: dir, log: cfg.Log, lock: lock, held: map[agents.Service]bool{}, stopSupervisor: func() {}}
-	if err := c.assemble(ctx, cfg); err != nil {
+	if err := c.createServices(ctx, cfg); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	c.close = sync.OnceValue(c.shutDown)
@@ -108,8 +108,8 @@ func Start(ctx context.Context, cfg Config) (*Cluster, error) {
 	return c, nil
 }
 
-// assemble makes the handles, and starts nothing.
-func (c *Cluster) assemble(ctx context.Context, cfg Config) error {
+// createServices configures the cluster's services, but does not start them.
+func (c *Cluster) createServices(ctx context.Context, cfg Config) error {
 	nomadBinary, consulBinary, err := findAgents(ctx, cfg)
 	if err != nil {
 		return err

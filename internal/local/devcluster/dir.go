@@ -17,21 +17,21 @@ import (
 	"github.com/simfleet/simfleet/internal/local/agents"
 )
 
-// layout is a cluster's DIR, absolute and free of links, so that every run
-// knows its processes by the same name. DIR may hold the user's own files: we
-// write only env and cluster/.
-type layout string
+// clusterDir is a cluster's --dir. The path is absolute and has no symbolic links,
+// because each run finds the processes of earlier runs by it. The directory may hold
+// the user's own files: we write only env and cluster/.
+type clusterDir string
 
-func (l layout) env() string                { return filepath.Join(string(l), "env") }
-func (l layout) own() string                { return filepath.Join(string(l), "cluster") }
-func (l layout) identity() string           { return filepath.Join(l.own(), "identity.json") }
-func (l layout) calendar() string           { return filepath.Join(l.own(), "calendar.hcl") }
-func (l layout) tools() string              { return filepath.Join(l.own(), "bin") }
-func (l layout) service(name string) string { return filepath.Join(l.own(), name) }
+func (l clusterDir) env() string                { return filepath.Join(string(l), "env") }
+func (l clusterDir) dataDir() string            { return filepath.Join(string(l), "cluster") }
+func (l clusterDir) identity() string           { return filepath.Join(l.dataDir(), "identity.json") }
+func (l clusterDir) calendar() string           { return filepath.Join(l.dataDir(), "calendar.hcl") }
+func (l clusterDir) tools() string              { return filepath.Join(l.dataDir(), "bin") }
+func (l clusterDir) service(name string) string { return filepath.Join(l.dataDir(), name) }
 
-// claim takes dir for this run, and withdraws the env file of the last one.
-func claim(dir string) (layout, *flock.Flock, error) {
-	if err := os.MkdirAll(layout(dir).own(), 0o700); err != nil {
+// lockDir locks dir for this run, and removes the env file of the last one.
+func lockDir(dir string) (clusterDir, *flock.Flock, error) {
+	if err := os.MkdirAll(clusterDir(dir).dataDir(), 0o700); err != nil {
 		return "", nil, fmt.Errorf("create the cluster's directory: %w; choose another with --dir", err)
 	}
 	dir, err := filepath.Abs(dir)
@@ -41,8 +41,8 @@ func claim(dir string) (layout, *flock.Flock, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	l := layout(dir)
-	lock := flock.New(filepath.Join(l.own(), "lock"))
+	l := clusterDir(dir)
+	lock := flock.New(filepath.Join(l.dataDir(), "lock"))
 	if locked, err := lock.TryLock(); err != nil {
 		return "", nil, fmt.Errorf("lock %s: %w", dir, err)
 	} else if !locked {
@@ -56,7 +56,7 @@ func claim(dir string) (layout, *flock.Flock, error) {
 
 // linkTools gathers the cluster's programs in one directory, so that putting
 // it on PATH hides no other program.
-func (l layout) linkTools(simfleet, nomad, consul string) error {
+func (l clusterDir) linkTools(simfleet, nomad, consul string) error {
 	if err := errors.Join(os.RemoveAll(l.tools()), os.Mkdir(l.tools(), 0o755)); err != nil {
 		return err
 	}
@@ -167,7 +167,8 @@ func writeEnv(path string, env []string) error {
 	return writeAtomically(path, script.Bytes())
 }
 
-// writeAtomically writes a file that only its owner can read: both hold keys.
+// writeAtomically replaces a file with one that only its owner can read, because the
+// env and identity files hold the keys for S3.
 func writeAtomically(path string, data []byte) error {
 	if err := os.WriteFile(path+".partial", data, 0o600); err != nil {
 		return err

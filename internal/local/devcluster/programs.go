@@ -60,7 +60,7 @@ func (cfg *Config) Complete() (err error) {
 			return err
 		}
 	}
-	if cfg.Simc, err = program(cfg.Simc); err != nil {
+	if cfg.Simc, err = lookPathAbs(cfg.Simc); err != nil {
 		return fmt.Errorf("--simc must name SimulationCraft's program: %w", err)
 	}
 	if cfg.Binary == "" {
@@ -68,11 +68,11 @@ func (cfg *Config) Complete() (err error) {
 			return err
 		}
 	}
-	cfg.Binary, err = program(cfg.Binary)
+	cfg.Binary, err = lookPathAbs(cfg.Binary)
 	return err
 }
 
-func program(name string) (string, error) {
+func lookPathAbs(name string) (string, error) {
 	path, err := exec.LookPath(name)
 	if err != nil {
 		return "", err

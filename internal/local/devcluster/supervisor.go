@@ -19,6 +19,8 @@ const (
 	retryInterval = 2 * time.Second
 	// registerTimeout keeps a paused server from stalling the supervisor.
 	registerTimeout = 10 * time.Second
+	// endSessionsTimeout is short, because a lock that is not freed expires by itself.
+	endSessionsTimeout = 2 * time.Second
 )
 
 // Hold keeps the cluster from starting a service again, until Release. It does
@@ -65,11 +67,11 @@ func (c *Cluster) repair(ctx context.Context) error {
 	defer c.mu.Unlock()
 	var err error
 	for _, store := range c.stores() {
-		err = errors.Join(err, c.revive(ctx, store))
+		err = errors.Join(err, c.startIfDown(ctx, store))
 	}
-	if c.due(c.Server) {
-		// The new server counts its changes from zero, and a client that knew
-		// the old one would dismiss all that it says as stale.
+	if c.needsStart(c.Server) {
+		// A new server's index starts from zero, so a client that knew the old server
+		// would ignore its updates as stale. Wipe the clients.
 		if wipeErr := c.wipeNodes(); wipeErr != nil {
 			return errors.Join(err, wipeErr)
 		}
@@ -84,18 +86,20 @@ func (c *Cluster) repair(ctx context.Context) error {
 		err = errors.Join(err, registerErr)
 	}
 	for _, node := range c.fixedNodes() {
-		err = errors.Join(err, c.revive(ctx, node))
+		err = errors.Join(err, c.startIfDown(ctx, node))
 	}
 	if c.Autoscaler != nil {
-		err = errors.Join(err, c.revive(ctx, c.Autoscaler))
+		err = errors.Join(err, c.startIfDown(ctx, c.Autoscaler))
 	}
 	return err
 }
 
-func (c *Cluster) due(service agents.Service) bool { return !c.held[service] && !service.Running() }
+func (c *Cluster) needsStart(service agents.Service) bool {
+	return !c.held[service] && !service.Running()
+}
 
-func (c *Cluster) revive(ctx context.Context, service agents.Service) error {
-	if !c.due(service) {
+func (c *Cluster) startIfDown(ctx context.Context, service agents.Service) error {
+	if !c.needsStart(service) {
 		return nil
 	}
 	return c.restart(ctx, service)
@@ -114,10 +118,11 @@ func (c *Cluster) wipeNodes() error {
 	for _, node := range c.allNodes {
 		err = errors.Join(err, node.Wipe())
 	}
-	return errors.Join(err, local.Forget(c.dir.own()))
+	return errors.Join(err, local.Forget(c.dir.dataDir()))
 }
 
-// endAutoscaler also ends one that an earlier run has left, when this run has none.
+// endAutoscaler stops the autoscaler. If this run has none, it stops any that an
+// earlier run left behind.
 func (c *Cluster) endAutoscaler() error {
 	return cmp.Or(c.Autoscaler, agents.NewAutoscaler("", c.dir.service("autoscaler"), agents.AutoscalerConfig{})).Close()
 }
@@ -134,10 +139,11 @@ func (c *Cluster) register(ctx context.Context) (*install.Registration, error) {
 	return registration, err
 }
 
-// endSessions frees the lock of a leader that was killed, which would otherwise
-// take 20 s. The start of a server has ended all dispatchers.
+// endSessions destroys all Consul sessions. That frees the lock of a killed leader,
+// which would otherwise take 20 s to expire. It is safe because starting the Nomad
+// server has ended all dispatchers.
 func (c *Cluster) endSessions(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, endSessionsTimeout)
 	defer cancel()
 	client, err := consulapi.NewClient(&consulapi.Config{Address: c.Consul.Addr})
 	if err != nil {

@@ -17,6 +17,9 @@ import (
 	"github.com/hashicorp/hc-install/releases"
 )
 
+// releaseTimeout bounds the download of one of HashiCorp's releases.
+const releaseTimeout = 15 * time.Minute
+
 // Tool is a program and the places that it can be had from.
 type Tool struct {
 	// Name is the program's file name.
@@ -96,7 +99,8 @@ func (s Store) dir() (string, error) {
 	return filepath.Abs(dir)
 }
 
-// source puts a program somewhere below an empty directory and says where.
+// source is one way to get a tool. fetch installs it below the empty directory
+// scratch, and returns the program's path.
 type source struct {
 	name  string
 	fetch func(ctx context.Context, scratch string) (string, error)
@@ -124,7 +128,7 @@ func (s Store) sources(tool Tool) []source {
 				Product:          tool.product,
 				Version:          version.Must(version.NewVersion(tool.release)),
 				InstallDir:       scratch,
-				Timeout:          15 * time.Minute,
+				Timeout:          releaseTimeout,
 				ApiBaseURL:       s.releasesURL,
 				ArmoredPublicKey: s.publicKey,
 			}
@@ -198,7 +202,7 @@ func (s Store) Provide(ctx context.Context, tool Tool) error {
 	if err != nil || path == want {
 		return err
 	}
-	// What is there can only be of no use, such as a link to a removed program.
+	// Anything at that path is not executable, such as a link to a removed program.
 	if err := os.Remove(want); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 )
 
-// master is a master_data block: events that the game publishes as JSON.
-type master struct {
+// masterData is a master_data block: events that the game publishes as JSON.
+type masterData struct {
 	origin
 	where   hcl.Range
 	zone    *time.Location
@@ -26,26 +26,26 @@ type origin struct {
 	url  string
 }
 
-// entry is an event in master data.
-type entry struct {
+// masterEntry is an event in master data.
+type masterEntry struct {
 	Name  string `json:"name"`
 	Kind  string `json:"kind"`
 	Start string `json:"start"`
 	End   string `json:"end"`
 }
 
-// listing is what one source of master data holds.
-type listing struct {
+// masterEvents is what was decoded from one source of master data.
+type masterEvents struct {
 	events []Event
 	// skipped are the kinds that the calendar does not define. A game lists
 	// many events that bring no rush.
 	skipped []string
 }
 
-func (m master) decode(raw []byte, kinds map[string]kind) (listing, error) {
+func (m masterData) decode(raw []byte, kinds map[string]kind) (masterEvents, error) {
 	text, err := decodeText(raw, m.name)
 	if err != nil {
-		return listing{}, err
+		return masterEvents{}, err
 	}
 	at := func(offset int64, err error) error {
 		return fmt.Errorf("%s:%d: %w", m.name, 1+bytes.Count(text[:offset], []byte("\n")), err)
@@ -53,25 +53,25 @@ func (m master) decode(raw []byte, kinds map[string]kind) (listing, error) {
 	var items []json.RawMessage
 	err = json.Unmarshal(text, &items)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return listing{}, at(max(syntax.Offset-1, 0), fmt.Errorf("this is not JSON: %w", err))
+		return masterEvents{}, at(max(syntax.Offset-1, 0), fmt.Errorf("this is not JSON: %w", err))
 	}
 	if err != nil || items == nil {
-		return listing{}, at(0, errors.New(`master data must be a list, like [{"name": …, "kind": …, "start": …}]`))
+		return masterEvents{}, at(0, errors.New(`master data must be a list, like [{"name": …, "kind": …, "start": …}]`))
 	}
-	var found listing
+	var found masterEvents
 	offset := bytes.IndexByte(text, '[') + 1
 	for _, item := range items {
 		offset += bytes.Index(text[offset:], item)
 		if err := found.add(item, kinds, m.zone); err != nil {
-			return listing{}, at(int64(offset), err)
+			return masterEvents{}, at(int64(offset), err)
 		}
 		offset += len(item)
 	}
 	return found, nil
 }
 
-func (l *listing) add(item json.RawMessage, kinds map[string]kind, zone *time.Location) error {
-	var e entry
+func (l *masterEvents) add(item json.RawMessage, kinds map[string]kind, zone *time.Location) error {
+	var e masterEntry
 	// Unmarshal fills in what it can, so the kind is known even if another key has the wrong type.
 	err := json.Unmarshal(item, &e)
 	k, wanted := kinds[e.Kind]
