@@ -1,4 +1,6 @@
 // Package jobs holds the Nomad jobspecs that `simfleet install` registers.
+//
+// It is not meant for other programs, and stays importable only because a release exported it.
 package jobs
 
 import _ "embed"

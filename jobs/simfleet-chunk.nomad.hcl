@@ -138,7 +138,7 @@ job "simfleet-chunk" {
     # No template or service here: each would delay every chunk, as a download does.
     task "worker" {
       driver = var.driver
-      # exec's own default, stated so that a download belongs to this user.
+      # "nobody" is exec's default. Naming it makes Nomad give downloads to that user.
       user = var.driver == "exec" ? "nobody" : ""
 
       dynamic "artifact" {
@@ -166,7 +166,7 @@ job "simfleet-chunk" {
 
         content {
           image = var.image
-          # The ticket's URLs are those that hold on the node.
+          # The ticket's URLs must work as they do on the node itself.
           network_mode = "host"
           # Unlike the other drivers, docker does not make a download executable.
           entrypoint = concat(local.download_simfleet ? ["sh", "-c", "chmod +x \"$0\" && exec \"$0\" \"$@\""] : [], [local.command])

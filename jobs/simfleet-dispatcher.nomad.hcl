@@ -96,7 +96,8 @@ locals {
   download = length(split("://", var.binary)) > 1
   scheme   = var.tls ? "https" : "http"
 
-  # The environment variables that name a file. Their items hold its content.
+  # The environment variables that name a file. For each of them, the Nomad variable
+  # holds the file's content.
   files = [
     "NOMAD_CACERT", "NOMAD_CLIENT_CERT", "NOMAD_CLIENT_KEY",
     "CONSUL_CACERT", "CONSUL_CLIENT_CERT", "CONSUL_CLIENT_KEY",
@@ -131,7 +132,8 @@ job "simfleet-dispatcher" {
         tags     = [local.scheme]
       }
 
-      # Ten delays fill the interval, so the attempts never run out for long.
+      # Ten restarts at this delay take the whole interval, so a replica that has used
+      # up its attempts waits only briefly for new ones.
       restart {
         delay    = "500ms"
         attempts = 10
@@ -180,7 +182,7 @@ job "simfleet-dispatcher" {
           AWS_REGION       = var.s3_region
           SIMFLEET_BUCKET  = var.bucket
           SIMFLEET_CACERT  = var.api_ca
-          # A task inherits the agent's, which a chroot does not have.
+          # A task would inherit the agent's TMPDIR, which does not exist in a chroot.
           TMPDIR = "${NOMAD_ALLOC_DIR}/tmp"
         }
 

@@ -86,8 +86,9 @@ job "simfleet-spot-watch" {
   }
 
   group "watch" {
-    # Nomad would not place the job again on a node that is being drained, so
-    # the task restarts where it is. Ten delays fill the interval.
+    # Nomad would not place the job again on a node that is being drained, so the task
+    # restarts in place. Ten restarts at this delay take the whole interval, so it
+    # never waits long for new attempts.
     restart {
       delay    = "500ms"
       attempts = 10

@@ -25,8 +25,8 @@ policy {
   # every HCL or JSON file here for a policy.
   dir = "/etc/simfleet/policies"
 
-  # That source has policies for jobs only, and when it cannot reach Nomad the
-  # agent stops every policy for 10 s.
+  # The policy source "nomad" only has policies for jobs. Whenever it cannot reach
+  # Nomad, the agent stops every policy for 10 s.
   source "nomad" {
     enabled = false
   }

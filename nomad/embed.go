@@ -1,5 +1,7 @@
-// Package nomad holds agent configuration and ACL policies, so that a lone binary
-// can start a local cluster or secure a real one.
+// Package nomad embeds agent configuration and ACL policies, so that the simfleet
+// binary needs no other files to start a local cluster or secure a real one.
+//
+// It is not meant for other programs, and stays importable only because a release exported it.
 package nomad
 
 import _ "embed"

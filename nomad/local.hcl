@@ -27,7 +27,7 @@ client {
   gc_inode_usage_threshold = 100
 }
 
-# simfleet uses Consul for its KV store only. Nomad has no business there.
+# simfleet uses Consul for its KV store only. Nomad must not register or join through it.
 consul {
   auto_advertise   = false
   server_auto_join = false

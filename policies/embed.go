@@ -1,5 +1,7 @@
-// Package policies holds the Nomad Autoscaler's policies and an example of a
-// calendar, so that a lone binary can start an autoscaled local cluster.
+// Package policies embeds the Nomad Autoscaler's policies and an example calendar, so
+// that the simfleet binary needs no other files to start an autoscaled local cluster.
+//
+// It is not meant for other programs, and stays importable only because a release exported it.
 package policies
 
 import "embed"

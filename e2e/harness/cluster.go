@@ -1,5 +1,7 @@
-// Package harness gives end-to-end tests and benchmarks a real local cluster,
-// and the means to use it as a user would.
+// Package harness gives end-to-end tests and benchmarks a real local cluster, and the
+// means to use it as a user would.
+//
+// It is not meant for other programs, and stays importable only because a release exported it.
 package harness
 
 import (
@@ -25,8 +27,11 @@ import (
 	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
-// Patience bounds every wait. It is no goal, only the point at which a test gives up.
+// Patience is how long any wait lasts before its test fails. It is not a goal for speed.
 const Patience = 3 * time.Minute
+
+// pollInterval is the pause between two checks of a condition.
+const pollInterval = 20 * time.Millisecond
 
 // Cluster is a local cluster that ends with its test.
 type Cluster struct {
@@ -37,7 +42,7 @@ type Cluster struct {
 	KV    *consul.KV
 }
 
-// Start runs a cluster. What cfg leaves empty is one thread a node and the stand-in engine.
+// Start runs a cluster. By default each node has one thread and runs the stand-in engine.
 func Start(t testing.TB, cfg devcluster.Config) *Cluster {
 	t.Helper()
 	cfg.Dir, cfg.Binary, cfg.Threads = t.TempDir(), testenv.Binary(t, "simfleet"), max(cfg.Threads, 1)
@@ -63,7 +68,7 @@ func Start(t testing.TB, cfg devcluster.Config) *Cluster {
 // Until waits for a condition.
 func Until(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(pollInterval) {
 		require.False(t, time.Now().After(deadline), "gave up waiting until %s", what)
 	}
 }

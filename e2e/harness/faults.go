@@ -18,10 +18,10 @@ import (
 	"github.com/simfleet/simfleet/jobs"
 )
 
-// glance bounds one look at a service that may be paused.
-const glance = time.Second
+// probeTimeout bounds one request to a service that a test may have paused.
+const probeTimeout = time.Second
 
-// Term is one holding of the dispatchers' lock.
+// Term is one leader's hold on the dispatchers' lock: its address and its Consul session.
 type Term struct{ Addr, Session string }
 
 // AwaitTerm waits until the lock is held by a session other than that of past,
@@ -29,7 +29,7 @@ type Term struct{ Addr, Session string }
 func (c *Cluster) AwaitTerm(t testing.TB, past Term) (term Term) {
 	t.Helper()
 	Until(t, "a dispatcher leads", func() bool {
-		ctx, cancel := context.WithTimeout(t.Context(), glance)
+		ctx, cancel := context.WithTimeout(t.Context(), probeTimeout)
 		defer cancel()
 		lock, _, err := c.KV.Get(consulstore.Prefix+"leader", new(consul.QueryOptions).WithContext(ctx))
 		if err != nil || lock == nil || lock.Session == "" || lock.Session == past.Session {
@@ -43,7 +43,7 @@ func (c *Cluster) AwaitTerm(t testing.TB, past Term) (term Term) {
 
 // LeaderSeenBy returns the leader that answers through a replica, or "".
 func LeaderSeenBy(ctx context.Context, addr string) string {
-	ctx, cancel := context.WithTimeout(ctx, glance)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	health, _ := api.NewClient(0, addr).Health(ctx)
 	return health.Leader
@@ -52,7 +52,7 @@ func LeaderSeenBy(ctx context.Context, addr string) string {
 // AwaitLeader waits until all replicas are up and agree on a leader, and returns it.
 func (c *Cluster) AwaitLeader(t testing.TB) (term Term, leader Process) {
 	t.Helper()
-	Until(t, "all replicas follow one leader", func() bool {
+	Until(t, "all replicas agree on one leader", func() bool {
 		term = c.AwaitTerm(t, Term{})
 		if slices.ContainsFunc(c.Addrs(), func(addr string) bool { return LeaderSeenBy(t.Context(), addr) != term.Addr }) {
 			return false

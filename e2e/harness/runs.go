@@ -25,7 +25,7 @@ func NewTrace(t testing.TB) Trace { return Trace(filepath.Join(t.TempDir(), "tra
 // Option is the line of input that makes the engine write the trace.
 func (tr Trace) Option() string { return "standin_trace=" + string(tr) }
 
-// Run is one process of the engine, as far as it has come.
+// Run is what the trace shows so far of one process of the engine.
 type Run struct {
 	PID int
 	// Dir is its working directory, which no other run has.
@@ -103,18 +103,19 @@ type Target struct {
 	Simc, Worker Process
 }
 
-// Target returns a run that is in progress and suits, or nil.
-func (tr Trace) Target(t testing.TB, suits func(*Run) bool) *Target {
+// Target returns a run in progress for which matches is true, or nil.
+func (tr Trace) Target(t testing.TB, matches func(*Run) bool) *Target {
 	t.Helper()
 	for _, run := range tr.Runs(t) {
-		if run.Exited || !suits(run) {
+		if run.Exited || !matches(run) {
 			continue
 		}
 		simc, err := process.NewProcess(int32(run.PID))
 		if err != nil {
 			continue
 		}
-		// The directory, read last, proves that both IDs are still this run's.
+		// Process IDs can be reused. The working directory, read last, proves that
+		// both still belong to this run.
 		worker, err := simc.Parent()
 		if dir, _ := simc.Cwd(); err == nil && dir == run.Dir && worker.Pid > 1 {
 			return &Target{Run: run, Simc: Process{simc}, Worker: Process{worker}}
@@ -124,22 +125,22 @@ func (tr Trace) Target(t testing.TB, suits func(*Run) bool) *Target {
 }
 
 // AwaitTarget waits until there is a Target.
-func (tr Trace) AwaitTarget(t testing.TB, suits func(*Run) bool) (target *Target) {
+func (tr Trace) AwaitTarget(t testing.TB, matches func(*Run) bool) (target *Target) {
 	t.Helper()
-	Until(t, "a run suits", func() bool {
-		target = tr.Target(t, suits)
+	Until(t, "a matching run is in progress", func() bool {
+		target = tr.Target(t, matches)
 		return target != nil
 	})
 	return target
 }
 
-// Underway suits a run that has finished from one to three sets, and is at another.
+// Underway matches a run that has finished one to three sets and has begun another.
 func Underway(r *Run) bool {
 	return len(r.Finished) >= 1 && len(r.Finished) <= 3 && len(r.Begun) > len(r.Finished)
 }
 
-// Process is a process that a test has brought about. It is known by its ID
-// and its start time, so a signal cannot reach another that got the same ID.
+// Process is a process of the test's own cluster. It is identified by its ID and its
+// start time, so a signal cannot reach another process that got the same ID.
 type Process struct{ *process.Process }
 
 // Alive reports whether the process has yet to end.

@@ -29,11 +29,11 @@ type Secured struct {
 	Spot *agents.Nomad
 }
 
-// StartSecured runs a Secured that ends with the test. Nomad, Consul and the
-// API have an authority each.
+// StartSecured runs a Secured that ends with the test. Nomad, Consul and the API each
+// have a certificate authority of their own.
 func StartSecured(t testing.TB) Secured {
 	t.Helper()
-	// Not t.TempDir: in so long a path, a task gets no API socket.
+	// The path of t.TempDir is too long for the Unix socket of Nomad's task API.
 	dir, err := os.MkdirTemp("/tmp", "simfleet-")
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })

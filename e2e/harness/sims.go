@@ -87,15 +87,19 @@ func (r Report) Sets(t testing.TB) map[string]Set {
 	return sets
 }
 
-// Whole returns the report of one undisturbed run of the stand-in engine, on
-// one thread unless options say otherwise. It takes no time for iterations.
+// outputTailBytes is how much of the engine's output a failure shows.
+const outputTailBytes = 1000
+
+// Whole runs the input in one process of the stand-in engine, and returns the report
+// that a cluster's result should equal. It uses one thread unless options say
+// otherwise, and its iterations take no time.
 func Whole(t testing.TB, input string, options ...string) Report {
 	t.Helper()
 	args := append([]string{File(t, input), "threads=1", "standin_iteration_time=0", "json2=whole.json"}, options...)
 	cmd := exec.CommandContext(t.Context(), testenv.Binary(t, "simc-standin"), args...)
 	cmd.Dir = t.TempDir()
 	out, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", out[max(len(out)-1000, 0):])
+	require.NoError(t, err, "%s", out[max(len(out)-outputTailBytes, 0):])
 	return ReadReport(t, filepath.Join(cmd.Dir, "whole.json"))
 }
 

@@ -5,7 +5,7 @@ namespace "simfleet" {
   capabilities = ["list-jobs", "read-job", "read-logs"]
 
   variables {
-    # The right to read this is what the API takes for being an operator.
+    # The API treats any token that may read this variable as an operator's.
     path "simfleet/operator" {
       capabilities = ["read"]
     }

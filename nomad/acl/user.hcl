@@ -6,7 +6,7 @@ namespace "simfleet-TENANT" {
   capabilities = ["list-jobs", "read-job", "dispatch-job", "deregister-job", "read-logs"]
 
   variables {
-    # The right to read this is what the API takes for being the tenant.
+    # The API treats any token that may read this variable as this tenant's.
     path "simfleet/tenant" {
       capabilities = ["read"]
     }
