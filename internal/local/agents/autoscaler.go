@@ -29,16 +29,16 @@ type AutoscalerConfig struct {
 // Autoscaler is a Nomad Autoscaler agent.
 type Autoscaler struct{ Process }
 
-// NewAutoscaler describes an agent that lives in dir, an absolute path. Each
-// start first ends the plugins of the last, but not the tasks of their nodes.
+// NewAutoscaler describes an agent that lives in dir, an absolute path. Each start
+// first kills the plugins of the previous one, but not the tasks on their nodes.
 func NewAutoscaler(binary, dir string, cfg AutoscalerConfig) *Autoscaler {
 	return &Autoscaler{Process{
 		name: "autoscaler", dir: dir, binary: binary,
 		ports: []int{cfg.Port},
 		prepare: func(context.Context) ([]string, []string, error) {
-			plugins, err := familyOf(dir)
+			plugins, err := agentProcesses(dir)
 			policies := filepath.Join(dir, "policies")
-			if err := errors.Join(err, killFamily(dir, plugins), os.MkdirAll(policies, 0o700)); err != nil {
+			if err := errors.Join(err, killAgentProcesses(dir, plugins), os.MkdirAll(policies, 0o700)); err != nil {
 				return nil, nil, err
 			}
 			if err := os.WriteFile(filepath.Join(policies, "policy.hcl"), cfg.Policy, 0o600); err != nil {

@@ -30,11 +30,11 @@ func NewConsul(binary, dir string, ports ConsulPorts) *Consul {
 		name: "consul", dir: dir, binary: binary,
 		ports: []int{ports.HTTP, ports.RPC, ports.Serf},
 		prepare: func(ctx context.Context) ([]string, []string, error) {
-			own, err := consulPortsConfig(ctx, binary, ports)
+			overrides, err := consulPortsConfig(ctx, binary, ports)
 			if err != nil {
 				return nil, nil, err
 			}
-			configs, err := writeConfigs(dir, "-config-file", nomad.LocalConsul, own)
+			configs, err := writeConfigs(dir, "-config-file", nomad.LocalConsul, overrides)
 			return append([]string{"agent", "-data-dir", filepath.Join(dir, "data")}, configs...), nil, err
 		},
 		// A session needs a leader, and the node's health check in the catalog.
@@ -55,7 +55,7 @@ func consulPortsConfig(ctx context.Context, binary string, ports ConsulPorts) (s
 		return "", fmt.Errorf("%s does not seem to be Consul: its version is %.80q", binary, out)
 	}
 	config := fmt.Sprintf("ports {\n  http = %d\n  server = %d\n  serf_lan = %d\n", ports.HTTP, ports.RPC, ports.Serf)
-	// Since 1.14 a server opens this port by default. Older ones refuse the key.
+	// Since 1.14 a server opens a gRPC TLS port by default. Older versions refuse the key.
 	if major > 1 || minor >= 14 {
 		config += "  grpc_tls = -1\n"
 	}

@@ -8,9 +8,9 @@ import (
 
 func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
 
-// releaseAllocation undoes what a Nomad client that runs as root sets up for
-// an allocation and, when killed, leaves: the mounts and the cgroup of each
-// task. Errors only mean that there was nothing to undo.
+// releaseAllocation removes the mounts and cgroups of an allocation's tasks. A Nomad
+// client that runs as root creates them, and leaves them behind when it is killed.
+// Errors only mean that there was nothing to remove.
 func releaseAllocation(dir string) {
 	tasks, _ := os.ReadDir(dir)
 	for _, task := range tasks {

@@ -40,22 +40,22 @@ func NewNomadDev(binary, dir string, ports NomadPorts) *Nomad {
 		name: "stable", dir: dir, binary: binary,
 		ports: []int{ports.HTTP, ports.RPC, ports.Serf},
 		prepare: func(context.Context) ([]string, []string, error) {
-			if err := n.forget(); err != nil {
+			if err := n.wipeStopped(); err != nil {
 				return nil, nil, err
 			}
 			// No data_dir: with one, -dev keeps its state.
-			own := fmt.Sprintf("ports {\n  http = %d\n  rpc = %d\n  serf = %d\n}\n", ports.HTTP, ports.RPC, ports.Serf)
-			return n.configure([]string{"agent", "-dev"}, nomad.DevServer, own)
+			overrides := fmt.Sprintf("ports {\n  http = %d\n  rpc = %d\n  serf = %d\n}\n", ports.HTTP, ports.RPC, ports.Serf)
+			return n.configure([]string{"agent", "-dev"}, nomad.DevServer, overrides)
 		},
 		ready: func(ctx context.Context) error { return n.nodeReady(ctx, n.name) },
 	}
 	return n
 }
 
-// NewClient describes a spot node that joins n and lives in dir, an absolute
-// path. Its Start returns once the agent answers, so that it does not depend
-// on the server; AwaitNode waits for the rest. Started again, it is the same
-// node and takes up the tasks that outlived it.
+// NewClient describes a spot node that joins n and lives in dir, an absolute path. Its
+// Start returns once the agent answers, even if the server is down: use AwaitNode to
+// wait until it has joined. Started again, it is the same node, and takes up the tasks
+// that kept running.
 func (n *Nomad) NewClient(name, dir string, httpPort int) *Nomad {
 	return NewNomadClient(n.binary, name, dir, ClientConfig{HTTPPort: httpPort, ServerPort: n.rpcPort})
 }
@@ -82,9 +82,9 @@ func NewNomadClient(binary, name, dir string, cfg ClientConfig) *Nomad {
 			for key, value := range cfg.Meta {
 				fmt.Fprintf(&meta, "    %q = %q\n", key, value)
 			}
-			own := fmt.Sprintf("data_dir = %q\nports {\n  http = %d\n}\nclient {\n  servers = [%q]\n  meta {\n%s  }\n}\n",
+			overrides := fmt.Sprintf("data_dir = %q\nports {\n  http = %d\n}\nclient {\n  servers = [%q]\n  meta {\n%s  }\n}\n",
 				c.dataDir(), cfg.HTTPPort, hostPort(cfg.ServerPort), &meta)
-			return c.configure([]string{"agent"}, nomad.SpotClient, own)
+			return c.configure([]string{"agent"}, nomad.SpotClient, overrides)
 		},
 		ready: func(ctx context.Context) error { return Probe(ctx, c.Addr+"/v1/agent/health?type=client", "") },
 	}
@@ -119,7 +119,7 @@ func (n *Nomad) Close() error {
 	if err := n.Process.Close(); err != nil {
 		return err
 	}
-	return n.release()
+	return n.releaseHostResources()
 }
 
 // Wipe is Close, after which the agent starts as a node that has never run.
@@ -130,16 +130,16 @@ func (n *Nomad) Wipe() error {
 	return os.RemoveAll(n.dataDir())
 }
 
-// forget is Wipe for an agent that is known not to run.
-func (n *Nomad) forget() error {
-	family, err := familyOf(n.dir)
+// wipeStopped is Wipe for an agent that is known not to run.
+func (n *Nomad) wipeStopped() error {
+	procs, err := agentProcesses(n.dir)
 	if err != nil {
 		return err
 	}
-	if err := killFamily(n.dir, family); err != nil {
+	if err := killAgentProcesses(n.dir, procs); err != nil {
 		return err
 	}
-	return errors.Join(n.release(), os.RemoveAll(n.dataDir()))
+	return errors.Join(n.releaseHostResources(), os.RemoveAll(n.dataDir()))
 }
 
 func (n *Nomad) dataDir() string  { return filepath.Join(n.dir, "data") }
@@ -165,7 +165,10 @@ plugin "docker" {
 }
 `
 
-func (n *Nomad) configure(command []string, role, own string) (args, env []string, err error) {
+// configure writes the agent's configuration files, and returns its arguments and
+// environment. role is the configuration of a server or a spot node, and overrides has
+// this agent's own ports and paths.
+func (n *Nomad) configure(command []string, role, overrides string) (args, env []string, err error) {
 	loopback, err := loopbackInterface()
 	if err != nil {
 		return nil, nil, err
@@ -176,15 +179,15 @@ func (n *Nomad) configure(command []string, role, own string) (args, env []strin
 	}
 	shared := fmt.Sprintf(sharedNomadConfig, n.name, loopback, filepath.Join(n.dataDir(), "client"), n.allocDir(),
 		filepath.Join(n.dataDir(), "mounts"), "unix://"+filepath.Join(sockets, "absent.sock"))
-	configs, err := writeConfigs(n.dir, "-config", nomad.Local, role, shared, own)
+	configs, err := writeConfigs(n.dir, "-config", nomad.Local, role, shared, overrides)
 	return append(command, configs...), []string{"TMPDIR=" + sockets}, err
 }
 
 const socketDirPrefix = "simfleet-nomad-"
 
-// socketDir returns the agent's temporary directory. Nomad talks to executors
-// through sockets there, whose paths may have only about 100 bytes, so it
-// cannot lie in the agent's directory. A link there lets a later run find it.
+// socketDir returns the agent's temporary directory, where Nomad keeps the sockets of
+// its executors. A socket's path may have only about 100 bytes, so this directory is
+// in /tmp. A link in the agent's directory lets a later run find it.
 func (n *Nomad) socketDir() (string, error) {
 	if dir, ok := n.linkedSocketDir(); ok {
 		if _, err := os.Stat(dir); err == nil {
@@ -208,8 +211,8 @@ func (n *Nomad) linkedSocketDir() (string, bool) {
 	return dir, err == nil && strings.HasPrefix(filepath.Base(dir), socketDirPrefix)
 }
 
-// release frees what a killed agent leaves outside of its own files.
-func (n *Nomad) release() error {
+// releaseHostResources frees what a killed agent leaves outside of its own files.
+func (n *Nomad) releaseHostResources() error {
 	allocations, _ := os.ReadDir(n.allocDir()) // Absent before the first run.
 	for _, allocation := range allocations {
 		releaseAllocation(filepath.Join(n.allocDir(), allocation.Name()))

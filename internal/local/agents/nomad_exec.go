@@ -11,15 +11,15 @@ import (
 // installedPath matches the entries of chroot_env that an operator puts on a node.
 var installedPath = regexp.MustCompile(`(?m)^( +")(/usr/local/|/var/lib/)`)
 
-// NewExecClient is NewClient for a node as production has it: its only driver
-// is exec, which needs root. The directory root stands for the node's "/" in
-// the paths of its programs and their libraries.
+// NewExecClient is NewClient for a node that is set up as in production: its only
+// driver is exec, which needs root privileges. The node's programs and libraries are
+// taken from below the directory root instead of "/".
 func (n *Nomad) NewExecClient(name, dir, root string, httpPort int) *Nomad {
 	c := n.NewClient(name, dir, httpPort)
 	c.prepare = func(context.Context) ([]string, []string, error) {
-		own := fmt.Sprintf("data_dir = %q\nports {\n  http = %d\n}\nclient {\n  servers = [%q]\n  options {\n    %q = %q\n  }\n}\n",
+		overrides := fmt.Sprintf("data_dir = %q\nports {\n  http = %d\n}\nclient {\n  servers = [%q]\n  options {\n    %q = %q\n  }\n}\n",
 			c.dataDir(), httpPort, hostPort(n.rpcPort), "driver.allowlist", "exec")
-		return c.configure([]string{"agent"}, installedPath.ReplaceAllString(nomad.SpotClient, "${1}"+root+"${2}"), own)
+		return c.configure([]string{"agent"}, installedPath.ReplaceAllString(nomad.SpotClient, "${1}"+root+"${2}"), overrides)
 	}
 	return c
 }

@@ -12,6 +12,8 @@ import (
 // connections, so that none is taken while its service is down.
 const firstPort, lastPort = 10000, 32000
 
+const portFreeTimeout = time.Second
+
 // handedOut holds the ports that FreePorts has returned, bound by now or not.
 var handedOut sync.Map
 
@@ -31,10 +33,11 @@ func FreePorts(n int) ([]int, error) {
 	return nil, fmt.Errorf("fewer than %d loopback ports are free between %d and %d", n, firstPort, lastPort)
 }
 
-// AwaitPorts fails if one of the loopback ports stays bound for a second. A
-// port can outlast its owner by a moment, as can FreePorts' trial of it.
+// AwaitPorts fails if one of the loopback ports is still bound after portFreeTimeout.
+// It waits because a port can stay bound for a moment after its owner has ended, or
+// after FreePorts has tested it.
 func AwaitPorts(ports ...int) error {
-	deadline := time.Now().Add(time.Second)
+	deadline := time.Now().Add(portFreeTimeout)
 	for _, port := range ports {
 		for err := checkPort(port); err != nil; err = checkPort(port) {
 			if time.Now().After(deadline) {

@@ -1,8 +1,8 @@
 // Package agents runs the services of a local cluster on loopback: real Nomad
 // and Consul processes, and an embedded S3 server.
 //
-// A handle owns one directory and fixed ports, so it can be killed
-// and started again as the same service. Its methods are safe for concurrent use.
+// Each Service owns one directory and fixed ports, so it can be killed and started
+// again as the same service. Its methods are safe for concurrent use.
 package agents
 
 import (
@@ -25,13 +25,14 @@ const (
 	startTimeout = time.Minute
 	stopTimeout  = 5 * time.Second
 	pollInterval = 25 * time.Millisecond
+	probeTimeout = 2 * time.Second
 )
 
-// inherited is all that an agent gets of our environment. raw_exec tasks
-// inherit their agent's, so keys and tokens must never be among these.
-var inherited = []string{"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH"}
+// inheritedEnv lists the only variables of our environment that an agent gets.
+// raw_exec tasks inherit their agent's, so keys and tokens must never be among these.
+var inheritedEnv = []string{"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH"}
 
-// Service is what every handle can do.
+// Service is one server of a local cluster, which can be started, killed and started again.
 type Service interface {
 	// Name tells the services of one cluster apart.
 	Name() string
@@ -133,8 +134,8 @@ func (p *Process) Kill() error {
 // Close kills the agent and every process that stems from it, also from a run
 // that another program started in the same directory.
 func (p *Process) Close() error {
-	family, err := familyOf(p.dir)
-	return errors.Join(err, p.Kill(), killFamily(p.dir, family))
+	procs, err := agentProcesses(p.dir)
+	return errors.Join(err, p.Kill(), killAgentProcesses(p.dir, procs))
 }
 
 func (p *Process) current() (*os.Process, <-chan struct{}) {
@@ -150,7 +151,7 @@ func (p *Process) launch(ctx context.Context) (<-chan struct{}, error) {
 	if p.child != nil {
 		return p.exited, nil
 	}
-	// Otherwise a stranger on one of the ports could pass for our agent.
+	// If another program had one of the ports, the readiness check could take it for our agent.
 	if err := AwaitPorts(p.ports...); err != nil {
 		return nil, err
 	}
@@ -197,8 +198,8 @@ func (p *Process) launch(ctx context.Context) (<-chan struct{}, error) {
 }
 
 func (p *Process) environ() []string {
-	env := []string{marker(p.dir), "CHECKPOINT_DISABLE=1"}
-	for _, key := range inherited {
+	env := []string{markerEnv(p.dir), "CHECKPOINT_DISABLE=1"}
+	for _, key := range inheritedEnv {
 		if value, ok := os.LookupEnv(key); ok {
 			env = append(env, key+"="+value)
 		}
@@ -207,13 +208,13 @@ func (p *Process) environ() []string {
 }
 
 func (p *Process) logTail() string {
-	const keep = 12
+	const tailLines = 12
 	log, err := os.ReadFile(p.LogPath())
 	if err != nil {
 		return err.Error()
 	}
 	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
-	return fmt.Sprintf("%s ends with:\n%s", p.LogPath(), strings.Join(lines[max(0, len(lines)-keep):], "\n"))
+	return fmt.Sprintf("%s ends with:\n%s", p.LogPath(), strings.Join(lines[max(0, len(lines)-tailLines):], "\n"))
 }
 
 // writeConfigs stores each part as a file of its own in dir and returns the
@@ -230,8 +231,9 @@ func writeConfigs(dir, flag string, parts ...string) ([]string, error) {
 	return args, nil
 }
 
-// prober keeps no connections: they would outlive the agent that they lead to.
-var prober = &http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+// probeClient makes the readiness checks. It keeps no idle connections, which would go
+// stale when an agent is restarted.
+var probeClient = &http.Client{Timeout: probeTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
 
 // probeWith is Probe with a given client.
 func probeWith(ctx context.Context, client *http.Client, url, want string) error {

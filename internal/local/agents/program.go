@@ -28,4 +28,6 @@ func NewProcess(p Program) *Process {
 
 // Probe returns nil if url answers 200 with a body that contains want. It is
 // what Program.Ready needs for most servers.
-func Probe(ctx context.Context, url, want string) error { return probeWith(ctx, prober, url, want) }
+func Probe(ctx context.Context, url, want string) error {
+	return probeWith(ctx, probeClient, url, want)
+}

@@ -77,7 +77,7 @@ func (s *S3) Start(context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start s3: %w", errors.Join(err, store.close()))
 	}
-	server := &http.Server{Handler: s.admit(unchunk(gofakes3.New(store).Server())), ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: s.requireAccessKey(decodeChunkedBody(gofakes3.New(store).Server())), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }() // It returns when Kill closes the server.
 	s.server, s.store = server, store
 	return nil
@@ -98,9 +98,9 @@ func (s *S3) Kill() error {
 // Close is Kill.
 func (s *S3) Close() error { return s.Kill() }
 
-// admit keeps out whoever does not know the access key, such as a web page in
-// the user's browser, and presigned URLs that have expired.
-func (s *S3) admit(next http.Handler) http.Handler {
+// requireAccessKey refuses presigned URLs that have expired, and any request without
+// the access key, such as one from a web page in the user's browser.
+func (s *S3) requireAccessKey(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
 		signed, _ := time.Parse("20060102T150405Z", query.Get("X-Amz-Date"))
@@ -124,10 +124,10 @@ func deny(w http.ResponseWriter, reason string) {
 	fmt.Fprintf(w, "<Error><Code>AccessDenied</Code><Message>%s</Message></Error>", reason)
 }
 
-// unchunk removes the framing of a body that is signed chunk by chunk, as
+// decodeChunkedBody removes the framing of a body that is signed chunk by chunk, as
 // minio-go's are over plain HTTP. gofakes3 does so for a whole object, but
 // would store the framing of a multipart upload's parts as data.
-func unchunk(next http.Handler) http.Handler {
+func decodeChunkedBody(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.Header.Get("X-Amz-Content-Sha256"), "STREAMING-") {
 			r = r.Clone(r.Context())

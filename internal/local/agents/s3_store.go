@@ -30,30 +30,30 @@ func openObjectStore(path string) (*objectStore, error) {
 	return &objectStore{Backend: s3bolt.New(db), db: db}, nil
 }
 
-// exclusive locks out all readers, and returns the function that lets them in.
-func (s *objectStore) exclusive() func() {
+// lockForWrite takes the write lock, and returns the function that releases it.
+func (s *objectStore) lockForWrite() func() {
 	s.mu.Lock()
 	return s.mu.Unlock
 }
 
 func (s *objectStore) close() error {
-	defer s.exclusive()()
+	defer s.lockForWrite()()
 	return s.db.Close()
 }
 
 func (s *objectStore) GetObject(bucket, key string, part *gofakes3.ObjectRangeRequest) (*gofakes3.Object, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return detach(s.Backend.GetObject(bucket, key, part))
+	return copyContents(s.Backend.GetObject(bucket, key, part))
 }
 
 func (s *objectStore) HeadObject(bucket, key string) (*gofakes3.Object, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return detach(s.Backend.HeadObject(bucket, key))
+	return copyContents(s.Backend.HeadObject(bucket, key))
 }
 
-func detach(object *gofakes3.Object, err error) (*gofakes3.Object, error) {
+func copyContents(object *gofakes3.Object, err error) (*gofakes3.Object, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (s *objectStore) PutObject(bucket, key string, meta map[string]string, body
 	if err != nil {
 		return gofakes3.PutObjectResult{}, err
 	}
-	defer s.exclusive()()
+	defer s.lockForWrite()()
 	return s.Backend.PutObject(bucket, key, meta, bytes.NewReader(contents), size, conditions)
 }
 
@@ -77,26 +77,26 @@ func (s *objectStore) CopyObject(fromBucket, fromKey, toBucket, toKey string, me
 }
 
 func (s *objectStore) DeleteObject(bucket, key string) (gofakes3.ObjectDeleteResult, error) {
-	defer s.exclusive()()
+	defer s.lockForWrite()()
 	return s.Backend.DeleteObject(bucket, key)
 }
 
 func (s *objectStore) DeleteMulti(bucket string, keys ...string) (gofakes3.MultiDeleteResult, error) {
-	defer s.exclusive()()
+	defer s.lockForWrite()()
 	return s.Backend.DeleteMulti(bucket, keys...)
 }
 
 func (s *objectStore) CreateBucket(name string) error {
-	defer s.exclusive()()
+	defer s.lockForWrite()()
 	return s.Backend.CreateBucket(name)
 }
 
 func (s *objectStore) DeleteBucket(name string) error {
-	defer s.exclusive()()
+	defer s.lockForWrite()()
 	return s.Backend.DeleteBucket(name)
 }
 
 func (s *objectStore) ForceDeleteBucket(name string) error {
-	defer s.exclusive()()
+	defer s.lockForWrite()()
 	return s.Backend.ForceDeleteBucket(name)
 }

@@ -43,14 +43,14 @@ ports {
 }
 `
 
-// Secure gives an agent that has not started ACLs and mutual TLS. Its Start
-// then does not wait for its node, which only a token could see.
+// Secure turns on ACLs and mutual TLS. Call it before Start, which then does not wait
+// for the agent's node, because only a token could see it.
 func (n *Nomad) Secure(c Certificate) {
 	n.Addr = strings.Replace(n.Addr, "http:", "https:", 1)
 	n.secure("-config", fmt.Sprintf(securedNomad, c.CA, c.Cert, c.Key), c, n.Addr+"/v1/status/leader")
 }
 
-// Secure gives a server that has not started ACLs and mutual TLS.
+// Secure turns on ACLs and mutual TLS. Call it before Start.
 func (c *Consul) Secure(cert Certificate) {
 	c.Addr = strings.Replace(c.Addr, "http:", "https:", 1)
 	c.secure("-config-file", fmt.Sprintf(securedConsul, cert.CA, cert.Cert, cert.Key, c.ports[0]), cert, c.Addr+"/v1/status/leader")
@@ -70,7 +70,7 @@ func (p *Process) secure(flag, config string, c Certificate, leaderURL string) {
 		if err != nil {
 			return err
 		}
-		client := &http.Client{Timeout: prober.Timeout, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: mutual}}
+		client := &http.Client{Timeout: probeTimeout, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: mutual}}
 		return probeWith(ctx, client, leaderURL, "127.0.0.1")
 	}
 }

@@ -19,7 +19,7 @@ type Task struct {
 	JobID   string
 	AllocID string
 
-	process relative
+	process agentProcess
 }
 
 // Signal sends sig to the task's process, not to its children.
@@ -30,14 +30,14 @@ func (t Task) Alive() bool { return t.process.alive() }
 
 // Tasks lists the tasks of this node that run now, whether or not its agent does.
 func (n *Nomad) Tasks() ([]Task, error) {
-	family, err := familyOf(n.dir)
+	procs, err := agentProcesses(n.dir)
 	if err != nil {
 		return nil, err
 	}
-	family = slices.DeleteFunc(family, func(r relative) bool { return r.getenv("NOMAD_ALLOC_ID") == "" })
+	procs = slices.DeleteFunc(procs, func(r agentProcess) bool { return r.getenv("NOMAD_ALLOC_ID") == "" })
 	var tasks []Task
-	for _, r := range family {
-		if slices.ContainsFunc(family, func(other relative) bool { return other.Pid == r.parent }) {
+	for _, r := range procs {
+		if slices.ContainsFunc(procs, func(other agentProcess) bool { return other.Pid == r.parent }) {
 			continue // A task's child, with its environment.
 		}
 		tasks = append(tasks, Task{
@@ -52,15 +52,15 @@ func (n *Nomad) Tasks() ([]Task, error) {
 	return tasks, nil
 }
 
-// Shutdown is Close, but gives the tasks SIGINT and up to grace to end by
-// themselves. The agent goes first, or it would start them again.
+// Shutdown is Close, but first sends the tasks SIGINT and waits up to grace for them
+// to end. The agent is killed before that, or it would restart them.
 func (n *Nomad) Shutdown(grace time.Duration) error {
 	tasks, err := n.Tasks()
 	if err != nil {
 		return errors.Join(err, n.Close())
 	}
-	// A task that ends may orphan a child that carries no marker.
-	family, err := familyOf(n.dir)
+	// List the processes now: once a task has ended, its unmarked children cannot be found.
+	procs, err := agentProcesses(n.dir)
 	err = errors.Join(err, n.Kill())
 	for _, task := range tasks {
 		_ = task.Signal(syscall.SIGINT) // It may have ended by now.
@@ -68,5 +68,5 @@ func (n *Nomad) Shutdown(grace time.Duration) error {
 	for deadline := time.Now().Add(grace); slices.ContainsFunc(tasks, Task.Alive) && time.Now().Before(deadline); {
 		time.Sleep(pollInterval)
 	}
-	return errors.Join(err, killFamily(n.dir, family), n.Close())
+	return errors.Join(err, killAgentProcesses(n.dir, procs), n.Close())
 }

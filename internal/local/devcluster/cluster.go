@@ -60,8 +60,9 @@ type Config struct {
 type Cluster struct {
 	// Server is `nomad agent -dev`, whose own node runs the dispatchers.
 	Server *agents.Nomad
-	// Nodes are the spot nodes: spot-1, spot-2, ... With Config.AutoscaleTo their
-	// agents are not our children, and a handle can only find and end processes.
+	// Nodes are the spot nodes: spot-1, spot-2, ... With Config.AutoscaleTo the
+	// autoscaler starts their agents, so these values can only find and end the nodes'
+	// processes.
 	Nodes []*agents.Nomad
 	// Autoscaler is nil without Config.AutoscaleTo.
 	Autoscaler *agents.Autoscaler

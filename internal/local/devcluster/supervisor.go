@@ -24,7 +24,7 @@ const (
 )
 
 // Hold keeps the cluster from starting a service again, until Release. It does
-// not end the service: follow it with the handle's Kill or Close.
+// not end the service: call its Kill or Close afterwards.
 func (c *Cluster) Hold(service agents.Service) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
