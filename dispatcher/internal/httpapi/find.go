@@ -8,7 +8,6 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/internal/access"
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
-	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
@@ -68,8 +67,8 @@ func (h *handlers) named(ctx context.Context, tenant sim.Tenant, name string) (l
 	case !ok || follower.Tenant != tenant:
 		return leader.Sim{}, api.NoSuchSim(name)
 	case !follower.Ended:
-		record := &sim.Record{ID: follower.SimID, State: sim.Submitting, Options: sim.Options{User: string(tenant)}}
-		return leader.Sim{View: schedule.View{Record: record}}, nil
+		found.Record = &sim.Record{ID: follower.SimID, State: sim.Submitting, Options: sim.Options{User: string(tenant)}}
+		return found, nil
 	}
 	// It may have submitted and ended since the first look.
 	if found, err = h.Leader.Find(ctx, follower.SimID); errors.Is(err, s3store.ErrMissing) || err == nil && nomadclient.IsFollower(name) && !h.submitted(ctx, follower, found) {

@@ -163,7 +163,7 @@ func (s services) Check(ctx context.Context) error {
 func (s services) Settings(ctx context.Context, after uint64) (consulstore.Settings, uint64, error) {
 	w := s.l.world
 	return watch(ctx, s.l, settingsChanged, after, func() uint64 { return w.settingsIndex },
-		func() consulstore.Settings { return consulstore.Settings{Text: w.settings.Text()} })
+		func() consulstore.Settings { return consulstore.Settings{Text: w.settingsText} })
 }
 
 func (s services) ChunkJobs(ctx context.Context, _ uint64) ([]sim.Job, uint64, error) {

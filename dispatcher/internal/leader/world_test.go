@@ -30,7 +30,8 @@ type world struct {
 	odds odds
 
 	settings settings.Settings
-	// settingsIndex is Consul's index of the settings.
+	// settingsText and settingsIndex are the settings as Consul has them.
+	settingsText  []byte
 	settingsIndex uint64
 	// consul holds the records as JSON, by their sims' IDs.
 	consul map[string][]byte
@@ -146,6 +147,7 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 func (w *world) configure(change func(*settings.Settings)) {
 	w.settings.Tiers = slices.Clone(w.settings.Tiers)
 	change(&w.settings)
+	w.settingsText = w.settings.Text()
 	w.settingsIndex++
 	w.notify(settingsChanged)
 }
