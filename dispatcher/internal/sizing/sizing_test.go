@@ -1,0 +1,95 @@
+package sizing_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/simfleet/simfleet/dispatcher/internal/sizing"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+)
+
+// newSizer describes a sim that has 10 slots to itself, and whose pieces take a second each.
+func newSizer(pieces int) *sizing.Sizer {
+	return &sizing.Sizer{
+		Round: sim.Round{Groups: []sim.Group{{Pieces: pieces, Iterations: 1024 - sim.StartCost}}},
+		Pace:  1.0 / 1024, Measured: true, Target: 60,
+		Load: sizing.Load{Slots: 10, ActiveSims: 1, ReadySims: 1},
+	}
+}
+
+func work(lo, hi int) sim.Work { return sim.Work{Span: sim.Span{Lo: lo, Hi: hi}} }
+
+func TestChunkSeconds(t *testing.T) {
+	for name, c := range map[string]struct {
+		pieces int
+		change func(*sizing.Sizer)
+		want   float64
+	}{
+		"a long sim gets the target":              {5000, func(*sizing.Sizer) {}, 60},
+		"an unmeasured one a quarter of it":       {5000, func(s *sizing.Sizer) { s.Measured = false }, 15},
+		"a short sim spreads over the pool":       {100, func(*sizing.Sizer) {}, 10},
+		"down to a twentieth of the target":       {10, func(*sizing.Sizer) {}, 3},
+		"and to three start-ups":                  {10, func(s *sizing.Sizer) { s.Startup = 2 }, 6},
+		"a pool that others fill gets long ones":  {100, func(s *sizing.Sizer) { s.Load.Attempts = 10 }, 60},
+		"a single slot gets chunks of equal size": {100, func(s *sizing.Sizer) { s.Load.Slots = 1 }, 50},
+	} {
+		s := newSizer(c.pieces)
+		c.change(s)
+		got := s.ChunkSeconds([]sim.Work{work(0, c.pieces)}, slices.Values([]sizing.Underway{}))
+		assert.InDelta(t, c.want, got, 1e-9, name)
+	}
+}
+
+func TestCutFollowsTheRules(t *testing.T) {
+	for rules, want := range map[sim.CutRules]int{{}: 10, {PiecesPerChunk: 7}: 7, {OneChunk: true, PiecesPerChunk: 7}: 100} {
+		s := newSizer(100)
+		s.Rules = rules
+		chunk, rest := s.Cut(work(0, 100), 10)
+
+		assert.Equal(t, work(0, want), chunk, "%+v", rules)
+		if want < 100 {
+			assert.Equal(t, []sim.Work{work(want, 100)}, rest)
+		} else {
+			assert.Empty(t, rest)
+		}
+	}
+}
+
+func TestAPieceIsSplitOnlyIfAllowedAndSlotsWouldBeIdle(t *testing.T) {
+	parts := func(pieces int, allowed bool) int {
+		s := newSizer(pieces)
+		s.Rules.SplitPieces = allowed
+		chunk, _ := s.Cut(work(0, pieces), 0.25)
+		return chunk.Parts
+	}
+	assert.Equal(t, 4, parts(2, true))
+	assert.Zero(t, parts(2, false))
+	assert.Zero(t, parts(10, true))
+}
+
+func TestThreadingTriesTheOtherModeOnceAndKeepsTheFaster(t *testing.T) {
+	s, chunk := newSizer(100), work(0, 20)
+	var threading sizing.Threading
+	var speed sim.Speed
+	assert.False(t, threading.Parallel(s, speed, chunk))
+
+	speed.Sequential = sim.Timing{Units: 1, Seconds: 2}
+	assert.True(t, threading.Parallel(s, speed, chunk))
+	assert.False(t, threading.Parallel(s, speed, chunk), "the trial has not finished")
+
+	speed.Parallel = sim.Timing{Units: 1, Seconds: 1}
+	assert.True(t, threading.Parallel(s, speed, chunk))
+
+	s.Rules.FixedThreads = true
+	assert.False(t, threading.Parallel(s, speed, chunk))
+}
+
+func TestTypicalPaceStartsAtTheFirstSimAndMovesSlowly(t *testing.T) {
+	var typical sizing.TypicalPace
+	assert.Positive(t, typical.Guess())
+	typical.Add(1)
+	typical.Add(11)
+	assert.InDelta(t, 2, typical.Guess(), 1e-9)
+}
