@@ -10,45 +10,45 @@ import (
 )
 
 const (
-	// worthANode is the least work for which a node is started: one takes
-	// longer than that to boot.
-	worthANode = time.Minute
-	// demandChunks bounds the cost of trying one size of pool.
-	demandChunks = 5000
+	// minWorkPerNode is the least work for which a node is started. Less would be
+	// finished elsewhere before the node had booted.
+	minWorkPerNode = time.Minute
+	// maxDemandChunks bounds the chunks that are simulated to try one size of pool.
+	maxDemandChunks = 5000
 )
 
 // goal is the latest that a sim may start and finish.
 type goal struct{ start, finish time.Time }
 
-// demand is the fewest nodes, from least up, with which the snapshot's sims meet their tiers'
-// goals, to within a few percent. A goal that no number of nodes can meet any
-// more gives way to "nearly as soon as possible". Any work asks for a node.
-func demand(snap schedule.Snapshot, least int) int {
+// demand is the fewest nodes with which the snapshot's sims meet their tiers'
+// goals, to within a few percent. It is never below minNodes, and it is at least 1
+// while there is work and the queue is not paused.
+func demand(snap schedule.Snapshot, minNodes int) int {
 	work, running := 0.0, 0
 	for _, s := range snap.Sims {
 		work += s.Work()
 		running += len(s.Running)
 	}
 	if len(snap.Sims) == 0 || snap.Settings.Paused {
-		return max(running, least)
+		return max(running, minNodes)
 	}
-	plenty := max(running, len(snap.Sims)) + int(work/worthANode.Seconds())
-	if least >= plenty {
-		return least
+	maxNodes := max(running, len(snap.Sims)) + int(work/minWorkPerNode.Seconds())
+	if minNodes >= maxNodes {
+		return minNodes
 	}
-	goals := goalsOf(snap, plenty)
-	nodes := max(min(lowerBound(snap, goals), plenty), least)
-	if meets(snap, goals, nodes) {
+	goals := goalsOf(snap, maxNodes)
+	nodes := max(min(lowerBound(snap, goals), maxNodes), minNodes)
+	if meetsGoals(snap, goals, nodes) {
 		return nodes
 	}
-	// Doubling steps find a size that is enough, and bisection the least.
+	// Doubling steps find a size that is enough, and bisection the smallest.
 	low, step := nodes, max(nodes/16, 1)
-	for ; low+step < plenty && !meets(snap, goals, low+step); step *= 2 {
+	for ; low+step < maxNodes && !meetsGoals(snap, goals, low+step); step *= 2 {
 		low += step
 	}
-	high := min(low+step, plenty)
+	high := min(low+step, maxNodes)
 	for high-low > max(low/32, 1) {
-		if middle := (low + high) / 2; meets(snap, goals, middle) {
+		if middle := (low + high) / 2; meetsGoals(snap, goals, middle) {
 			high = middle
 		} else {
 			low = middle
@@ -57,16 +57,18 @@ func demand(snap schedule.Snapshot, least int) int {
 	return high
 }
 
-func goalsOf(snap schedule.Snapshot, plenty int) map[string]goal {
-	snap.Pool.Slots = plenty
-	soonest := of(snap, demandChunks)
+// goalsOf returns each sim's goal by its ID. A goal that even a pool of maxNodes
+// would miss, or only just meet, is moved to a little after what that pool achieves.
+func goalsOf(snap schedule.Snapshot, maxNodes int) map[string]goal {
+	snap.Pool.Slots = maxNodes
+	soonest := predict(snap, maxDemandChunks)
 	goals := make(map[string]goal, len(snap.Sims))
 	for _, s := range snap.Sims {
 		tier, _ := snap.Settings.Tier(s.Options.Tier)
 		best := soonest.Sims[s.ID]
 		goals[s.ID] = goal{
 			start:  later(s.Submitted.Add(tier.StartGoal), best.Start.Add(snap.Settings.ChunkDuration)),
-			finish: later(s.Submitted.Add(min(tier.Deadline(s.Alone()), snap.Settings.BacklogGoal)), best.Finish.Add(worthANode)),
+			finish: later(s.Submitted.Add(min(tier.Deadline(s.Alone()), snap.Settings.BacklogGoal)), best.Finish.Add(minWorkPerNode)),
 		}
 	}
 	return goals
@@ -79,8 +81,8 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// lowerBound is what a perfect scheduler would need: all work that is due by
-// any time must fit before it.
+// lowerBound is the nodes that a perfect scheduler would need: enough to finish,
+// by each sim's deadline, all the work that is due by then.
 func lowerBound(snap schedule.Snapshot, goals map[string]goal) int {
 	sims := slices.SortedFunc(slices.Values(snap.Sims), func(a, b schedule.SimSnapshot) int {
 		return goals[a.ID].finish.Compare(goals[b.ID].finish)
@@ -93,9 +95,9 @@ func lowerBound(snap schedule.Snapshot, goals map[string]goal) int {
 	return int(math.Ceil(nodes))
 }
 
-// meets plays the queue out on a pool of the given size. What lies beyond the
-// chunks that it can afford is left to the lower bound.
-func meets(snap schedule.Snapshot, goals map[string]goal, nodes int) bool {
+// meetsGoals simulates the queue on a pool of the given size, and reports whether no
+// goal is missed. It stops after maxDemandChunks, so only lowerBound covers later work.
+func meetsGoals(snap schedule.Snapshot, goals map[string]goal, nodes int) bool {
 	missed := false
 	waiting := map[string]bool{}
 	for _, s := range snap.Sims {
@@ -107,6 +109,6 @@ func meets(snap schedule.Snapshot, goals map[string]goal, nodes int) bool {
 		waiting[id] = false
 	}
 	fleet.OnEnd = func(r *sim.Record) { missed = missed || fleet.Now().After(goals[r.ID].finish) }
-	fleet.Run(endOfTime(snap), func() bool { return missed || fleet.Core.Counters().Dispatched > demandChunks })
+	fleet.Run(endOfTime(snap), func() bool { return missed || fleet.Core.Counters().Dispatched > maxDemandChunks })
 	return !missed
 }

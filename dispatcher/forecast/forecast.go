@@ -1,5 +1,9 @@
-// Package forecast tells when sims will start and finish. It plays the present
-// queue out with the real scheduling code and the measured speeds.
+// Package forecast predicts when sims will start and finish, and how many nodes
+// they need. It simulates the present queue to its end, with the real scheduling
+// code and the measured speeds.
+//
+// This package is not meant for other programs. It stays importable only because
+// a release exported it.
 package forecast
 
 import (
@@ -10,16 +14,16 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
-// mostChunks bounds the cost of one run. What lies beyond is extrapolated.
-const mostChunks = 50_000
+// maxForecastChunks bounds the chunks that one forecast simulates. Later work is extrapolated.
+const maxForecastChunks = 50_000
 
 // Forecast is what would happen if no more sims arrived and the pool stayed as it is.
 type Forecast struct {
-	// Sims has no times while there are no nodes, or the queue is paused.
+	// Sims is by ID. It has no predicted times while there are no nodes, or the queue is paused.
 	Sims map[string]Expected
 }
 
-// Expected is the future of one sim.
+// Expected is the prediction for one sim.
 type Expected struct {
 	// Position counts from 1 among the sims that have not started, and is 0 for the others.
 	Position      int
@@ -28,15 +32,15 @@ type Expected struct {
 }
 
 // Of returns the forecast for a snapshot.
-func Of(snap schedule.Snapshot) Forecast { return of(snap, mostChunks) }
+func Of(snap schedule.Snapshot) Forecast { return predict(snap, maxForecastChunks) }
 
-func of(snap schedule.Snapshot, chunks int) Forecast {
+func predict(snap schedule.Snapshot, chunks int) Forecast {
 	f := Forecast{Sims: make(map[string]Expected, len(snap.Sims))}
 	for _, s := range snap.Sims {
 		f.Sims[s.ID] = Expected{Start: s.Started, Options: s.Options}
 	}
 	position := 0
-	queue := func(id string, start time.Time) {
+	started := func(id string, start time.Time) {
 		if e := f.Sims[id]; e.Start.IsZero() && e.Position == 0 {
 			position++
 			e.Position, e.Start = position, start
@@ -44,15 +48,16 @@ func of(snap schedule.Snapshot, chunks int) Forecast {
 		}
 	}
 	if snap.Pool.Slots > 0 && !snap.Settings.Paused {
-		f.play(snap, chunks, queue)
+		f.simulate(snap, chunks, started)
 	}
 	for _, s := range snap.Sims {
-		queue(s.ID, time.Time{})
+		started(s.ID, time.Time{})
 	}
 	return f
 }
 
-func (f Forecast) play(snap schedule.Snapshot, chunks int, started func(id string, at time.Time)) {
+// simulate runs the queue for at most so many chunks, and fills in the finish times.
+func (f Forecast) simulate(snap schedule.Snapshot, chunks int, started func(id string, at time.Time)) {
 	finished := func(id string, at time.Time) {
 		e := f.Sims[id]
 		e.Finish = at
@@ -63,7 +68,7 @@ func (f Forecast) play(snap schedule.Snapshot, chunks int, started func(id strin
 	fleet.OnEnd = func(r *sim.Record) { finished(r.ID, fleet.Now()) }
 	fleet.Run(endOfTime(snap), func() bool { return fleet.Core.Counters().Dispatched > chunks })
 
-	// Whatever is left shares the pool to the end.
+	// Sims that are left after the limit on chunks are taken to share the pool equally.
 	rest := fleet.Core.Snapshot(fleet.Now())
 	work := 0.0
 	for _, s := range rest.Sims {

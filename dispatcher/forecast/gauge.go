@@ -13,14 +13,14 @@ const (
 	rateMemory = 3 * time.Minute
 	// sizeMemory is over how many sims their usual size is taken.
 	sizeMemory = 3000
-	// stream is the fewest recent arrivals from which more are expected.
-	stream = 10
-	// headroom is added to a stream's work, for its ups and downs.
+	// minArrivals is the fewest recent arrivals from which more are expected.
+	minArrivals = 10
+	// headroom multiplies the rate of arrivals, to allow for its variation.
 	headroom = 1.05
-	// catchUp is the time in which the pool should work off what waits.
-	catchUp = 5 * time.Minute
-	// slack is how far demand must fall before the gauge follows it.
-	slack = 0.08
+	// catchUpTime is the time in which the pool should work off what waits.
+	catchUpTime = 5 * time.Minute
+	// scaleInMargin is the fraction by which demand must fall before the gauge follows it.
+	scaleInMargin = 0.08
 )
 
 // Gauge says how many nodes the pool should have. Demand alone knows only the
@@ -32,42 +32,45 @@ const (
 type Gauge struct {
 	last     time.Time
 	counters schedule.Counters
-	// arrivals came within seconds; both fade with time.
+	// arrivals over seconds is the recent rate of arrivals. Both sums decay with time.
 	arrivals, seconds float64
-	// sims took simSeconds of slot time; both fade with each sim that ends.
+	// simSeconds over sims is the usual slot time of a sim. Both sums decay with
+	// each sim that is done.
 	sims, simSeconds float64
-	nodes            int
+	// nodes is the last answer.
+	nodes int
 }
 
 // Nodes takes the next snapshot and returns the demand.
 func (g *Gauge) Nodes(snap schedule.Snapshot) int {
 	g.measure(snap)
-	wanted := demand(snap, g.steady(snap))
-	// A node that is let go and asked for again costs a boot.
-	if wanted > g.nodes || float64(wanted) < (1-slack)*float64(g.nodes) {
+	wanted := demand(snap, g.nodesForArrivals(snap))
+	// Ignore small falls, because a node that is released and requested again must boot again.
+	if wanted > g.nodes || float64(wanted) < (1-scaleInMargin)*float64(g.nodes) {
 		g.nodes = wanted
 	}
 	return g.nodes
 }
 
+// measure adds what has happened since the last snapshot to the decaying sums.
 func (g *Gauge) measure(snap schedule.Snapshot) {
 	if !g.last.IsZero() {
 		passed := snap.Time.Sub(g.last).Seconds()
-		fade := math.Exp(-passed / rateMemory.Seconds())
-		g.arrivals = fade*g.arrivals + float64(snap.Counters.Admitted-g.counters.Admitted)
-		g.seconds = fade*g.seconds + passed
+		decay := math.Exp(-passed / rateMemory.Seconds())
+		g.arrivals = decay*g.arrivals + float64(snap.Counters.Admitted-g.counters.Admitted)
+		g.seconds = decay*g.seconds + passed
 	}
 	done := float64(snap.Counters.Done - g.counters.Done)
-	fade := math.Exp(-done / sizeMemory)
-	g.sims = fade*g.sims + done
-	g.simSeconds = fade*g.simSeconds + snap.Counters.DoneSeconds - g.counters.DoneSeconds
+	decay := math.Exp(-done / sizeMemory)
+	g.sims = decay*g.sims + done
+	g.simSeconds = decay*g.simSeconds + snap.Counters.DoneSeconds - g.counters.DoneSeconds
 	g.last, g.counters = snap.Time, snap.Counters
 }
 
-// steady is the nodes that keep up with the arrivals and clear the queue, or 0
-// if too few sims have come to call it a stream.
-func (g *Gauge) steady(snap schedule.Snapshot) int {
-	if g.arrivals < stream || g.sims < 1 || snap.Settings.Paused {
+// nodesForArrivals is the nodes that keep up with the arrivals and clear the queue, or 0
+// if too few sims have arrived to estimate a rate.
+func (g *Gauge) nodesForArrivals(snap schedule.Snapshot) int {
+	if g.arrivals < minArrivals || g.sims < 1 || snap.Settings.Paused {
 		return 0
 	}
 	waiting := 0.0
@@ -76,6 +79,6 @@ func (g *Gauge) steady(snap schedule.Snapshot) int {
 			waiting++
 		}
 	}
-	rate := g.arrivals / max(g.seconds, worthANode.Seconds())
-	return int(math.Ceil((headroom*rate + waiting/catchUp.Seconds()) * g.simSeconds / g.sims))
+	rate := g.arrivals / max(g.seconds, minWorkPerNode.Seconds())
+	return int(math.Ceil((headroom*rate + waiting/catchUpTime.Seconds()) * g.simSeconds / g.sims))
 }

@@ -15,7 +15,7 @@ type clock struct {
 }
 
 type timer struct {
-	// at is since the origin: durations compare much faster than times.
+	// at counts from the clock's origin, because durations compare much faster than times.
 	at    time.Duration
 	order uint64
 	run   func()
@@ -24,7 +24,7 @@ type timer struct {
 // Now is the virtual time.
 func (c *clock) Now() time.Time { return c.now }
 
-// After schedules run.
+// After schedules run to be called once d of virtual time has passed.
 func (c *clock) After(d time.Duration, run func()) {
 	c.count++
 	heap.Push(&c.timers, &timer{c.now.Sub(c.origin) + max(d, 0), c.count, run})

@@ -1,6 +1,9 @@
 // Package virtual drives the real decision core on a virtual clock, with a
 // model of Nomad, the nodes and their workers around it. Forecasts and the
 // fleet simulator both run on it.
+//
+// This package is not meant for other programs. It stays importable only because
+// a release exported it.
 package virtual
 
 import (
@@ -17,9 +20,10 @@ type Fleet struct {
 	Core *schedule.Scheduler
 	// Pace is the seconds that a unit of a sim really takes.
 	Pace func(id string) float64
-	// Reports has workers report their progress, and stop when they are told to.
+	// Reports makes workers report their progress, and stop early when they are told to.
 	Reports bool
-	// OnStart hears when a sim's chunk begins to simulate, and OnEnd when a sim has ended. Either may be nil.
+	// OnStart is called when one of a sim's chunks begins to simulate, and OnEnd
+	// when a sim has ended. Either may be nil.
 	OnStart func(id string)
 	OnEnd   func(*sim.Record)
 
@@ -34,14 +38,16 @@ type Fleet struct {
 	urgent, normal []*job
 	// placed are the jobs that hold a slot.
 	placed []*job
-	// wakeup is set while a Tick is scheduled.
-	wakeup bool
+	// tickScheduled is set while a Tick is scheduled.
+	tickScheduled bool
 }
 
-// Usage is in node seconds.
+// Usage is how the pool was used, in node seconds.
 type Usage struct {
+	// Nodes counts all nodes, busy or idle.
 	Nodes float64
-	// The others count only the time in which a chunk waited for a slot.
+	// These count only the time in which some chunk waited for a slot: for all
+	// nodes, and for those on which SimC was at work.
 	NodesWhileWaiting, SimulatingWhileWaiting float64
 }
 
@@ -57,14 +63,15 @@ func (f *Fleet) Nodes() int { return f.nodes }
 // Busy is how many nodes hold a chunk.
 func (f *Fleet) Busy() int { return len(f.placed) }
 
-// Resize sets the size of the pool. Below Busy, nodes go as their chunks end.
+// Resize sets the size of the pool. If that is less than Busy, the extra nodes
+// leave as their chunks end.
 func (f *Fleet) Resize(nodes int) {
 	f.nodes = nodes
 	f.Core.SetPool(sim.Pool{Slots: nodes})
 	f.place()
 }
 
-// Run plays on until the given time, until nothing more happens, or until stop
+// Run advances the clock until the given time, until nothing more happens, or until stop
 // says so. stop may be nil.
 func (f *Fleet) Run(until time.Time, stop func() bool) {
 	for f.decide(); stop == nil || !stop(); f.decide() {
@@ -84,8 +91,8 @@ func (f *Fleet) Run(until time.Time, stop func() bool) {
 // pending is how many chunks wait for a slot in Nomad.
 func (f *Fleet) pending() int { return len(f.urgent) + len(f.normal) }
 
-// decide applies the core's steps until it has nothing more to say. All but
-// the chunks' own work takes no time.
+// decide performs the core's tasks until it returns no more. Tasks take no
+// virtual time: only running a chunk does.
 func (f *Fleet) decide() {
 	for {
 		tasks := f.Core.Decide(f.now).Tasks
@@ -97,9 +104,9 @@ func (f *Fleet) decide() {
 		}
 		f.place()
 	}
-	if f.Reports && len(f.jobs) > 0 && !f.wakeup {
-		f.wakeup = true
-		f.After(schedule.Tick, func() { f.wakeup = false })
+	if f.Reports && len(f.jobs) > 0 && !f.tickScheduled {
+		f.tickScheduled = true
+		f.After(schedule.Tick, func() { f.tickScheduled = false })
 	}
 }
 
@@ -132,8 +139,8 @@ func (f *Fleet) perform(t schedule.Task) {
 	}
 }
 
-// laterRounds stands for all of a race that follows a round, whose real course
-// depends on the samples.
+// laterRounds returns one last round that holds all the work expected after r.
+// The real rounds depend on results, which the model does not have.
 func laterRounds(r sim.Round) sim.Round {
 	pieces := min(max(r.Pieces()/4, 1), int(r.Beyond/sim.StartCost))
 	next := sim.Round{Number: r.Number + 1, Last: true}
@@ -143,14 +150,15 @@ func laterRounds(r sim.Round) sim.Round {
 	return next
 }
 
+// purge removes a job. If it was still running, its slot is free a moment later.
 func (f *Fleet) purge(j *job) {
 	delete(f.jobs, j.id)
-	f.halt(j)
-	j.gone = true
-	if j.slot == 0 {
+	f.stopSimulating(j)
+	j.purged = true
+	if j.slot == noSlotYet {
 		f.urgent, f.normal = without(f.urgent, j), without(f.normal, j)
 	} else if j.outcome == nil {
-		f.After(release, func() { f.free(j) })
+		f.After(releaseDelay, func() { f.free(j) })
 	}
 }
 
@@ -172,7 +180,7 @@ func (f *Fleet) place() {
 		*queue = (*queue)[1:]
 		f.occupy(j)
 		f.Core.Observed(sim.Job{ID: j.id, Attempt: j.Attempt, Phase: sim.JobPlaced}, f.now)
-		f.After(launch, func() { f.begin(j) })
+		f.After(launchDelay, func() { f.begin(j) })
 	}
 }
 
@@ -181,12 +189,13 @@ func (f *Fleet) occupy(j *job) {
 	j.slot = len(f.placed)
 }
 
+// free gives a job's slot, if it holds one, to the next pending job.
 func (f *Fleet) free(j *job) {
-	if j.slot <= 0 {
+	if j.slot == noSlotYet || j.slot == slotFreed {
 		return
 	}
 	last := f.placed[len(f.placed)-1]
 	f.placed[j.slot-1], last.slot = last, j.slot
-	f.placed, j.slot = f.placed[:len(f.placed)-1], -1
+	f.placed, j.slot = f.placed[:len(f.placed)-1], slotFreed
 	f.place()
 }

@@ -7,11 +7,11 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
-// What a chunk costs beside its work, as measured with a real Nomad: from
-// placement to SimC's start, and from its end until the slot is free.
+// The overhead of a chunk, as measured with a real Nomad: from placement until
+// SimC starts, and from its end until the slot is free.
 const (
-	launch  = 150 * time.Millisecond
-	release = 250 * time.Millisecond
+	launchDelay  = 150 * time.Millisecond
+	releaseDelay = 250 * time.Millisecond
 )
 
 const (
@@ -19,19 +19,27 @@ const (
 	reportEvery = time.Second
 )
 
+// The values of job.slot for a job that holds no slot.
+const (
+	noSlotYet = 0
+	slotFreed = -1
+)
+
+// job is one attempt in the model of Nomad, with its worker.
 type job struct {
 	schedule.Order
 	id string
-	// slot is the place in Fleet.placed plus 1: 0 before that, and -1 after.
-	slot    int
+	// slot is the index in Fleet.placed plus 1, or noSlotYet, or slotFreed.
+	slot int
+	// began is when SimC started, and seconds how long it takes to finish.
 	began   time.Time
 	seconds float64
 	outcome *schedule.Outcome
-	// gone is set once the job is purged.
-	gone bool
+	// purged is set once the job has been removed from Nomad.
+	purged bool
 }
 
-func (j *job) running() bool { return !j.gone && j.outcome == nil }
+func (j *job) running() bool { return !j.purged && j.outcome == nil }
 
 func (f *Fleet) newJob(o schedule.Order) *job {
 	j := &job{Order: o, id: o.Attempt.String(), seconds: o.Work.Units(o.Round) * f.Pace(o.Attempt.Sim)}
@@ -39,7 +47,7 @@ func (f *Fleet) newJob(o schedule.Order) *job {
 	return j
 }
 
-// Resume takes up an attempt that is under way.
+// Resume adds an attempt that was already running when the Scheduler was forked.
 func (f *Fleet) Resume(r schedule.Resumed) {
 	j := f.newJob(r.Order)
 	f.occupy(j)
@@ -48,6 +56,7 @@ func (f *Fleet) Resume(r schedule.Resumed) {
 	f.After(sim.Duration(r.Seconds), func() { f.finish(j) })
 }
 
+// begin starts a placed job's SimC.
 func (f *Fleet) begin(j *job) {
 	if !j.running() {
 		return
@@ -73,7 +82,7 @@ func (f *Fleet) begin(j *job) {
 	}
 }
 
-// progress takes a chunk's sets to be of equal length.
+// progress is what the job's worker would report now, if all sets took equally long.
 func (j *job) progress(now time.Time) schedule.Progress {
 	p := schedule.Progress{Baseline: 1, Seconds: now.Sub(j.began).Seconds()}
 	all, baseline := j.Work.Units(j.Round), j.Work.BaselineUnits()
@@ -89,6 +98,7 @@ func (f *Fleet) finish(j *job) {
 	f.upload(j, &schedule.Outcome{Ending: schedule.Finished, Baseline: j.Work.Baseline != nil, Simulated: j.Work.Span, Seconds: j.seconds})
 }
 
+// interrupt stops a job early, with the sets that it has finished as its result.
 func (f *Fleet) interrupt(j *job) {
 	o := &schedule.Outcome{Ending: schedule.Interrupted}
 	if !j.began.IsZero() {
@@ -98,8 +108,8 @@ func (f *Fleet) interrupt(j *job) {
 	f.upload(j, o)
 }
 
-// halt notes that a job's SimC is about to stop, if it runs.
-func (f *Fleet) halt(j *job) {
+// stopSimulating takes a job that is about to end out of the count of simulating nodes.
+func (f *Fleet) stopSimulating(j *job) {
 	if j.running() && !j.began.IsZero() {
 		f.simulating--
 	}
@@ -107,10 +117,10 @@ func (f *Fleet) halt(j *job) {
 
 func (f *Fleet) upload(j *job, o *schedule.Outcome) {
 	if j.running() {
-		f.halt(j)
+		f.stopSimulating(j)
 		j.outcome = o
 		f.Core.Uploaded(j.Attempt, f.now)
-		f.After(release, func() { f.free(j) })
+		f.After(releaseDelay, func() { f.free(j) })
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 const (
 	day      = 24 * time.Hour
 	peakHour = 20*time.Hour + 30*time.Minute
-	// rushRamp is how quickly a rush arrives.
+	// rushRamp is the time that a rush takes to reach its full rate.
 	rushRamp = time.Minute
 )
 
@@ -98,23 +98,24 @@ func (l Load) Rate() func(at time.Duration) float64 {
 	}
 }
 
-// arrival is a sim as it is really, which the scheduler has to find out.
+// arrival is a generated sim. Its kind gives its true duration, which the
+// scheduler is not told and has to measure.
 type arrival struct {
 	number  int
 	at      time.Duration
 	kind    int
 	premium bool
 	user    int
-	// iterations of each set. Classes and fights differ in speed, so this is
-	// all that a sim's size tells of its time.
+	// iterations is for each set. It varies at random among sims of one duration,
+	// because classes and fights differ in speed.
 	iterations int
 }
 
-// arrivals yields the same Poisson process for the same load.
+// arrivals yields the load's sims as a Poisson process. The same load always gives the same sims.
 func (l Load) arrivals() iter.Seq[arrival] {
 	const (
 		typicalPace = 0.001 // seconds an iteration
-		paceSpread  = 0.5   // of its logarithm
+		paceSpread  = 0.5   // the standard deviation of the pace's logarithm
 		simsPerUser = 5
 	)
 	return func(yield func(arrival) bool) {

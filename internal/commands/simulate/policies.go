@@ -25,8 +25,9 @@ func QueueLength(simsPerNode float64) Policy {
 }
 
 // DemandAndCalendar is simfleet's policy: the larger of the dispatcher's demand
-// and a calendar. For each of the load's rushes, that asks for the work expected
-// at its start, lead ahead of it. The policy serves one run.
+// and a calendar. From lead before each of the load's rushes until its end, the
+// calendar asks for enough nodes to keep up with it. The policy has state, so
+// each run needs its own.
 func DemandAndCalendar(l Load, lead time.Duration) Policy {
 	var gauge forecast.Gauge
 	rate, usual := l.Rate(), 0.0

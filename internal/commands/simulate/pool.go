@@ -23,7 +23,7 @@ type Pool struct {
 	LossPerHour float64
 }
 
-// boot is nodes on their way.
+// boot is a batch of nodes that were requested together and are still starting.
 type boot struct{ nodes int }
 
 func (r *run) startPool() {
@@ -44,6 +44,7 @@ func (r *run) sample() {
 	r.fleet.After(sampleEvery, r.sample)
 }
 
+// reclaim lets the cloud take nodes at random, at the rate of LossPerHour.
 func (r *run) reclaim() {
 	chance := r.Pool.LossPerHour * evaluateEvery.Hours()
 	for node := r.fleet.Nodes() - 1; node >= 0 && chance > 0; node-- {
@@ -57,7 +58,8 @@ func (r *run) reclaim() {
 	}
 }
 
-// scale starts nodes, or lets go of some: those that are booting first, and busy ones as their chunks end.
+// scale starts or releases nodes to reach the wanted number. Booting nodes are
+// released first, and busy ones only when their chunks end.
 func (r *run) scale(wanted int) {
 	missing := wanted - r.fleet.Nodes()
 	for _, b := range r.booting {

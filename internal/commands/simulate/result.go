@@ -83,7 +83,7 @@ func (r Result) Sims() (n int) {
 	return n
 }
 
-// NodeHours is all that is paid for.
+// NodeHours is the node time that is paid for, booting included.
 func (r Result) NodeHours() float64 { return r.Usage.Nodes/time.Hour.Seconds() + r.BootHours }
 
 // Predicted adds up the predictions for all kinds.

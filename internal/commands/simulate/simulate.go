@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// nodeNoise is the deviation of a chunk's speed from its sim's.
+	// nodeNoise is the standard deviation of a chunk's pace, as a fraction of its sim's.
 	nodeNoise = 0.05
 	// predictAfter is when a sim's prediction is taken, counted from its start:
 	// the dispatcher's first forecast after the worker's first report.
@@ -31,7 +31,8 @@ type Scenario struct {
 	// FirstComeFirstServed replaces tiers and fair shares with the order of arrival.
 	FirstComeFirstServed bool
 	Pool                 Pool
-	// PredictOneIn checks the forecast for one in so many sims, or none if 0. Each check plays the whole queue out.
+	// PredictOneIn checks the forecast for one in so many sims, or none if 0. Each
+	// check simulates the whole queue, so checking all would be slow.
 	PredictOneIn int
 }
 
@@ -42,16 +43,19 @@ type run struct {
 	fleet    *virtual.Fleet
 	random   *rand.Rand
 	kinds    []Kind
-	live     map[string]*followed
+	sims     map[string]*trackedSim
 	result   Result
 	// arriving is false once the load's last sim has come.
 	arriving bool
 	booting  []*boot
 }
 
-type followed struct {
+// trackedSim is an accepted sim that has not ended.
+type trackedSim struct {
 	arrival
-	pace               float64
+	// pace is the seconds that a unit really takes.
+	pace float64
+	// started is when its first chunk began, and predicted its forecast finish, if one was taken.
 	started, predicted time.Time
 }
 
@@ -65,21 +69,21 @@ func Run(ctx context.Context, s Scenario) (Result, error) {
 	from, _ := s.Load.span()
 	r := &run{
 		Scenario: s, midnight: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), random: rand.New(rand.NewPCG(s.Load.Seed, 2)),
-		kinds: Kinds(), live: map[string]*followed{}, arriving: true,
+		kinds: Kinds(), sims: map[string]*trackedSim{}, arriving: true,
 	}
 	r.result = newResult(s.Settings, len(r.kinds))
 	r.fleet = virtual.New(core, r.midnight.Add(from))
 	r.fleet.Reports, r.fleet.OnStart, r.fleet.OnEnd = true, r.started, r.ended
-	r.fleet.Pace = func(id string) float64 { return r.live[id].pace * (1 + nodeNoise*r.random.NormFloat64()) }
+	r.fleet.Pace = func(id string) float64 { return r.sims[id].pace * (1 + nodeNoise*r.random.NormFloat64()) }
 
 	next, stop := iter.Pull(s.Load.arrivals())
 	defer stop()
-	r.await(next)
+	r.scheduleArrival(next)
 	r.startPool()
 	steps := 0
 	r.fleet.Run(r.midnight.AddDate(1, 0, 0), func() bool {
 		steps++
-		return !r.arriving && len(r.live) == 0 || steps%4096 == 0 && ctx.Err() != nil
+		return !r.arriving && len(r.sims) == 0 || steps%4096 == 0 && ctx.Err() != nil
 	})
 	r.result.Usage, r.result.Counters = r.fleet.Usage, core.Counters()
 	return r.result, ctx.Err()
@@ -87,13 +91,13 @@ func Run(ctx context.Context, s Scenario) (Result, error) {
 
 func (r *run) timeOfDay() time.Duration { return r.fleet.Now().Sub(r.midnight) }
 
-// await schedules the next arrival.
-func (r *run) await(next func() (arrival, bool)) {
+// scheduleArrival schedules the next arrival.
+func (r *run) scheduleArrival(next func() (arrival, bool)) {
 	a, ok := next()
 	if r.arriving = ok; ok {
 		r.fleet.After(a.at-r.timeOfDay(), func() {
 			r.submit(a)
-			r.await(next)
+			r.scheduleArrival(next)
 		})
 	}
 }
@@ -110,12 +114,12 @@ func (r *run) submit(a arrival) {
 		return
 	}
 	r.result.WorkHours += kind.Alone.Hours()
-	r.live[record.ID] = &followed{arrival: a, pace: kind.Alone.Seconds() / record.UnitsLeft()}
+	r.sims[record.ID] = &trackedSim{arrival: a, pace: kind.Alone.Seconds() / record.UnitsLeft()}
 	r.fleet.Core.Admit(record)
 }
 
 func (r *run) started(id string) {
-	f := r.live[id]
+	f := r.sims[id]
 	if !f.started.IsZero() {
 		return
 	}
@@ -126,8 +130,8 @@ func (r *run) started(id string) {
 }
 
 func (r *run) ended(record *sim.Record) {
-	f := r.live[record.ID]
-	delete(r.live, record.ID)
+	f := r.sims[record.ID]
+	delete(r.sims, record.ID)
 	tier, _ := r.Settings.Tier(record.Options.Tier)
 	wait := f.started.Sub(record.Submitted)
 	r.result.tier(tier.Name).add(wait, wait <= tier.StartGoal, record.Ended.Sub(record.Submitted) <= tier.Deadline(r.kinds[f.kind].Alone))
