@@ -2,7 +2,8 @@ package merger
 
 import "iter"
 
-// blockSize is how many sets the page parses at once. It needs one block to open, however many there are.
+// blockSize is how many sets the page parses at once. The page opens after parsing the first block, so a large
+// report opens as fast as a small one.
 const blockSize = 1000
 
 // The bits of a block's Flags. page/sets.js reads them.
@@ -11,8 +12,9 @@ const (
 	flagSidegrade
 )
 
-// block is a stretch of the page's list, by column, which spares each set its keys. The ranked sets come first
-// and have figures. The failed ones follow, and have Failures instead.
+// block is up to blockSize consecutive sets of the page's list. It is stored by column, so that the JSON keys
+// are not repeated for each set. Ranked sets come first and have figures. Failed sets follow, and have
+// Failures instead.
 type block struct {
 	Names []string `json:"names"`
 	// Options are indexes into Lines, since sets mostly combine the same few items.
@@ -35,7 +37,7 @@ type block struct {
 // blocks yields the ranking and then the failed sets. Every block but the last is full.
 func (r *Result) blocks() iter.Seq[*block] {
 	return func(yield func(*block) bool) {
-		base, failedIndex := r.head().Baseline, r.failedIndexes()
+		base, failedIndex := r.emptySummary().Baseline, r.failedIndexes()
 		total := len(r.ranking) + len(r.failed)
 		for start := 0; start < total; start += blockSize {
 			b := &block{lineIndex: map[string]int{}}
@@ -55,7 +57,7 @@ func (r *Result) blocks() iter.Seq[*block] {
 	}
 }
 
-// noSet is the index of a failed set that the sim does not name.
+// noSet is the index of a failed set whose name is not in Sim.Names.
 const noSet = -1
 
 func (r *Result) failedIndexes() map[string]int {
@@ -98,7 +100,7 @@ func (b *block) addRanked(row Row, options iter.Seq[[]byte]) {
 
 func (b *block) addFailed(f FailedSet, options iter.Seq[[]byte]) {
 	b.add(f.Name, options)
-	b.Failures = append(b.Failures, clip(f.Error))
+	b.Failures = append(b.Failures, truncate(f.Error))
 }
 
 func (b *block) add(name string, options iter.Seq[[]byte]) {

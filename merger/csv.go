@@ -10,13 +10,13 @@ import (
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
-// csvHeader is Raidbots'. Its columns say dps whatever the sim's metric is.
+// csvHeader matches the CSV of Raidbots, so its columns say dps whatever the sim's metric is.
 const csvHeader = "name,dps_mean,dps_min,dps_max,dps_std_dev,dps_mean_std_dev"
 
 // WriteCSV writes data.csv: the baseline under the actor's name, then the sets, best first.
 // If the report lacks the metric for the baseline, that row has a name and empty cells.
 func (r *Result) WriteCSV(w io.Writer) error {
-	out := bufio.NewWriterSize(w, 64<<10)
+	out := bufio.NewWriterSize(w, writeBufferSize)
 	printf(out, "%s\n", csvHeader)
 	base := r.baseline.Report
 	if figures, known := base.BaselineFigures(r.sim.Metric); known {
@@ -38,8 +38,9 @@ func printRecord(out *bufio.Writer, name string, f report.Figures) {
 	_, _ = out.Write(append(line, '\n')) // out keeps the error for Flush
 }
 
-// textCell puts an apostrophe before a name that a spreadsheet would evaluate, also after trimming it.
-// Unlike encoding/csv it quotes semicolons and tabs, at which a spreadsheet may start a cell too.
+// textCell makes a name safe as a CSV cell. If a spreadsheet would take the name for a formula, even after
+// trimming it, an apostrophe goes first. Unlike encoding/csv, it also quotes semicolons and tabs, which some
+// spreadsheets treat as separators.
 func textCell(name string) string {
 	trimmed := strings.TrimLeftFunc(name, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
 	if strings.IndexAny(trimmed, "=+-@＝＋－＠") == 0 || strings.IndexAny(name, "\t\r") == 0 {

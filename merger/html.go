@@ -30,8 +30,8 @@ var (
 	// The scripts become one module, so each sees the names of those before it.
 	pageScript = concatenate("text.js", "sets.js", "list.js", "chart.js", "details.js", "ranking.js", "overview.js")
 
-	// inScript leaves no "<" in JSON, so that no text can end its script element or open a comment in it.
-	inScript = json.JoinOptions(jsontext.EscapeForHTML(true), jsontext.AllowInvalidUTF8(true))
+	// scriptSafeJSON escapes "<", so that no user's text can close the script element or open a comment in it.
+	scriptSafeJSON = json.JoinOptions(jsontext.EscapeForHTML(true), jsontext.AllowInvalidUTF8(true))
 )
 
 func concatenate(names ...string) string {
@@ -46,8 +46,8 @@ func concatenate(names ...string) string {
 	return string(all)
 }
 
-// frame is what the page's template needs.
-type frame struct {
+// pageData is what the page's template needs.
+type pageData struct {
 	ID         string
 	StandIn    bool
 	Style      template.CSS
@@ -55,7 +55,7 @@ type frame struct {
 	ScriptHash string
 }
 
-// overview is all that the page's script knows without reading a block.
+// overview is the data that the page needs apart from the sets, which are in blocks.
 type overview struct {
 	Summary     Summary         `json:"summary"`
 	Spread      *report.Figures `json:"spread,omitzero"` // of the baseline
@@ -72,9 +72,9 @@ type overview struct {
 
 // WriteHTML writes index.html: a page that needs no other file, with the sets as data that its script draws.
 func (r *Result) WriteHTML(w io.Writer) error {
-	out := bufio.NewWriterSize(w, 64<<10)
+	out := bufio.NewWriterSize(w, writeBufferSize)
 	hash := sha256.Sum256([]byte(pageScript))
-	err := pageTemplate.Execute(out, frame{
+	err := pageTemplate.Execute(out, pageData{
 		ID:         r.sim.ID,
 		StandIn:    slices.ContainsFunc(r.builds, func(build string) bool { return strings.HasPrefix(build, standInBuild) }),
 		Style:      template.CSS(pageStyle),
@@ -99,7 +99,7 @@ func (r *Result) WriteHTML(w io.Writer) error {
 
 func writeData[T block | overview](out *bufio.Writer, class string, data *T) error {
 	printf(out, `<script type="application/json" class="%s">`, class)
-	err := json.MarshalWrite(out, data, inScript)
+	err := json.MarshalWrite(out, data, scriptSafeJSON)
 	printf(out, "</script>\n")
 	return err
 }

@@ -16,6 +16,7 @@ const (
 	formatVersion = 1
 )
 
+// additions is what simfleet adds to the top level of SimC's report, under additionsKey.
 type additions struct {
 	Version     int            `json:"version"`
 	ID          string         `json:"id"`
@@ -33,6 +34,7 @@ type raceAdditions struct {
 	Rounds      []round `json:"rounds"`
 }
 
+// setAdditions is what simfleet adds to a set's entry, under additionsKey.
 type setAdditions struct {
 	standing
 	Build string `json:"build,omitzero"`

@@ -1,5 +1,7 @@
 // Package merger turns the reports of a sim's chunks into the report that one SimC process would have written,
 // and writes it as the result files. It does no I/O of its own.
+//
+// It is not meant for other programs, and stays importable only because a release exported it.
 package merger
 
 import (
@@ -22,7 +24,8 @@ type Sim struct {
 	Player int
 	// Names has the user's name for each set index.
 	Names []string
-	// Options yields the lines of a set's options, each valid until the next. Without it, the page shows none.
+	// Options yields a set's option lines. Each is valid only until the next is yielded. If Options is nil, the
+	// page shows no options.
 	Options func(set int) iter.Seq[[]byte]
 	// Deterministic says that the pieces of a set repeat the same samples, and so must not be pooled.
 	Deterministic bool
@@ -50,7 +53,8 @@ type Chunk struct {
 	Report        *report.Report
 	// Baseline says that the report holds the full baseline.
 	Baseline bool
-	// Sets maps a label in the report to a set index. Only these count. A label that the report lacks is ignored.
+	// Sets maps a set's label in the report to its index in Sim.Names. Sets of the report that it does not list
+	// are ignored, and so are labels that the report lacks.
 	Sets map[string]int
 	// Log is SimC's standard output. Only the baseline chunk's is used.
 	Log string
@@ -63,7 +67,7 @@ type Merger struct {
 	pieces   [][]piece // by set index
 	baseline *Chunk
 	failed   []FailedSet
-	logs     map[report.Log]position // where each entry first stands
+	logs     map[report.Log]position // where each entry first appears
 }
 
 type chunkID struct{ number, round int }
@@ -83,7 +87,7 @@ func (p position) compare(other position) int {
 	return cmp.Or(p.chunk.id.compare(other.chunk.id), cmp.Compare(p.index, other.index))
 }
 
-// chunkRecord is what remains of a chunk besides its sets.
+// chunkRecord is what the merger keeps of a chunk besides its sets.
 type chunkRecord struct {
 	id          chunkID
 	build       string
@@ -131,7 +135,7 @@ func (m *Merger) Add(c Chunk) error {
 	}
 	for i, entry := range c.Report.Logs {
 		if entry.Interruption() {
-			continue // True of the chunk, but not of the sim.
+			continue // The chunk was interrupted, but the sim as a whole was not.
 		}
 		at := position{record, i}
 		if first, seen := m.logs[entry]; !seen || at.compare(first) < 0 {

@@ -8,7 +8,8 @@ import (
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
-// sidegradeWidth is how close to the winner a sidegrade is, in final errors.
+// sidegradeWidth is how far from the winner's mean a sidegrade may be, as a multiple of the race's final
+// error.
 const sidegradeWidth = 2
 
 // standing is how a set fared in a race. It is zero in a plain sim.
@@ -61,8 +62,8 @@ func rank(sim Sim, sets []*rankedSet) {
 	}
 }
 
-// markSidegrades marks the sets that are as good as the winner. A set whose own error is wider than the band
-// is near the winner by chance as likely as not, and is not marked.
+// markSidegrades marks the sets whose means are so close to the winner's that they count as equally good. A
+// set whose own error is wider than that band may be close by chance, and is not marked.
 func markSidegrades(ranked []*rankedSet, targetError float64) {
 	best := ranked[0].set.Sample
 	finalError := cmp.Or(math.Abs(best.Mean)*targetError/100, best.Error())
@@ -73,7 +74,8 @@ func markSidegrades(ranked []*rankedSet, targetError float64) {
 	}
 }
 
-// rounds is nil for a plain sim. It relies on nothing but the pieces, so it counts work on failed sets too.
+// rounds sums up the work of each round of a race, including that on sets which later failed. It returns nil
+// for a sim that is not a race.
 func (m *Merger) rounds() []round {
 	if m.sim.Race == nil {
 		return nil
@@ -82,24 +84,24 @@ func (m *Merger) rounds() []round {
 	for i := range rounds {
 		rounds[i].Round = i + 1
 	}
-	numbered := func(n int) *round {
+	roundNumbered := func(n int) *round {
 		if n < 1 || n > len(rounds) {
 			return &round{} // Work outside the race, such as a baseline on its own.
 		}
 		return &rounds[n-1]
 	}
 	for id := range m.chunks {
-		numbered(id.round).Chunks++
+		roundNumbered(id.round).Chunks++
 	}
 	for index, pieces := range m.pieces {
-		numbered(m.sim.Race.Eliminated[index]).Eliminated++
+		roundNumbered(m.sim.Race.Eliminated[index]).Eliminated++
 		var seen []int
 		for _, p := range pieces {
 			n := p.at.chunk.id.round
-			numbered(n).Iterations += p.set.Iterations
+			roundNumbered(n).Iterations += p.set.Iterations
 			if !slices.Contains(seen, n) {
 				seen = append(seen, n)
-				numbered(n).Sets++
+				roundNumbered(n).Sets++
 			}
 		}
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
+// writeBufferSize is the buffer through which a result file is written.
+const writeBufferSize = 64 << 10
+
 // Result is a merged sim. It does not change, and its methods may run concurrently.
 type Result struct {
 	sim      Sim
@@ -34,7 +37,7 @@ type rankedSet struct {
 	index int
 	name  string
 	set   report.Set
-	// build is set only if the sim ran on several.
+	// build names the SimC builds that ran the set. It is empty unless the sim ran on more than one.
 	build string
 	standing
 }
@@ -80,13 +83,13 @@ func (m *Merger) Finish() (*Result, error) {
 	rank(m.sim, r.ranking)
 	r.rounds = m.rounds()
 	r.warnings = warnings(r.builds, m.sim.Warnings)
-	pack(r.ranking) // last, when the pieces are no longer needed
+	packInOrder(r.ranking) // last, when the pieces are no longer needed
 	return r, nil
 }
 
-// pack lays the sets and their names out in the order of the ranking. Every result file walks it, and would
-// otherwise miss the processor's cache at each set of a large sim.
-func pack(ranked []*rankedSet) {
+// packInOrder copies the sets and their names into memory in ranking order. Every result file reads them in
+// that order, and in a large sim would otherwise miss the processor's cache at each set.
+func packInOrder(ranked []*rankedSet) {
 	packed := make([]rankedSet, len(ranked))
 	for i, s := range ranked {
 		packed[i], ranked[i] = *s, &packed[i]
@@ -118,6 +121,7 @@ func (m *Merger) addUpChunks(r *Result) {
 	r.logs = slices.SortedFunc(maps.Keys(m.logs), func(a, b report.Log) int { return m.logs[a].compare(m.logs[b]) })
 }
 
+// mergeSet pools the pieces of one set. With mixedBuilds it also records which builds ran them.
 func (m *Merger) mergeSet(index int, mixedBuilds bool) (*rankedSet, error) {
 	pieces := m.pieces[index]
 	slices.SortFunc(pieces, func(a, b piece) int { return a.at.compare(b.at) })

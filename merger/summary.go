@@ -22,23 +22,23 @@ type FailedSet = ranking.FailedSet
 
 // Summary returns the result with at most top rows, and with very long names and errors cut short.
 func (r *Result) Summary(top int) Summary {
-	s := r.head()
+	s := r.emptySummary()
 	if s.Baseline != nil {
-		s.Baseline.Name = clip(s.Baseline.Name)
+		s.Baseline.Name = truncate(s.Baseline.Name)
 	}
 	for _, set := range r.ranking[:min(max(top, 0), len(r.ranking))] {
 		row := r.row(set, s.Baseline)
-		row.Name = clip(row.Name)
+		row.Name = truncate(row.Name)
 		s.Top = append(s.Top, row)
 	}
 	for _, f := range r.failed[:min(maxSummaryFailures, len(r.failed))] {
-		s.Failed = append(s.Failed, FailedSet{Name: clip(f.Name), Error: clip(f.Error)})
+		s.Failed = append(s.Failed, FailedSet{Name: truncate(f.Name), Error: truncate(f.Error)})
 	}
 	return s
 }
 
-// head is a Summary with no rows and no failed sets listed.
-func (r *Result) head() Summary {
+// emptySummary is a Summary with no rows and no failed sets listed.
+func (r *Result) emptySummary() Summary {
 	s := Summary{
 		Metric:        r.sim.Metric,
 		LowerIsBetter: report.LowerIsBetter(r.sim.Metric),
@@ -50,18 +50,18 @@ func (r *Result) head() Summary {
 	}
 	base := r.baseline.Report
 	if sample, known := base.Baseline(r.sim.Metric); known {
-		row := measured(base.Actor(), sample, base.Iterations)
+		row := newRow(base.Actor(), sample, base.Iterations)
 		s.Baseline = &row
 	}
 	return s
 }
 
-func measured(name string, sample stats.Sample, iterations int) Row {
+func newRow(name string, sample stats.Sample, iterations int) Row {
 	return Row{Name: name, Mean: sample.Mean, Error: sample.Error(), Iterations: iterations}
 }
 
 func (r *Result) row(s *rankedSet, base *Row) Row {
-	row := measured(s.name, s.set.Sample, s.set.Iterations)
+	row := newRow(s.name, s.set.Sample, s.set.Iterations)
 	row.Round, row.Eliminated, row.Sidegrade = s.Round, s.Eliminated, s.Sidegrade
 	if !ranking.HasGains(base) {
 		return row

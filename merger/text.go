@@ -17,12 +17,12 @@ var chunkSetList = regexp.MustCompile(`(?m)\n*^Profilesets \(.*\):$(?:\n +\S+ : 
 // WriteText writes output.txt: SimC's text for the baseline chunk, then the whole ranking, every failed set and
 // the warnings. SimC's own list of sets is left out, because it has that chunk's sets only.
 func (r *Result) WriteText(w io.Writer) error {
-	out := bufio.NewWriterSize(w, 64<<10)
+	out := bufio.NewWriterSize(w, writeBufferSize)
 	if log := strings.TrimRight(chunkSetList.ReplaceAllString(r.baseline.Log, ""), "\n"); log != "" {
 		printLog(out, log)
 		printf(out, "\n")
 	}
-	s := r.head()
+	s := r.emptySummary()
 	s.Failed = r.failed
 	return ranking.WriteTable(out, s, func(yield func(Row) bool) {
 		for _, set := range r.ranking {
@@ -38,7 +38,8 @@ func printf(out *bufio.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintf(out, format, args...)
 }
 
-// printLog keeps SimC's lines and tabs. Any other control character came from the input.
+// printLog writes SimC's output with control characters made printable, since they can only come from the
+// user's input. SimC's own line ends and tabs stay.
 func printLog(out *bufio.Writer, log string) {
 	for line := range strings.SplitSeq(log, "\n") {
 		fields := strings.Split(line, "\t")

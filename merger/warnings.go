@@ -11,18 +11,19 @@ const (
 	maxTextSize = 1000 // bytes of one name, error or warning in a Summary
 )
 
-// warnings lists each given warning once, in order and within bounds, after the one about mixed builds.
+// warnings returns the given warnings in order, without repeats, and limited in number and size. If the sim
+// ran on several builds, a warning about that comes first.
 func warnings(builds, given []string) []string {
 	list := []string{}
 	if len(builds) > 1 {
-		list = append(list, clip(fmt.Sprintf(
+		list = append(list, truncate(fmt.Sprintf(
 			"This sim ran on %d different SimC builds, so its results may not be comparable. Run it again once all nodes have the same build. The builds: %s.",
 			len(builds), strings.Join(builds, "; "))))
 	}
 	seen := map[string]bool{"": true}
 	omitted := 0
 	for _, warning := range given {
-		warning = clip(strings.TrimSpace(warning))
+		warning = truncate(strings.TrimSpace(warning))
 		switch {
 		case seen[warning]:
 		case len(list) < maxWarnings:
@@ -38,7 +39,8 @@ func warnings(builds, given []string) []string {
 	return list
 }
 
-func clip(text string) string {
+// truncate cuts text to maxTextSize bytes, and marks the cut.
+func truncate(text string) string {
 	if len(text) <= maxTextSize {
 		return text
 	}

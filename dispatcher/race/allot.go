@@ -6,26 +6,27 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
-// allot gives each leader and rival its iterations for the next round.
+// allot plans the round that follows the given number of finished ones: it gives each front-runner and rival
+// its iterations.
 func (f *field) allot(finished int) Round {
 	// A race that drags on takes ever larger steps, so that it ends by itself.
-	haste := math.Pow(2, float64(max(finished-hasteAfter, 0)))
+	speedUp := math.Pow(2, float64(max(finished-speedUpAfterRounds, 0)))
 	var next Round
-	deepest := 0.0
+	mostRivalSamples := 0.0
 	for _, e := range f.rivals {
-		samples := f.rivalSamples(e, haste)
-		deepest = max(deepest, samples)
-		piece := f.piece(e, samples, haste)
+		samples := f.rivalSamples(e, speedUp)
+		mostRivalSamples = max(mostRivalSamples, samples)
+		piece := f.piece(e, samples, speedUp)
 		next.Pieces = append(next.Pieces, piece)
-		// Rivals thin out about as fast as their runs grow.
+		// The number of rivals shrinks about as fast as their runs grow, so expect as much work again.
 		next.Beyond += float64(piece.Iterations + sim.StartCost)
 	}
-	for _, e := range f.leaders {
+	for _, e := range f.frontRunners {
 		t := f.tallies[e.set]
 		if f.done(t) {
 			continue
 		}
-		piece := f.piece(e, f.leaderSamples(e, deepest, haste), haste)
+		piece := f.piece(e, f.frontRunnerSamples(e, mostRivalSamples, speedUp), speedUp)
 		next.Pieces = append(next.Pieces, piece)
 		final := min(f.finalSamples(e.score, e.deviation), float64(f.MaxIterations))
 		next.Beyond += max(final-float64(t.Sample.N+piece.Iterations), 0)
@@ -33,68 +34,69 @@ func (f *field) allot(finished int) Round {
 	return next
 }
 
-// rivalSamples is how many samples a rival should have after the round: enough
-// to drop it if its gap stays as it is. A gap from few samples is too vague to
-// stake much on, so growth is bounded.
-func (f *field) rivalSamples(e estimate, haste float64) float64 {
+// rivalSamples is how many samples a rival should have after the round: enough to drop it if its gap to the
+// bar stays as it is. A gap measured from few samples is unreliable, so the growth in one round is bounded.
+func (f *field) rivalSamples(e estimate, speedUp float64) float64 {
 	n := float64(f.tallies[e.set].Sample.N)
-	most := max(n*mostGrowth, n+firstStep) * haste
-	least := max(n*leastGrowth, n+sim.StartCost) * haste
+	most := max(n*maxRivalGrowth, n+earlyRivalStep) * speedUp
+	least := max(n*minRivalGrowth, n+sim.StartCost) * speedUp
 	if f.Deterministic {
-		least, most = 2*least, 2*most // every run starts from nothing
+		least, most = 2*least, 2*most // each run repeats the earlier samples, so take fewer, larger steps
 	}
 	gap := f.bar - e.score
 	if gap <= 0 {
 		return most
 	}
-	return min(max(aim*square(confidence*e.deviation/gap), least), most)
+	return min(max(gapDiscount*square(confidence*e.deviation/gap), least), most)
 }
 
-// leaderSamples keeps a leader ahead of its deepest rival: a sharper bar drops
-// rivals sooner, and a winner needs those samples anyway. A leader that no
-// rival can reach goes straight to the final error.
-func (f *field) leaderSamples(e estimate, deepest, haste float64) float64 {
+// frontRunnerSamples is how many samples a front-runner should have after the round. It stays ahead of every
+// rival, because a more precise bar drops rivals sooner and a winner needs those samples anyway. With no rival
+// left, it heads for the final error in large steps.
+func (f *field) frontRunnerSamples(e estimate, mostRivalSamples, speedUp float64) float64 {
 	n := float64(f.tallies[e.set].Sample.N)
 	if len(f.rivals) == 0 {
-		return max(n*sprint, fewestFinal) * haste
+		return max(n*unrivalledGrowth, minFinalSamples) * speedUp
 	}
-	return max(lead*deepest, n*leaderGrowth*haste)
+	return max(frontRunnerLead*mostRivalSamples, n*minFrontRunnerGrowth*speedUp)
 }
 
 // piece is the run that brings a set to that many samples, or to the final
 // error if that comes first.
-func (f *field) piece(e estimate, samples, haste float64) Piece {
+func (f *field) piece(e estimate, samples, speedUp float64) Piece {
 	t := f.tallies[e.set]
-	ask := leaderGrowth * float64(t.Iterations) // until a run is long enough to show a deviation
+	iterations := minFrontRunnerGrowth * float64(t.Iterations) // for a set whose runs were too short to give a deviation
 	if e.known {
-		ask = min(samples, f.approach(e, haste)) + float64(max(t.Iterations-t.Sample.N, 1))
+		// SimC discards one iteration on each thread, so add as many as it has discarded so far.
+		iterations = min(samples, f.sampleLimit(e, speedUp)) + float64(max(t.Iterations-t.Sample.N, 1))
 		if !f.Deterministic {
-			ask -= float64(t.Sample.N)
+			iterations -= float64(t.Sample.N)
 		}
 	}
 	if t.Sample.N > 1 && t.Sample.M2 == 0 {
-		ask = max(ask, constantAfter)
+		iterations = max(iterations, minConstantRun)
 	}
-	return Piece{Set: e.set, Iterations: int(min(math.Ceil(ask), float64(f.allowance(t))))}
+	return Piece{Set: e.set, Iterations: int(min(math.Ceil(iterations), float64(f.iterationsLeft(t))))}
 }
 
-// approach is the most samples that a set should have after its next run. How
-// many reach the final error depends on a deviation that is still being
-// measured. While that doubt is large the run stops short, and once it is small
-// the run goes past, so that neither many iterations nor many rounds are lost.
-func (f *field) approach(e estimate, haste float64) float64 {
+// sampleLimit is the most samples that a set should have after its next run. The number that reaches the final
+// error depends on the set's deviation, which is itself an estimate. While that number is very uncertain the
+// run stops short of it, to waste no iterations. Once it is nearly certain the run goes a little past it, to
+// save a round.
+func (f *field) sampleLimit(e estimate, speedUp float64) float64 {
 	n := float64(f.tallies[e.set].Sample.N)
 	final := max(f.finalSamples(e.score, e.deviation), n+1)
 	missing := final - n
-	doubt := 2 * math.Sqrt(2*missing*(1+missing/n))
-	if f.Deterministic || doubt <= max(overshoot*final, fewestFinal)*haste {
-		return final + doubt*haste
+	// Two standard errors of the number of missing samples.
+	uncertainty := 2 * math.Sqrt(2*missing*(1+missing/n))
+	if f.Deterministic || uncertainty <= max(maxOvershoot*final, minFinalSamples)*speedUp {
+		return final + uncertainty*speedUp
 	}
-	return n + max(missing-doubt, missing/2)
+	return n + max(missing-uncertainty, missing/2)
 }
 
-// allowance is the most iterations that a set's next run may have.
-func (r Rules) allowance(t Tally) int {
+// iterationsLeft is the most iterations that a set's next run may have.
+func (r Rules) iterationsLeft(t Tally) int {
 	if r.Deterministic {
 		return r.MaxIterations
 	}

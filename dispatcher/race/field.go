@@ -6,16 +6,16 @@ import (
 	"slices"
 )
 
-// field is the standing of all sets at the end of a round.
+// field is all the sets in the race, as they stand at the end of a round.
 type field struct {
 	Rules
 	tallies []Tally
 	prior   prior
-	// leaders are the Top sets with the highest scores.
-	leaders []estimate
-	// rivals are the other sets that may yet beat a leader, and can still run.
+	// frontRunners are the Top sets with the highest scores.
+	frontRunners []estimate
+	// rivals are the other sets that may yet beat a front-runner, and can still run.
 	rivals []estimate
-	// bar is the score that a rival must be able to reach: the lowest leader's
+	// bar is the score that a rival must be able to reach: the lowest front-runner's
 	// score plus the final error, within which sets count as tied.
 	bar float64
 }
@@ -23,15 +23,15 @@ type field struct {
 // estimate is what is believed about one set. Higher scores are better.
 type estimate struct {
 	set int
-	// known is false while the set has no usable deviation. It cannot be
-	// dropped then.
+	// known is false while the set has no usable deviation. Such a set cannot be dropped.
 	known            bool
 	score, deviation float64
-	// reach is the highest plausible true score.
-	reach float64
+	// upperBound is the highest true score that is still plausible.
+	upperBound float64
 }
 
-func (r Rules) survey(tallies []Tally) *field {
+// assess estimates every set that has not failed, and picks the front-runners and their rivals.
+func (r Rules) assess(tallies []Tally) *field {
 	f := &field{Rules: r, tallies: tallies, prior: fitPrior(tallies), bar: math.Inf(-1)}
 	all := make([]estimate, 0, len(tallies))
 	for set, t := range tallies {
@@ -39,21 +39,21 @@ func (r Rules) survey(tallies []Tally) *field {
 			all = append(all, f.estimate(set))
 		}
 	}
-	f.leaders = highest(all, r.Top)
-	if len(f.leaders) == 0 {
+	f.frontRunners = best(all, r.Top)
+	if len(f.frontRunners) == 0 {
 		return f
 	}
-	last := f.leaders[len(f.leaders)-1]
+	last := f.frontRunners[len(f.frontRunners)-1]
 	f.bar = last.score + r.finalError(last.score)
 	f.rivals = slices.DeleteFunc(all, func(e estimate) bool {
-		return e.reach <= f.bar || byScore(e, last) <= 0 || r.done(tallies[e.set])
+		return e.upperBound <= f.bar || byScore(e, last) <= 0 || r.done(tallies[e.set])
 	})
 	return f
 }
 
 func (f *field) estimate(set int) estimate {
 	s := f.tallies[set].Sample
-	e := estimate{set: set, score: s.Mean, reach: math.Inf(1)}
+	e := estimate{set: set, score: s.Mean, upperBound: math.Inf(1)}
 	if f.LowerIsBetter {
 		e.score = -s.Mean
 	}
@@ -62,7 +62,7 @@ func (f *field) estimate(set int) estimate {
 		return e
 	}
 	root := math.Sqrt(float64(s.N))
-	e.reach = e.score + (student(confidence, freedom)+skewAllowance/root)*e.deviation/root
+	e.upperBound = e.score + (studentQuantile(confidence, freedom)+skewAllowance/root)*e.deviation/root
 	return e
 }
 
@@ -71,8 +71,8 @@ func byScore(a, b estimate) int {
 	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.set, b.set))
 }
 
-// highest returns the first n in the order of byScore, without sorting them all.
-func highest(all []estimate, n int) []estimate {
+// best returns the first n estimates in the order of byScore, without sorting them all.
+func best(all []estimate, n int) []estimate {
 	var kept []estimate
 	trimmed := false
 	trim := func() {
@@ -91,7 +91,7 @@ func highest(all []estimate, n int) []estimate {
 	return kept
 }
 
-// finalists are the sets that ran to the end. The leaders are among them even
+// finalists are the sets that ran to the end. The front-runners are among them even
 // if the race was cut short.
 func (f *field) finalists() []int {
 	var sets []int
@@ -101,7 +101,7 @@ func (f *field) finalists() []int {
 		}
 	}
 	if len(sets) < f.Top {
-		for _, e := range f.leaders {
+		for _, e := range f.frontRunners {
 			sets = append(sets, e.set)
 		}
 	}

@@ -1,11 +1,13 @@
-// Package race is a smart sim's elimination rule: a pure function from what
-// every set has shown so far to the next round.
+// Package race is a smart sim's elimination rule: a pure function from each set's results so far to the next
+// round. It is not meant for other programs, and stays importable only because a release exported it.
 //
-// No set is dropped for good. Each round judges all sets afresh against the
-// leaders, so a set comes back if the leader that beat it falls or fails. A
-// lucky leader therefore costs a round, never the result, and the chance of a
-// miss does not grow with the number of sets. docs/smart-sim.md has the
-// reasoning and the measurements.
+// The front-runners are the Top sets with the best means. A rival is any other set that could still beat one
+// of them. Only those two kinds run in the next round.
+//
+// No set is dropped for good. Every round compares all sets with the front-runners again, so a set comes back
+// if the front-runner that beat it gets worse or fails. A set that leads by luck therefore wastes a round but
+// cannot change the result, and the chance of missing the best set does not grow with the number of sets.
+// docs/smart-sim.md has the reasoning and the measurements.
 package race
 
 import (
@@ -17,7 +19,7 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
-// maxRounds ends a race whatever its runs return.
+// maxRounds is a hard limit, so that a race ends even if its results never settle.
 const maxRounds = 24
 
 // Rules are what stays the same throughout a race.
@@ -31,8 +33,8 @@ type Rules struct {
 	LowerIsBetter bool
 	// Deterministic says that a run repeats the samples of a shorter one.
 	Deterministic bool
-	// Stages, if any, replace the race with rounds at these target errors,
-	// which fall and end with the final one.
+	// Stages, if any, replace the adaptive race with one round at each of these target errors. They are in
+	// descending order, and the last is TargetError.
 	Stages []float64
 }
 
@@ -42,7 +44,7 @@ type Round struct {
 	Pieces []Piece
 	// TargetError is set for a fixed stage, whose iterations are only a guess.
 	TargetError float64
-	// Beyond is the work expected in later rounds, in units.
+	// Beyond is the work expected in later rounds, in iterations, with sim.StartCost for each start of a set.
 	Beyond float64
 	// Finalists, ascending, are set once the race is over. The winners are the
 	// best of them by mean. Every other set that has not failed is eliminated.
@@ -61,7 +63,7 @@ type Opening struct {
 
 // Open returns the first round of a race among the given number of sets.
 func (r Rules) Open(sets int) Opening {
-	o := Opening{Iterations: min(max(openingBudget/max(sets, 1), fewestOpening), mostOpening, r.MaxIterations)}
+	o := Opening{Iterations: min(max(openingBudget/max(sets, 1), minOpeningIterations), maxOpeningIterations, r.MaxIterations)}
 	if len(r.Stages) > 0 {
 		o.TargetError = r.Stages[0]
 		o.Iterations = sim.ExpectedIterations(r.MaxIterations, o.TargetError)
@@ -74,7 +76,7 @@ func (r Rules) Open(sets int) Opening {
 // Next returns the round that follows the given number of finished ones.
 // tallies is indexed by set.
 func (r Rules) Next(tallies []Tally, finished int) Round {
-	f := r.survey(tallies)
+	f := r.assess(tallies)
 	var next Round
 	switch {
 	case finished >= maxRounds:
@@ -92,18 +94,19 @@ func (r Rules) Next(tallies []Tally, finished int) Round {
 	return next
 }
 
-// Enough returns the iterations of a single run that reaches the final error
-// about 19 times in 20, if its samples spread like those given.
+// Enough returns how many iterations a single run needs to reach the final error about 19 times in 20, if its
+// samples vary as much as those of like.
 func (r Rules) Enough(like stats.Sample) int {
 	needed := r.finalSamples(like.Mean, like.StdDev())
+	// Two standard errors of the variance, which is uncertain both in like and in the new run.
 	margin := 1 + 2*math.Sqrt(2/float64(max(like.N, 2))+2/needed)
-	return int(min(needed*margin+fewestFinal, float64(r.MaxIterations)))
+	return int(min(needed*margin+minFinalSamples, float64(r.MaxIterations)))
 }
 
 // Precise reports whether a sample has reached the final error. It goes by the
 // figures that the report will show.
 func (r Rules) Precise(s stats.Sample) bool {
-	return s.N >= fewestFinal && s.Error() <= r.finalError(s.Mean)
+	return s.N >= minFinalSamples && s.Error() <= r.finalError(s.Mean)
 }
 
 // done reports whether a set will never run again.
@@ -114,14 +117,15 @@ func (r Rules) done(t Tally) bool {
 	return t.Iterations >= r.MaxIterations || len(r.Stages) == 0 && r.Precise(t.Sample)
 }
 
+// finalError converts TargetError from a percentage of mean to the metric's unit.
 func (r Rules) finalError(mean float64) float64 { return math.Abs(mean) * r.TargetError / 100 }
 
 // finalSamples is how many samples reach the final error.
 func (r Rules) finalSamples(mean, deviation float64) float64 {
 	if deviation == 0 {
-		return fewestFinal
+		return minFinalSamples
 	}
-	return min(max(square(stats.Z95*deviation/r.finalError(mean)), fewestFinal), math.MaxInt32)
+	return min(max(square(stats.Z95*deviation/r.finalError(mean)), minFinalSamples), math.MaxInt32)
 }
 
 func square(x float64) float64 { return x * x }

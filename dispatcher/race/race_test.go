@@ -34,7 +34,7 @@ func setsOf(r Round) (sets []int) {
 	return sets
 }
 
-func TestADroppedSetComesBackWhenTheLeaderFallsOrFails(t *testing.T) {
+func TestADroppedSetComesBackWhenTheFrontRunnerFallsOrFails(t *testing.T) {
 	tallies := []Tally{seen(200, 1030, 2), seen(50, 1000, 1), seen(50, 900, 1)}
 	assert.Equal(t, []int{0}, setsOf(standard.Next(tallies, 2)))
 	tallies[0] = seen(800, 1002, 3)
@@ -43,14 +43,14 @@ func TestADroppedSetComesBackWhenTheLeaderFallsOrFails(t *testing.T) {
 	assert.Equal(t, []int{1}, setsOf(standard.Next(tallies, 3)))
 }
 
-func TestACloserRivalGetsMoreIterationsAndTheLeaderMost(t *testing.T) {
+func TestACloserRivalGetsMoreIterationsAndTheFrontRunnerMost(t *testing.T) {
 	next := standard.Next([]Tally{seen(100, 991.5, 1), seen(100, 999, 1), seen(100, 1000, 1)}, 1)
 	require.Len(t, next.Pieces, 3)
 	for i, p := range next.Pieces[1:] {
 		assert.Equal(t, 1-i, p.Set)
 		assert.Less(t, p.Iterations, next.Pieces[i].Iterations)
 	}
-	assert.InEpsilon(t, 13_800, next.Beyond, 0.1, "mostly the leader's way to the final error")
+	assert.InEpsilon(t, 13_800, next.Beyond, 0.1, "mostly the front-runner's way to the final error")
 }
 
 func TestSetsTiedAtTheFinalErrorAreNotSeparated(t *testing.T) {
@@ -170,9 +170,9 @@ func TestTheQuantileIsNeverNarrowerThanStudents(t *testing.T) {
 	tail := math.Erfc(confidence / math.Sqrt2)
 	for _, freedom := range []float64{2, 5, 10, 30, 1000} {
 		exact := math.Sqrt(freedom * (1/mathext.InvRegIncBeta(freedom/2, 0.5, tail) - 1))
-		assert.GreaterOrEqual(t, student(confidence, freedom), exact)
+		assert.GreaterOrEqual(t, studentQuantile(confidence, freedom), exact)
 		if freedom >= 10 {
-			assert.InEpsilon(t, exact, student(confidence, freedom), 0.02)
+			assert.InEpsilon(t, exact, studentQuantile(confidence, freedom), 0.02)
 		}
 	}
 }

@@ -9,15 +9,14 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
-// constantAfter is the shortest run whose deviation of 0 is believed. A shorter
-// one may have had a single sample, which SimC's report does not tell apart.
-const constantAfter = 128
+// minConstantRun is the fewest iterations with which a deviation of 0 is taken to mean a constant metric. A
+// shorter run may have kept just one sample, which looks the same in SimC's report.
+const minConstantRun = 128
 
-// Tally is what one set has shown so far.
+// Tally is one set's results so far in a race.
 type Tally struct {
 	Sample stats.Sample
-	// Iterations is what was asked of SimC to get Sample. The difference is
-	// what its threads discarded.
+	// Iterations is how many SimC was asked for. It exceeds Sample.N by those that SimC's threads discarded.
 	Iterations int
 	// Round is the last one in which the set ran.
 	Round int
@@ -28,7 +27,7 @@ type Tally struct {
 // Record returns the tally after a round in which the set ran that many
 // iterations and gave that sample.
 func (r Rules) Record(t Tally, round, iterations int, run stats.Sample) Tally {
-	if run.M2 == 0 && iterations < constantAfter {
+	if run.M2 == 0 && iterations < minConstantRun {
 		run.N = min(run.N, 1)
 	}
 	t.Round = round
@@ -45,8 +44,16 @@ func (r Rules) Record(t Tally, round, iterations int, run stats.Sample) Tally {
 // JSON objects a million of them would take seconds, so its form is packed.
 type Tallies []Tally
 
-// packedSize is that of one tally: mean, M2, samples, iterations, round, failed.
-const packedSize = 8 + 8 + 4 + 4 + 1 + 1
+// The byte offsets of the fields in one packed tally, and its size.
+const (
+	meanAt       = 0  // float64
+	m2At         = 8  // float64
+	samplesAt    = 16 // uint32
+	iterationsAt = 20 // uint32
+	roundAt      = 24 // byte
+	failedAt     = 25 // byte
+	packedSize   = 26
+)
 
 // MarshalJSON packs the tallies into one base64 string, without rounding.
 func (ts Tallies) MarshalJSON() ([]byte, error) {
@@ -73,8 +80,12 @@ func (ts *Tallies) UnmarshalJSON(data []byte) error {
 	}
 	*ts = make(Tallies, 0, len(b)/packedSize)
 	for le := binary.LittleEndian; len(b) > 0; b = b[packedSize:] {
-		sample := stats.Sample{Mean: math.Float64frombits(le.Uint64(b)), M2: math.Float64frombits(le.Uint64(b[8:])), N: int(le.Uint32(b[16:]))}
-		*ts = append(*ts, Tally{Sample: sample, Iterations: int(le.Uint32(b[20:])), Round: int(b[24]), Failed: b[25] != 0})
+		sample := stats.Sample{
+			Mean: math.Float64frombits(le.Uint64(b[meanAt:])),
+			M2:   math.Float64frombits(le.Uint64(b[m2At:])),
+			N:    int(le.Uint32(b[samplesAt:])),
+		}
+		*ts = append(*ts, Tally{Sample: sample, Iterations: int(le.Uint32(b[iterationsAt:])), Round: int(b[roundAt]), Failed: b[failedAt] != 0})
 	}
 	return nil
 }

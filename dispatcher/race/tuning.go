@@ -1,36 +1,66 @@
 package race
 
-// These were tuned on the replay in this package's benchmark. Only confidence
-// and skewAllowance trade misses for cost; the others trade rounds for cost.
+// These values were tuned on the replayed races of this package's benchmark.
+// confidence and skewAllowance trade iterations against the chance of missing
+// the best set. The others trade iterations against the number of rounds.
+
+// When a set is dropped.
 const (
-	// confidence is how many standard errors short of the bar a set must fall.
+	// confidence is how many standard errors below the bar a set's mean must be.
 	confidence = 3.1
-	// skewAllowance adds to that, over the root of the samples: the rate at
-	// which skew fades from a mean.
+	// skewAllowance, divided by the square root of the set's samples, is added to
+	// confidence. It allows for skewed samples, whose effect on a mean fades at that rate.
 	skewAllowance = 0.5
+)
 
-	// priorWeight is how many samples the field's variance counts for.
+// How the variance of all sets helps to estimate that of one.
+const (
+	// priorWeight is how many samples the sets' common variance counts for.
 	priorWeight = 30.0
-	// fewestForPrior sets must have a deviation before the field says anything.
-	fewestForPrior = 5
+	// minSetsForPrior is how many sets must have a deviation before there is a prior.
+	minSetsForPrior = 5
+)
 
-	// The first round shares openingBudget iterations among the sets. That is
-	// small beside a winner's run, and spares most sets a second start. Three
-	// iterations are the fewest that give a deviation.
-	openingBudget, fewestOpening, mostOpening = 4500, 3, 24
+// The first round.
+const (
+	// openingBudget is the iterations that all sets share. It is small beside a
+	// winner's run, and enough that most sets never need a second run.
+	openingBudget = 4500
+	// minOpeningIterations is the fewest iterations of a set that give a deviation.
+	minOpeningIterations = 3
+	maxOpeningIterations = 24
+)
 
-	// A rival's samples grow by a factor from leastGrowth to mostGrowth, or by
-	// up to firstStep. It gets aim times what its gap calls for, since the gap of
-	// a set that survived is more often too small than too large.
-	leastGrowth, mostGrowth, firstStep, aim = 1.5, 3.0, 32.0, 0.9
+// How a rival's samples grow in one round.
+const (
+	// The samples grow by a factor between these two.
+	minRivalGrowth = 1.5
+	maxRivalGrowth = 3.0
+	// earlyRivalStep is how many samples a rival may always gain. It matters while
+	// the rival has so few that maxRivalGrowth would allow less.
+	earlyRivalStep = 32.0
+	// gapDiscount scales down the samples that a rival's gap to the bar calls for.
+	// A set that survived was more likely lucky than not, so its true gap is
+	// probably wider than it looks.
+	gapDiscount = 0.9
+)
 
-	// A leader gets lead times its deepest rival's samples, and grows by at
-	// least leaderGrowth, or by sprint once it has no rival.
-	lead, leaderGrowth, sprint = 2.0, 4.0, 16.0
-	// overshoot is the part of a winner's iterations that saving a round is worth.
-	overshoot = 0.01
-	// fewestFinal samples stand behind any claim to have reached the final error.
-	fewestFinal = 64
-	// After hasteAfter rounds, the steps double with each further one.
-	hasteAfter = 13
+// How a front-runner's samples grow in one round.
+const (
+	// frontRunnerLead is a front-runner's samples as a multiple of the most that any rival has.
+	frontRunnerLead = 2.0
+	// minFrontRunnerGrowth is the least factor by which its samples grow.
+	minFrontRunnerGrowth = 4.0
+	// unrivalledGrowth is the factor once no rival is left.
+	unrivalledGrowth = 16.0
+)
+
+// How a race ends.
+const (
+	// maxOvershoot is the share of a winner's iterations that may be wasted to save a round.
+	maxOvershoot = 0.01
+	// minFinalSamples is the fewest samples with which a set counts as having reached the final error.
+	minFinalSamples = 64
+	// After speedUpAfterRounds rounds, the steps double with each further round.
+	speedUpAfterRounds = 13
 )

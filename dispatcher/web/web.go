@@ -1,6 +1,7 @@
-// Package web is the dispatcher's fixed files: the page for browsers, and the
-// description of the API. Each view of the page is a file in views, set in the
-// layout, and a script of the same name in assets.
+// Package web serves the dispatcher's static files: the page for browsers, and the OpenAPI description. Each
+// view of the page is a template in views, which layout.html wraps, and a script of the same name in assets.
+//
+// It is not meant for other programs, and stays importable only because a release exported it.
 package web
 
 import (
@@ -16,18 +17,18 @@ import (
 //go:embed views assets openapi.yaml
 var files embed.FS
 
-// policy admits the page's own files alone. With no trusted types to be had,
-// no script can turn a string into markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+// contentSecurityPolicy lets the page load only its own files. It requires Trusted Types and allows no policy
+// to create them, so no script can turn a string into markup.
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// Register adds the files, which hold no data and need no token.
+// Register adds the routes of the static files to mux. They hold no users' data, so they need no token.
 func Register(mux *http.ServeMux) {
-	mux.Handle("GET /{$}", guarded(view("submit")))
-	mux.Handle("GET /sims/{id}", guarded(view("sim")))
-	mux.Handle("GET /queue", guarded(view("queue")))
-	mux.Handle("GET /assets/{name}", guarded(http.HandlerFunc(serveAsset)))
-	mux.Handle("GET /v1/openapi.yaml", guarded(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	mux.Handle("GET /{$}", withSecurityHeaders(view("submit")))
+	mux.Handle("GET /sims/{id}", withSecurityHeaders(view("sim")))
+	mux.Handle("GET /queue", withSecurityHeaders(view("queue")))
+	mux.Handle("GET /assets/{name}", withSecurityHeaders(http.HandlerFunc(serveAsset)))
+	mux.Handle("GET /v1/openapi.yaml", withSecurityHeaders(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/yaml")
 		http.ServeFileFS(w, r, files, "openapi.yaml")
 	})))
@@ -50,9 +51,9 @@ func view(name string) http.HandlerFunc {
 	}
 }
 
-func guarded(next http.Handler) http.HandlerFunc {
+func withSecurityHeaders(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Referrer-Policy", "no-referrer")
 		w.Header().Set("Cache-Control", "no-cache") // an upgrade must not leave old scripts with new views

@@ -1,6 +1,6 @@
 package api
 
-// Leaders is the head of a live sim's ranking so far.
+// Leaders is the top of a live sim's ranking so far: its front-runners. The name is that of the API's route.
 type Leaders struct {
 	Metric        string `json:"metric"`
 	LowerIsBetter bool   `json:"lower_is_better"`
@@ -13,7 +13,7 @@ type Leaders struct {
 	Top      []Leader `json:"top"`
 }
 
-// Leader is what a set or the baseline has shown so far.
+// Leader is the result so far of one set, or of the baseline.
 type Leader struct {
 	Name string  `json:"name"`
 	Mean float64 `json:"mean"`

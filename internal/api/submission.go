@@ -11,8 +11,8 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
-// Submission is all of a request for a sim but the input's text. Its
-// parameters have the same names in a URL's query and in dispatch meta.
+// Submission is a request for a sim, apart from the input's text. Its parameters have the same names in a
+// URL's query and in dispatch meta.
 type Submission struct {
 	ID      string
 	Options sim.Options
@@ -69,6 +69,8 @@ func ParseSubmission(q url.Values) (Submission, error) {
 	return s, errors.Join(append(errs, s.Check())...)
 }
 
+// parameter parses an optional query parameter. If the value is bad, it adds an error to errs that names the
+// expected form.
 func parameter[T any](q url.Values, name, form string, parse func(string) (T, error), errs *[]error) (value T) {
 	if text := q.Get(name); text != "" {
 		parsed, err := parse(text)

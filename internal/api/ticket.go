@@ -19,7 +19,7 @@ type Ticket struct {
 	InputURL  string `json:"input_url"`
 	InputHash string `json:"input_hash"`
 	Drop      Drop   `json:"drop"`
-	// Dispatchers take progress, with Token.
+	// Dispatchers are the URLs to which the worker reports progress, and Token authorises those reports.
 	Dispatchers []string `json:"dispatchers"`
 	Token       string   `json:"token"`
 
@@ -27,15 +27,17 @@ type Ticket struct {
 	// Parallel asks for one set on each thread.
 	Parallel bool `json:"parallel,omitempty"`
 	// Threads, if set, is for a worker that would otherwise use all cores.
-	Threads  int           `json:"threads,omitempty"`
-	Stall    time.Duration `json:"stall"`
-	LogLimit int           `json:"log_limit"`
+	Threads int `json:"threads,omitempty"`
+	// Stall is how long SimC may make no progress before the worker stops it.
+	Stall time.Duration `json:"stall"`
+	// LogLimit is how many bytes of SimC's output the worker keeps.
+	LogLimit int `json:"log_limit"`
 }
 
 // CheckFormat returns an error if this release cannot read the ticket's version.
 func (t Ticket) CheckFormat() error { return format.Check(t.Format, TicketFormat) }
 
-// Drop is where a worker puts its result.
+// Drop is where a worker uploads its result.
 type Drop struct {
 	// URL is presigned for PUT.
 	URL string `json:"url"`
@@ -45,7 +47,9 @@ type Drop struct {
 
 // Progress is what a worker tells the dispatcher, about once a second.
 type Progress struct {
-	Node     string  `json:"node,omitempty"`
+	Node string `json:"node,omitempty"`
+	// Baseline is the finished fraction of the baseline. Sets counts the finished sets, plus the fraction of the
+	// current one.
 	Baseline float64 `json:"baseline"`
 	Sets     float64 `json:"sets"`
 	// Seconds is how long SimC took to get this far, without its start-up.
@@ -60,7 +64,7 @@ type Progress struct {
 
 // Directive is the dispatcher's answer to Progress.
 type Directive struct {
-	// Stop has the worker save its finished sets and end.
+	// Stop tells the worker to save its finished sets and exit.
 	Stop bool  `json:"stop,omitempty"`
 	Drop *Drop `json:"drop,omitempty"`
 }

@@ -25,18 +25,18 @@ const answerTimeout = 60 * time.Second
 // Client calls the dispatcher. Every call is safe to repeat, so it rides out
 // a change of leader by trying the replicas in turn.
 type Client struct {
-	// Addrs returns the replicas' base URLs. It is asked for every try, and told
-	// whether the one before failed.
+	// Addrs returns the replicas' base URLs. It is called before every try. failed says whether the previous try
+	// failed, so that it can look the addresses up again.
 	Addrs func(ctx context.Context, failed bool) []string
 	// Token is the caller's Nomad token, for a cluster with ACLs.
 	Token string
 	// Patience is how long a call keeps trying. With zero it tries once.
 	Patience time.Duration
-	// OnTrouble, if set, hears of each failed try that is followed by another.
+	// OnTrouble, if set, is called with the error of each try that will be retried.
 	OnTrouble func(error)
 
-	// turn picks the replica, and stays with one that works.
-	turn atomic.Uint32
+	// replica selects the address to use, modulo their number. It advances after each failed try.
+	replica atomic.Uint32
 }
 
 // NewClient returns a client for fixed addresses.
@@ -69,20 +69,22 @@ func call[T any](ctx context.Context, c *Client, r request) (T, error) {
 	return answer, err
 }
 
+// do sends a request, and tries the next replica after a network error or a status above 500, until Patience
+// runs out. Any other answer is final.
 func (c *Client) do(ctx context.Context, r *request) error {
 	r.token = cmp.Or(r.token, c.Token)
 	began, failed := time.Now(), false
 	return retry.Do(ctx, func() error {
-		turn := c.turn.Load()
+		replica := c.replica.Load()
 		err := errors.New("no dispatcher is known: set SIMFLEET_ADDR, or NOMAD_ADDR to find it through Nomad")
 		if addrs := c.Addrs(ctx, failed); len(addrs) > 0 {
-			err = r.send(ctx, addrs[int(turn)%len(addrs)])
+			err = r.send(ctx, addrs[int(replica)%len(addrs)])
 		}
 		if answer, ok := errors.AsType[*Error](err); err == nil || ok && answer.Code <= http.StatusInternalServerError {
 			return retry.Permanent(err)
 		}
 		failed = true
-		c.turn.CompareAndSwap(turn, turn+1)
+		c.replica.CompareAndSwap(replica, replica+1)
 		if time.Since(began) >= c.Patience {
 			return retry.Permanent(fmt.Errorf("the dispatcher does not answer: %w", err))
 		}

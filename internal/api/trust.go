@@ -11,8 +11,9 @@ import (
 	"sync"
 )
 
-// CAVariable names the authority of the API's certificate, if the system does
-// not know it: a PEM file or, since a chunk has no file of ours, the PEM itself.
+// CAVariable is the environment variable that gives the certificate authority of the API, if the system does
+// not trust it already. It holds the path of a PEM file, or the PEM text itself, since a worker's task has no
+// such file.
 const CAVariable = "SIMFLEET_CACERT"
 
 // CA returns the PEM that CAVariable gives, if any.

@@ -17,7 +17,7 @@ type Status struct {
 	State sim.State `json:"state"`
 	// Reason says why a sim failed or was cancelled.
 	Reason string `json:"reason,omitempty"`
-	// Note is the latest trouble of a live sim.
+	// Note describes the latest problem of a live sim.
 	Note    string      `json:"note,omitempty"`
 	Options sim.Options `json:"options"`
 	// Notices are about the input. Only the answer to a submission has them;
@@ -105,11 +105,11 @@ type Share struct {
 	Path string `json:"path"`
 }
 
-// Health says that a leader answers.
+// Health is the answer to a health check, which succeeds only while some dispatcher leads.
 type Health struct {
 	Leader string `json:"leader"`
 	Slots  int    `json:"slots"`
-	// Troubles are the services whose calls have just failed. Only an operator is given the errors.
+	// Troubles names the services whose calls have recently failed. Only an operator also sees the errors.
 	Troubles []string `json:"troubles,omitempty"`
 }
 

@@ -2,8 +2,9 @@
 
 const plotted = (set) => sim.has_gains ? [set.gain, set.gainError] : [set.mean, set.error];
 
-// fitAxis covers zero, the best set and the given ones, in round steps. One axis for all sets would let a
-// single broken one flatten the top of the ranking, and so would the wide errors of eliminated sets.
+// fitAxis returns an axis with round ticks that covers zero, the best set and the given sets. It is fitted to
+// the rows in view, because on one axis for all sets a single very bad set would squeeze the others together.
+// For the same reason it leaves out the wide errors of eliminated sets.
 function fitAxis(sets, width) {
   let [low, high] = [0, 0];
   for (const set of best ? [best, ...sets.filter((s) => !s.failed)] : []) {

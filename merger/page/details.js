@@ -50,7 +50,7 @@ function closeDetails() {
 $("#close").addEventListener("click", closeDetails);
 addEventListener("keydown", (event) => event.key === "Escape" && closeDetails());
 
-// A sandboxed page may not use navigator.clipboard.
+// This uses execCommand, because a sandboxed page may not use navigator.clipboard.
 $("#copy").addEventListener("click", () => {
   getSelection().selectAllChildren($("#set-options"));
   $("#copy").textContent = document.execCommand("copy") ? "Copied" : "Selected";

@@ -9,7 +9,8 @@ class VirtualList {
   #count = 0;
   #chosen = 0;
 
-  // draw(first, end) returns those rows. choose(position) and open() tell what the user did.
+  // draw(first, end) returns the elements of those rows. choose(position) is called when a row is selected, and
+  // open() when the user clicks it or presses Enter or Space.
   constructor(box, { draw, choose, open }) {
     Object.assign(this, { box, track: box.firstElementChild, draw, choose });
     box.addEventListener("scroll", () => this.#render());
@@ -42,7 +43,7 @@ class VirtualList {
     this.#moveTo(0);
   }
 
-  // measure sizes the track. stretch is the list's pixels for each of the scroll bar's.
+  // measure sets the height of the scrolled track. stretch is how many pixels of the full list one scrolled pixel stands for.
   #measure() {
     const row = parseFloat(getComputedStyle(this.box).lineHeight);
     const full = this.#count * row;

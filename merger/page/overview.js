@@ -1,5 +1,5 @@
-// All that stands around the ranking, and the start of the page. A browser's "Save page" keeps what was drawn
-// and runs this again, so everything replaces and nothing appends.
+// The sections around the ranking, and the code that starts the page. A copy made with a browser's "Save page"
+// already holds what was drawn and runs this again, so each function replaces its content instead of adding to it.
 
 function showHeader() {
   show("#actor", isolated(sim.actor || "Report"));

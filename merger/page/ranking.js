@@ -46,11 +46,12 @@ function showOnly(filter) {
 }
 
 function showRanking() {
+  const [minMeanChars, minGainChars] = [7, 8];
   const ranking = show("#ranking");
-  const widest = Math.max(figure(best?.mean ?? 0).length, figure(baseline?.mean ?? 0).length, unit.length, 7);
+  const widest = Math.max(figure(best?.mean ?? 0).length, figure(baseline?.mean ?? 0).length, unit.length, minMeanChars);
   ranking.style.setProperty("--place", whole(rankedCount).length + "ch");
   ranking.style.setProperty("--mean", widest + 1 + "ch");
-  ranking.style.setProperty("--gain", sim.has_gains ? Math.max(signedPercent(best?.gain ?? 0).length, 8) + 1 + "ch" : "0px");
+  ranking.style.setProperty("--gain", sim.has_gains ? Math.max(signedPercent(best?.gain ?? 0).length, minGainChars) + 1 + "ch" : "0px");
   ranking.classList.toggle("no-gains", !sim.has_gains);
   $("#unit").textContent = unit;
   $("#legend").textContent = [

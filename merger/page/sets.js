@@ -29,7 +29,7 @@ const wordPatterns = (query) =>
   query.split(/\s+/).filter(Boolean).map((word) => new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll("_", "[_ ]"), "i"));
 
 // findSets gives the numbers of the sets that pass keep and have every word in their name or options, or null
-// if signal aborts it. It pauses now and then, so that typing goes on in the largest report.
+// if signal aborts it. It pauses now and then, so that the page responds to typing even in the largest report.
 async function findSets(query, keep, signal) {
   const sliceMillis = 30;
   const words = wordPatterns(query);

@@ -7,7 +7,7 @@ try {
   sim = JSON.parse($("script.overview").textContent);
 } catch {
   $("#loading").textContent = "This file is incomplete. Fetch the report again.";
-  await new Promise(() => {}); // a module cannot return
+  await new Promise(() => {}); // stops the script, since a module cannot return early
 }
 const { summary, race } = sim;
 const { baseline } = summary;
@@ -32,6 +32,7 @@ const facts = (pairs) => pairs.flatMap(([term, value]) => [element("dt", "", ter
 // Characters that are invisible, or that reorder their neighbours, appear as escapes.
 const visible = (text) => text.replace(/(?![\t\n])[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
   (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"));
+// isolated keeps right-to-left text from reordering what stands around it.
 const isolated = (text, className = "") => element("bdi", className, visible(text));
 
 const decimals = (digits, more) =>
@@ -42,14 +43,17 @@ const percent = (x) => hundredths(x) + "%";
 const signedPercent = (x) => signedHundredths(x).replace("-", "−") + "%";
 const plural = (n, noun) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+const [smallMetric, largeMetric] = [1000, 100_000];
+
 // figureFormat gives small metrics, such as seconds and deaths, more decimals than damage.
-const figureFormat = (typical) => decimals(typical < 1000 ? 3 : typical < 100_000 ? 1 : 0);
+const figureFormat = (typical) => decimals(typical < smallMetric ? 3 : typical < largeMetric ? 1 : 0);
 
 const units = { time: "seconds", deaths: "deaths", dmg_taken: "damage", prioritydps: "priority DPS", raid_dps: "raid DPS" };
 const unit = Object.hasOwn(units, summary.metric) ? units[summary.metric] : visible(summary.metric.toUpperCase());
 
 function duration(seconds) {
-  if (seconds < 120) return `${decimals(1)(seconds)} s`;
-  return seconds < 7200 ? `${whole(seconds / 60)} min` : `${decimals(1)(seconds / 3600)} h`;
+  const [minute, hour] = [60, 3600];
+  if (seconds < 2 * minute) return `${decimals(1)(seconds)} s`;
+  return seconds < 2 * hour ? `${whole(seconds / minute)} min` : `${decimals(1)(seconds / hour)} h`;
 }
 

@@ -1,13 +1,17 @@
 // Calls to the dispatcher. They ask for a token when one is needed, and wait
 // out a change of leader.
 
-import { byId, say } from "./dom.js";
+import { byId, setText } from "./dom.js";
 import { forget } from "./recent.js";
 
 const tokenKey = "token";
 const retryMillis = 1000;
-// A read that takes longer is stuck, as it is at a leader that has frozen.
-const readMillis = 20_000;
+// A request that takes longer is given up and tried again: the leader may have frozen.
+const readTimeoutMillis = 20_000;
+
+const unauthorized = 401;
+// From this status up, no leader has answered, and the call is tried again.
+const badGateway = 502;
 
 // Refusal is an answer that trying again would not change.
 export class Refusal extends Error {
@@ -21,13 +25,14 @@ export const sleep = (millis) => new Promise((resolve) => setTimeout(resolve, mi
 
 export const signedIn = () => Boolean(sessionStorage.getItem(tokenKey));
 
-let clockLead = 0;
+let clockOffsetMillis = 0;
 
-// now is the time at the dispatcher, whose forecasts do not fit a device with a wrong clock.
-export const now = () => Date.now() + clockLead;
+// now is the time by the dispatcher's clock. Forecasts are compared with it, since this device's clock may be
+// wrong.
+export const now = () => Date.now() + clockOffsetMillis;
 
-// call returns what read makes of a successful answer. It tries until there is
-// one or a Refusal, so it is only for requests that are safe to repeat.
+// call sends a request and returns the answer's JSON, or what read returns for it. It retries until it gets a
+// success or a Refusal, so it is only for requests that are safe to repeat.
 export async function call(path, { method = "GET", body, read } = {}) {
   for (;;) {
     const token = sessionStorage.getItem(tokenKey);
@@ -37,46 +42,47 @@ export async function call(path, { method = "GET", body, read } = {}) {
         body,
         cache: "no-store",
         headers: token ? { "X-Nomad-Token": token } : {},
-        signal: body || read ? null : AbortSignal.timeout(readMillis),
+        signal: body || read ? null : AbortSignal.timeout(readTimeoutMillis),
       });
-      if (answer.status < 502) say("outage");
+      if (answer.status < badGateway) setText("outage");
       if (answer.ok) {
-        clockLead = Date.parse(answer.headers.get("Date")) - Date.now() || 0;
+        clockOffsetMillis = Date.parse(answer.headers.get("Date")) - Date.now() || 0;
         return await (read ? read(answer) : answer.json());
       }
       // A proxy in front of the dispatcher does not answer in JSON.
       const { error } = await answer.json().catch(() => ({ error: `the answer has the status ${answer.status}` }));
-      if (answer.status === 401) {
+      if (answer.status === unauthorized) {
         await signIn(token, error);
         continue;
       }
-      if (answer.status < 502) throw new Refusal(answer.status, error);
-      say("outage", `Waiting for the dispatcher: ${error}. Accepted sims lose nothing.`);
+      if (answer.status < badGateway) throw new Refusal(answer.status, error);
+      setText("outage", `Waiting for the dispatcher: ${error}. Accepted sims lose nothing.`);
     } catch (failure) {
       if (failure instanceof Refusal) throw failure;
-      say("outage", "The dispatcher does not answer. Trying again; accepted sims lose nothing.");
+      setText("outage", "The dispatcher does not answer. Trying again; accepted sims lose nothing.");
     }
     await sleep(retryMillis);
   }
 }
 
-// attempt runs an action, and shows why it failed.
-export async function attempt(action) {
-  say("refusal");
+// runAction runs an action, and shows why it failed.
+export async function runAction(action) {
+  setText("refusal");
   try {
     await action();
   } catch (failure) {
-    say("refusal", failure.message);
+    setText("refusal", failure.message);
   }
 }
 
 const dialog = byId("sign-in");
 
-// signIn returns once there may be another token than the refused one.
+// signIn asks the user for a token in place of the refused one. It returns at once if another call has already
+// got a new one.
 async function signIn(refused, reason) {
   if (sessionStorage.getItem(tokenKey) !== refused) return;
   if (!dialog.open) {
-    say("token-refusal", refused ? reason : "");
+    setText("token-refusal", refused ? reason : "");
     dialog.showModal();
   }
   await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));

@@ -9,16 +9,16 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
-// say gives an element its text, and hides it if there is none.
-export function say(id, text = "") {
+// setText gives an element its text, and hides it if there is none.
+export function setText(id, text = "") {
   const target = byId(id);
   if (target.textContent !== text) target.textContent = text;
   target.hidden = !text;
 }
 
-// fill replaces only the children that differ, so that a poll does not take
-// away a selection, or a link from under a finger.
-export function fill(parent, children) {
+// updateChildren replaces only the children that differ, so that a refresh does not clear the user's selection
+// or replace a link as it is being clicked.
+export function updateChildren(parent, children) {
   children.forEach((child, i) => {
     const old = parent.children[i];
     if (!old) parent.append(child);

@@ -1,22 +1,22 @@
 // The pool, the tiers and the live sims.
 
-import { attempt, call, now, sleep } from "./api.js";
-import { byId, element, facts, fill, say } from "./dom.js";
-import { count, duration, expected, number, percent } from "./words.js";
+import { call, now, runAction, sleep } from "./api.js";
+import { byId, element, facts, setText, updateChildren } from "./dom.js";
+import { count, duration, expected, number, percent } from "./format.js";
 
 const pollMillis = 2000;
 // The list costs the leader time for each sim, so a long one is asked for less often.
 const pollMillisPerSim = 3;
 const shownSims = 100;
 // In a larger pool a cell stands for several slots.
-const mostCells = 120;
+const maxCells = 120;
 
 function showPool(queue) {
   const all = Math.max(queue.slots, queue.nodes_needed);
-  const perCell = Math.ceil(all / mostCells);
+  const perCell = Math.ceil(all / maxCells);
   const kind = (slot) => (slot >= queue.slots ? "wanted" : slot < queue.busy_slots ? "busy" : "idle");
-  fill(byId("slots"), Array.from({ length: all && Math.ceil(all / perCell) }, (_, i) => element("span", { className: kind(i * perCell) })));
-  fill(byId("pool"), facts([
+  updateChildren(byId("slots"), Array.from({ length: all && Math.ceil(all / perCell) }, (_, i) => element("span", { className: kind(i * perCell) })));
+  updateChildren(byId("pool"), facts([
     ["Busy slots", `${number(queue.busy_slots)} of ${number(queue.slots)}`],
     ["Nodes needed", number(queue.nodes_needed)],
     ["Pending chunks", number(queue.pending_chunks)],
@@ -25,7 +25,7 @@ function showPool(queue) {
 }
 
 function showTiers(tiers) {
-  fill(byId("tiers"), tiers.map((tier) => {
+  updateChildren(byId("tiers"), tiers.map((tier) => {
     const figures = facts([
       ["Waiting", number(tier.waiting)],
       ["Running", number(tier.running)],
@@ -48,8 +48,8 @@ function outlook(sim) {
 }
 
 function showSims(sims) {
-  say("sims-note", sims.length > shownSims ? `the oldest ${shownSims} of ${number(sims.length)}` : sims.length ? "" : "None at the moment");
-  fill(byId("sims"), sims.slice(0, shownSims).map((sim) => {
+  setText("sims-note", sims.length > shownSims ? `the oldest ${shownSims} of ${number(sims.length)}` : sims.length ? "" : "None at the moment");
+  updateChildren(byId("sims"), sims.slice(0, shownSims).map((sim) => {
     const state = element("span", { className: "state" }, sim.state);
     state.dataset.state = sim.state;
     return element(
@@ -65,13 +65,13 @@ function showSims(sims) {
 }
 
 document.title = "Queue · simfleet";
-attempt(async () => {
+runAction(async () => {
   for (;;) {
     const [queue, sims] = await Promise.all([call("/v1/queue"), call("/v1/sims")]);
     showPool(queue);
     showTiers(queue.tiers);
     showSims(sims);
     await sleep(pollMillis + pollMillisPerSim * sims.length);
-    await new Promise(requestAnimationFrame); // which a hidden tab does not get
+    await new Promise(requestAnimationFrame); // pauses the polling while the tab is hidden
   }
 });

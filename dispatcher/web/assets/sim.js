@@ -1,12 +1,15 @@
 // One sim. All that it shows comes from the dispatcher, so a reload loses nothing.
 
-import { attempt, call, now, signedIn } from "./api.js";
-import { byId, element, facts, fill, say } from "./dom.js";
-import { leaderRows } from "./leaders.js";
-import { clock, count, duration, expected, number, percent } from "./words.js";
+import { call, now, runAction, signedIn } from "./api.js";
+import { byId, element, facts, setText, updateChildren } from "./dom.js";
+import { rankingRows } from "./ranking.js";
+import { clock, count, duration, expected, number, percent } from "./format.js";
 
 const shownSets = 10;
 const shownChunks = 12;
+// The log follows new output while it is scrolled to within this distance of its end.
+const logEndPixels = 8;
+const conflict = 409;
 
 const segment = location.pathname.split("/").pop();
 const path = `/v1/sims/${segment}`;
@@ -29,11 +32,11 @@ function headline(status) {
   }
 }
 
-function showStanding(status) {
+function showStatus(status) {
   const { state, options } = status;
   document.title = `${headline(status)} · ${status.id} · simfleet`;
-  say("id", status.id);
-  say("state", state);
+  setText("id", status.id);
+  setText("state", state);
   byId("state").dataset.state = state;
   const described = [
     status.sets > 0 && count(status.sets, "set"),
@@ -43,10 +46,10 @@ function showStanding(status) {
     options.tier,
     options.user,
   ];
-  say("options", described.filter(Boolean).join(" · "));
-  say("headline", headline(status));
-  say("reason", state === "failed" ? status.reason : "");
-  say("note", state === "cancelled" ? status.reason : status.note);
+  setText("options", described.filter(Boolean).join(" · "));
+  setText("headline", headline(status));
+  setText("reason", state === "failed" ? status.reason : "");
+  setText("note", state === "cancelled" ? status.reason : status.note);
   byId("standing").hidden = false;
   byId("progress").value = status.progress;
   byId("progress").classList.toggle("stopped", ended(status));
@@ -54,7 +57,7 @@ function showStanding(status) {
   byId("cancel").hidden = ended(status);
   byId("retry").hidden = !ended(status) || state === "done";
   const underway = state !== "done" && status.round_sets > 0;
-  fill(byId("facts"), facts([
+  updateChildren(byId("facts"), facts([
     ["Submitted", status.submitted && clock(status.submitted)],
     ["Starts", expected(status.expected_start, now())],
     ["Finishes", expected(status.expected_finish, now())],
@@ -67,9 +70,9 @@ function showStanding(status) {
 
 function showChunks(attempts = []) {
   byId("flight").hidden = attempts.length === 0;
-  say("chunks-note", attempts.length > shownChunks ? `${shownChunks} of ${number(attempts.length)}` : "");
+  setText("chunks-note", attempts.length > shownChunks ? `${shownChunks} of ${number(attempts.length)}` : "");
   const runningFirst = attempts.toSorted((a, b) => b.running - a.running || a.chunk - b.chunk);
-  fill(byId("chunks"), runningFirst.slice(0, shownChunks).map((a) => {
+  updateChildren(byId("chunks"), runningFirst.slice(0, shownChunks).map((a) => {
     const work = [a.baseline && "baseline", a.sets > 0 && count(a.sets, "set"), a.attempt > 1 && `attempt ${a.attempt}`];
     return element(
       "li",
@@ -87,23 +90,23 @@ function showNotices({ id, result }) {
   const notices = result?.warnings ?? JSON.parse(sessionStorage.getItem(`notices ${id}`)) ?? [];
   const items = [...failed, ...notices.map((text) => [text])];
   byId("troubles").hidden = items.length === 0;
-  fill(byId("notices"), items.map((parts) => element("li", {}, ...parts)));
+  updateChildren(byId("notices"), items.map((parts) => element("li", {}, ...parts)));
 }
 
 function showRanking(title, ranking, sets) {
   const top = ranking.top.slice(0, shownSets);
   byId("ranking").hidden = top.length === 0 && !ranking.baseline;
-  say("ranking-title", title);
+  setText("ranking-title", title);
   const extent = sets > 0 ? ` · best ${top.length} of ${count(sets, "set")}` : "";
-  say("ranking-note", `${ranking.metric}, ${ranking.lower_is_better ? "lower" : "higher"} is better${extent}`);
-  fill(byId("leaders"), leaderRows({ ...ranking, top }));
+  setText("ranking-note", `${ranking.metric}, ${ranking.lower_is_better ? "lower" : "higher"} is better${extent}`);
+  updateChildren(byId("leaders"), rankingRows({ ...ranking, top }));
 }
 
 function showLog(tails) {
   const log = byId("log");
-  const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 8;
+  const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < logEndPixels;
   byId("output").hidden = tails.length === 0;
-  fill(log, tails.flatMap((tail) => [
+  updateChildren(log, tails.flatMap((tail) => [
     element("b", {}, `Chunk ${tail.chunk} on ${tail.node}${tail.running ? "" : ", finished"}`),
     element("samp", {}, tail.text.trim()),
   ]));
@@ -119,38 +122,38 @@ async function showResult({ result }) {
   byId("outcome").hidden = byId("files").hidden = false;
 }
 
-// save downloads through a call, which has the token.
+// save downloads a file through call, because a plain link could not send the token.
 async function save(route, name) {
   const href = URL.createObjectURL(await call(`${path}/${route}`, { read: (answer) => answer.blob() }));
   element("a", { href, download: `${byId("id").textContent}-${name}` }).click();
   URL.revokeObjectURL(href);
 }
 
-// updateLeaders returns how many chunks they are from.
-async function updateLeaders() {
+// updateFrontRunners shows the best sets so far, and returns how many finished chunks that ranking covers.
+async function updateFrontRunners() {
   try {
     const leaders = await call(`${path}/leaders`);
     showRanking("Leaders so far", leaders, leaders.sets);
     return leaders.chunks;
   } catch (refusal) {
-    if (refusal.status === 409) return 0; // the sim has just ended
+    if (refusal.status === conflict) return 0; // the sim has just ended
     throw refusal;
   }
 }
 
-// follow shows the sim until it has ended. It asks for the leaders and the log
-// only when they can have changed, and someone is looking.
+// follow shows the sim until it has ended. It fetches the front-runners and the log only when they may have
+// changed and the tab is visible.
 async function follow() {
   let ranked = 0;
   let logged = 0;
   for (let wait = "0s"; ; wait = document.hidden ? "5s" : "1s") {
     const status = await call(`${path}?wait=${wait}`);
-    showStanding(status);
+    showStatus(status);
     showChunks(status.attempts);
     showNotices(status);
     if (status.result) await showResult(status);
     if (document.hidden && !ended(status)) continue;
-    if (!ended(status) && ranked < status.chunks_done) ranked = await updateLeaders();
+    if (!ended(status) && ranked < status.chunks_done) ranked = await updateFrontRunners();
     if (ended(status) || logged !== status.chunks_done || status.attempts?.some((a) => a.node)) {
       showLog(await call(`${path}/tail`));
       logged = status.chunks_done;
@@ -162,7 +165,7 @@ async function follow() {
 function onClick(id, action) {
   byId(id).addEventListener("click", async () => {
     byId(id).disabled = true;
-    await attempt(action);
+    await runAction(action);
     byId(id).disabled = false;
   });
 }
@@ -170,23 +173,23 @@ function onClick(id, action) {
 onClick("cancel", () => call(`${path}/cancel`, { method: "POST" }));
 
 onClick("retry", async () => {
-  showStanding(await call(`${path}/retry`, { method: "POST" }));
+  showStatus(await call(`${path}/retry`, { method: "POST" }));
   byId("ranking").hidden = true; // the sim may start over
-  attempt(follow);
+  runAction(follow);
 });
 
 onClick("share", async () => {
   const audience = "Anyone who has this link can read the report and its files, the input too.";
   byId("link").value = await sharedLink();
-  say("shared-note", audience);
+  setText("shared-note", audience);
   byId("shared").hidden = false;
   byId("link").select();
   // Browsers offer no clipboard over plain HTTP, and then the selection has to do.
-  await navigator.clipboard?.writeText(byId("link").value).then(() => say("shared-note", `Copied. ${audience}`), () => {});
+  await navigator.clipboard?.writeText(byId("link").value).then(() => setText("shared-note", `Copied. ${audience}`), () => {});
 });
 
 onClick("whole-log", () => save("log", "log.txt"));
 for (const { id } of byId("files").children) onClick(id, () => save(`files/${id}`, id));
 
-say("id", decodeURIComponent(segment));
-attempt(follow);
+setText("id", decodeURIComponent(segment));
+runAction(follow);

@@ -1,12 +1,15 @@
 // The form for a new sim.
 
-import { attempt, call } from "./api.js";
-import { byId, element, fill, say } from "./dom.js";
+import { call, runAction } from "./api.js";
+import { byId, element, setText, updateChildren } from "./dom.js";
 import { recent, remember } from "./recent.js";
-import { clock, count } from "./words.js";
+import { clock, count } from "./format.js";
 
 const form = byId("submission");
 const input = byId("input");
+const idLength = 12;
+// How many lines stay in view above a line that the dispatcher refused.
+const linesAboveError = 2;
 // file, if there is one, is the input in place of the text.
 let file;
 
@@ -16,7 +19,7 @@ function choose(chosen) {
   byId("chosen").hidden = !file;
   byId("chosen-name").textContent = file ? `${file.name} (${count(file.size, "byte")})` : "";
   byId("file").value = ""; // so that the same file can be chosen again after an edit
-  say("refusal");
+  setText("refusal");
 }
 
 function showSmart() {
@@ -28,19 +31,19 @@ function showSmart() {
 
 function showRecent() {
   byId("history").hidden = recent().length === 0;
-  fill(byId("recent"), recent().map(({ id, label, time }) =>
+  updateChildren(byId("recent"), recent().map(({ id, label, time }) =>
     element("li", { className: "spread" }, element("a", { href: `/sims/${id}` }, id), element("small", {}, element("bdi", {}, label), ` · ${clock(time)}`)),
   ));
 }
 
-// The page chooses the ID, so that a second try is the same sim.
+// The page chooses the ID, so that a retry cannot create a second sim.
 function newID() {
   const letters = "abcdefghijklmnopqrstuvwxyz234567";
-  return Array.from(crypto.getRandomValues(new Uint8Array(12)), (n) => letters[n % letters.length]).join("");
+  return Array.from(crypto.getRandomValues(new Uint8Array(idLength)), (n) => letters[n % letters.length]).join("");
 }
 
-// bytes are the file's own: the dispatcher knows gzip and UTF-16.
-async function bytes() {
+// inputBody returns the text, or the chosen file's bytes undecoded: the dispatcher handles gzip and UTF-16.
+async function inputBody() {
   if (!file) return input.value;
   return file.arrayBuffer().catch(() => {
     throw new Error(`${file.name} cannot be read, or has changed since you chose it: choose it again`);
@@ -52,13 +55,13 @@ function selectLine(line) {
   const start = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
   input.focus({ preventScroll: true });
   input.setSelectionRange(start, start + (lines[line - 1] ?? "").length);
-  input.scrollTop = (line - 3) * parseFloat(getComputedStyle(input).lineHeight);
+  input.scrollTop = (line - 1 - linesAboveError) * parseFloat(getComputedStyle(input).lineHeight);
 }
 
 async function submit() {
   const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value !== ""));
   if (!query.has("id")) query.set("id", newID());
-  const status = await call(`/v1/sims?${query}`, { method: "POST", body: await bytes() });
+  const status = await call(`/v1/sims?${query}`, { method: "POST", body: await inputBody() });
   // Only this answer has the notices, until the sim is done.
   sessionStorage.setItem(`notices ${status.id}`, JSON.stringify(status.notices ?? []));
   remember({ id: status.id, label: [file?.name, count(status.sets, "set")].filter(Boolean).join(", "), time: status.submitted });
@@ -68,7 +71,7 @@ async function submit() {
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   byId("run").disabled = true;
-  await attempt(submit);
+  await runAction(submit);
   byId("run").disabled = false;
   const line = /^line (\d+):/.exec(byId("refusal").textContent);
   if (line && !file) selectLine(Number(line[1]));
@@ -91,7 +94,7 @@ addEventListener("pageshow", showSmart);
 addEventListener("pageshow", showRecent);
 
 document.title = "New sim · simfleet";
-attempt(async () => {
+runAction(async () => {
   const { tiers } = await call("/v1/queue");
   byId("tier").append(...tiers.map(({ name }) => element("option", { value: name }, name)));
 });

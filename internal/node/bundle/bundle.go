@@ -1,5 +1,8 @@
-// Package bundle is the stored form of one attempt's result. It is a single
-// zip file, so it arrives whole or fails its checksums.
+// Package bundle is the stored form of one attempt's result. It is a single zip file, so it arrives whole or
+// fails its checksums.
+//
+// A worker packs and uploads a bundle. The dispatcher judges it and pins it: it adds its verdict and stores
+// the bundle under its hash, where the worker can no longer change it.
 package bundle
 
 import (
@@ -31,7 +34,7 @@ const (
 // faulty worker from exhausting the dispatcher's memory.
 const MaxSize = 1 << 30
 
-// Run is the worker's account of an attempt.
+// Run is the worker's description of how an attempt went.
 type Run struct {
 	Format int    `json:"format"`
 	Node   string `json:"node,omitempty"`
@@ -41,15 +44,15 @@ type Run struct {
 	process.Result
 }
 
-// Verdict is what the dispatcher made of a run. Only a pinned bundle has one.
+// Verdict is the dispatcher's decision on which of a run's results count. Only a pinned bundle has one.
 type Verdict struct {
 	// Baseline says that the report holds the full baseline.
 	Baseline bool `json:"baseline,omitempty"`
-	// Sets maps the report's labels that count to their sets.
+	// Sets maps the label of each accepted result in the report to the index of its set.
 	Sets   map[string]int `json:"sets,omitempty"`
 	Failed []Failure      `json:"failed,omitempty"`
-	// Alone is the only set that the run left unfinished, if there was just
-	// one. It fails if the journal says that the dispatcher gave up on it.
+	// Alone is set if the run left exactly one set unfinished. That set counts as failed only if the journal says
+	// that the dispatcher gave up on it.
 	Alone *Failure `json:"alone,omitempty"`
 }
 
@@ -70,12 +73,12 @@ type Bundle struct {
 func Pack(run Run) ([]byte, error) {
 	report, log := run.Report, run.Log
 	run.Format, run.Report, run.Log = Format, nil, nil
-	account, err := json.Marshal(run)
+	runJSON, err := json.Marshal(run)
 	if err != nil {
 		return nil, err
 	}
 	return write(func(w *zip.Writer) error {
-		return errors.Join(add(w, runFile, account), add(w, reportFile, report), add(w, logFile, log))
+		return errors.Join(add(w, runFile, runJSON), add(w, reportFile, report), add(w, logFile, log))
 	})
 }
 
@@ -127,9 +130,9 @@ func Open(data []byte) (*Bundle, error) {
 		}
 	}
 	b := &Bundle{members: archive.File}
-	account, err := fs.ReadFile(archive, runFile)
+	runJSON, err := fs.ReadFile(archive, runFile)
 	if err == nil {
-		err = json.Unmarshal(account, &b.Run)
+		err = json.Unmarshal(runJSON, &b.Run)
 	}
 	if err == nil {
 		err = format.Check(b.Format, Format)

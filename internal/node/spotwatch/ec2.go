@@ -20,7 +20,8 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
-const ec2Warning = 2 * time.Minute
+// ec2NoticePeriod is how long before it takes a machine EC2 gives notice.
+const ec2NoticePeriod = 2 * time.Minute
 
 type ec2 struct {
 	metadata    *imds.Client
@@ -32,7 +33,7 @@ type ec2 struct {
 func newEC2(s Settings, client *http.Client) *ec2 {
 	metadata := imds.New(imds.Options{
 		Endpoint: s.MetadataAddr, HTTPClient: client, ClientEnableState: imds.ClientEnabled,
-		// With the fallback, one failed request for a token would mean IMDSv1 for good.
+		// With the fallback, one failed token request would switch the client to IMDSv1 permanently.
 		EnableFallback: aws.FalseTernary,
 	})
 	options := autoscaling.Options{Retryer: aws.NopRetryer{}}
@@ -59,10 +60,11 @@ func (e *ec2) get(ctx context.Context, path string) (string, error) {
 	return strings.TrimSpace(string(text)), err
 }
 
-// event decodes an item that exists only once something has happened.
-func event[T any](ctx context.Context, e *ec2, path string) (*T, error) {
+// readEvent decodes a metadata item that exists only once its event has happened. Until then it returns nil.
+func readEvent[T any](ctx context.Context, e *ec2, path string) (*T, error) {
 	text, err := e.get(ctx, path)
-	// A 404 for the token is no answer about the item: the address is not EC2's.
+	// A 404 for the GET means no event yet. A 404 for the PUT that fetches the session token means that the
+	// address is not EC2's, which is an error.
 	if answer, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && answer.HTTPStatusCode() == http.StatusNotFound &&
 		answer.Response.Request.Method == http.MethodGet {
 		return nil, nil
@@ -78,7 +80,7 @@ func event[T any](ctx context.Context, e *ec2, path string) (*T, error) {
 }
 
 func (e *ec2) notice(ctx context.Context) (time.Time, error) {
-	notice, err := event[struct{ Action, Time string }](ctx, e, "spot/instance-action")
+	notice, err := readEvent[struct{ Action, Time string }](ctx, e, "spot/instance-action")
 	if notice == nil {
 		return time.Time{}, err
 	}
@@ -90,14 +92,14 @@ func (e *ec2) notice(ctx context.Context) (time.Time, error) {
 		// The machine will go, and nobody knows when: save now.
 		return time.Now().Add(saveTime + flushTime), nil
 	}
-	if time.Until(deadline) > ec2Warning {
-		return time.Now().Add(ec2Warning), nil // Our clock is behind.
+	if time.Until(deadline) > ec2NoticePeriod {
+		return time.Now().Add(ec2NoticePeriod), nil // Our clock is behind.
 	}
 	return deadline, nil
 }
 
 func (e *ec2) atRisk(ctx context.Context) (bool, error) {
-	recommendation, err := event[struct{ NoticeTime string }](ctx, e, "events/recommendations/rebalance")
+	recommendation, err := readEvent[struct{ NoticeTime string }](ctx, e, "events/recommendations/rebalance")
 	return recommendation != nil && recommendation.NoticeTime != "", err
 }
 

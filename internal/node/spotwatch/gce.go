@@ -12,9 +12,13 @@ import (
 )
 
 const (
-	gceWarning = 30 * time.Second
-	// gceWait is short enough that a dead connection cannot hide a whole notice.
-	gceWait = 10 * time.Second
+	// gceNoticePeriod is how long before it takes a machine GCE gives notice.
+	gceNoticePeriod = 30 * time.Second
+	// gcePollWait is how long one long poll waits. It is well under the notice period, so that a dead connection
+	// is found while there is still time to act.
+	gcePollWait = 10 * time.Second
+	// gceMaxAnswer is how many bytes of an answer are read: enough to quote a wrong one in an error.
+	gceMaxAnswer = 200
 )
 
 type gce struct {
@@ -24,9 +28,10 @@ type gce struct {
 	etag string
 }
 
-// notice answers at once the first time, and later waits a while for a change.
+// notice returns when the machine will be taken, or the zero time. The first call returns at once. Later calls
+// wait up to gcePollWait for a change.
 func (g *gce) notice(ctx context.Context) (time.Time, error) {
-	ctx, cancel := context.WithTimeout(ctx, gceWait+callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, gcePollWait+callTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(g.addr, "/")+"/computeMetadata/v1/instance/preempted", nil)
 	if err != nil {
@@ -35,7 +40,7 @@ func (g *gce) notice(ctx context.Context) (time.Time, error) {
 	req.Header.Set("Metadata-Flavor", "Google")
 	if g.etag != "" {
 		req.URL.RawQuery = url.Values{
-			"wait_for_change": {"true"}, "last_etag": {g.etag}, "timeout_sec": {strconv.Itoa(int(gceWait.Seconds()))},
+			"wait_for_change": {"true"}, "last_etag": {g.etag}, "timeout_sec": {strconv.Itoa(int(gcePollWait.Seconds()))},
 		}.Encode()
 	}
 	response, err := g.client.Do(req)
@@ -43,7 +48,7 @@ func (g *gce) notice(ctx context.Context) (time.Time, error) {
 		return time.Time{}, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, 200))
+	body, err := io.ReadAll(io.LimitReader(response.Body, gceMaxAnswer))
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -55,5 +60,5 @@ func (g *gce) notice(ctx context.Context) (time.Time, error) {
 	if answer == "FALSE" {
 		return time.Time{}, nil
 	}
-	return time.Now().Add(gceWarning), nil
+	return time.Now().Add(gceNoticePeriod), nil
 }

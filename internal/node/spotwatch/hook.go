@@ -16,7 +16,7 @@ func (w *watcher) runHook(ctx context.Context, program string, deadline time.Tim
 	ctx, cancel := context.WithTimeout(ctx, w.HookTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program)
-	cmd.Env = append(os.Environ(), "SIMFLEET_DEADLINE="+stamp(deadline), "SIMFLEET_CLOUD="+string(w.Cloud), "SIMFLEET_NODE_ID="+w.NodeID)
+	cmd.Env = append(os.Environ(), "SIMFLEET_DEADLINE="+formatTime(deadline), "SIMFLEET_CLOUD="+string(w.Cloud), "SIMFLEET_NODE_ID="+w.NodeID)
 	cmd.Stdout = w.Log.Named("hook").StandardWriter(&hclog.StandardLoggerOptions{})
 	cmd.Stderr = cmd.Stdout
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

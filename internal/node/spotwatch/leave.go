@@ -16,11 +16,11 @@ import (
 const (
 	// flushTime is kept free at the very end, for the last flush.
 	flushTime = 5 * time.Second
-	// saveTime is the chunk job's kill_timeout.
+	// saveTime is how long a worker gets to save its finished sets: the chunk job's kill_timeout.
 	saveTime = 25 * time.Second
-	// leastEffort is how long the steps go on although the deadline has passed:
-	// the machine is still there, so a clock may be wrong.
-	leastEffort = 20 * time.Second
+	// minLeaveTime is the least time that the steps get, even if the deadline seems to have passed. The machine is
+	// evidently still running, so a clock may be wrong.
+	minLeaveTime = 20 * time.Second
 )
 
 // The files in Config.StateDir.
@@ -33,8 +33,8 @@ const (
 // fails with another, and each is harmless when a restart repeats it.
 func (w *watcher) leave(ctx context.Context, deadline time.Time) {
 	deadline = w.firstDeadline(deadline)
-	w.Log.Warn("the cloud will take this machine", "deadline", stamp(deadline))
-	ctx, cancel := context.WithTimeout(ctx, max(time.Until(deadline), leastEffort))
+	w.Log.Warn("the cloud will take this machine", "deadline", formatTime(deadline))
+	ctx, cancel := context.WithTimeout(ctx, max(time.Until(deadline), minLeaveTime))
 	defer cancel()
 
 	var steps sync.WaitGroup
@@ -43,40 +43,40 @@ func (w *watcher) leave(ctx context.Context, deadline time.Time) {
 		steps.Go(func() { w.retry(ctx, step, try) })
 	}
 	start("drain the node", func(ctx context.Context) error { return w.drain(ctx, deadline) })
-	start("mark the node", func(ctx context.Context) error { return w.setMeta(ctx, nomadclient.MetaNotice, stamp(deadline)) })
+	start("mark the node", func(ctx context.Context) error { return w.setMeta(ctx, nomadclient.MetaNotice, formatTime(deadline)) })
 	if w.ec2 != nil {
 		start("detach the instance", w.ec2.detach)
 	}
 	if w.Hook != "" {
-		steps.Go(func() { w.report("run the hook", w.hookOnce(ctx, deadline), nil) })
+		steps.Go(func() { w.logOutcome("run the hook", w.hookOnce(ctx, deadline), nil) })
 	}
-	// The first flush is for a machine that goes early, and the second for what
-	// the worker wrote as it saved.
+	// Flush now, in case the machine is taken early, and again at the end, for
+	// what the worker logged while it saved.
 	steps.Go(func() {
-		w.report("flush the logs", w.flush(ctx, deadline), nil)
+		w.logOutcome("flush the logs", w.flush(ctx, deadline), nil)
 		if retry.Sleep(ctx, time.Until(deadline)-flushTime) {
-			w.report("flush the last logs", w.flush(ctx, deadline), nil)
+			w.logOutcome("flush the last logs", w.flush(ctx, deadline), nil)
 		}
 	})
 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-// firstDeadline keeps a restart from moving a deadline that was counted from
-// the moment at which the notice was seen.
+// firstDeadline returns the earliest deadline seen so far, which it keeps in a file. Some deadlines are
+// counted from when the notice was read, so a restart of the watcher would otherwise postpone them.
 func (w *watcher) firstDeadline(deadline time.Time) time.Time {
 	path := filepath.Join(w.StateDir, deadlineFile)
 	text, _ := os.ReadFile(path) // Absent the first time.
 	if first, err := time.Parse(time.RFC3339, string(text)); err == nil && first.Before(deadline) {
 		return first
 	}
-	if err := os.WriteFile(path, []byte(stamp(deadline)), 0o644); err != nil {
+	if err := os.WriteFile(path, []byte(formatTime(deadline)), 0o644); err != nil {
 		w.Log.Warn("cannot write the deadline down", "error", err)
 	}
 	return deadline
 }
 
-// hookOnce runs the hook again only if the watcher was stopped in the middle of it.
+// hookOnce runs the operator's hook, unless it already ran to its end before a restart of the watcher.
 func (w *watcher) hookOnce(ctx context.Context, deadline time.Time) error {
 	ended := filepath.Join(w.StateDir, hookFile)
 	if _, err := os.Stat(ended); err == nil {
@@ -104,8 +104,8 @@ func (w *watcher) flush(ctx context.Context, deadline time.Time) error {
 	return err
 }
 
-// syncFile passes over the pipes that lie among Nomad's logs, which would block
-// it, and over the logs of a chunk that has just been purged.
+// syncFile flushes one log file to disk. It skips the named pipes among Nomad's logs, which would block on
+// opening, and files that have vanished because their chunk was purged.
 func syncFile(path string) error {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil

@@ -54,17 +54,18 @@ func (w *watcher) setMeta(ctx context.Context, key, value string) error {
 func (w *watcher) drain(ctx context.Context, deadline time.Time) error {
 	_, err := w.Nomad.Nodes().UpdateDrainOpts(w.NodeID, &nomad.DrainOptions{
 		DrainSpec: &nomad.DrainSpec{Deadline: timeToFinish(time.Until(deadline)), IgnoreSystemJobs: true},
-		// The servers have this at once, and node meta only some seconds later.
-		Meta: map[string]string{nomadclient.MetaNotice: stamp(deadline)},
+		// The servers see a drain's meta at once, but node meta only some seconds later.
+		Meta: map[string]string{nomadclient.MetaNotice: formatTime(deadline)},
 	}, new(nomad.WriteOptions).WithContext(ctx))
 	return err
 }
 
-// timeToFinish is how long a chunk may run on when the machine has so long left.
+// timeToFinish returns the drain's deadline: how long a chunk may keep running and still be saved, when the
+// machine will be taken after left.
 func timeToFinish(left time.Duration) time.Duration {
-	const none = -1 // To Nomad, 0 means for ever.
+	const stopNow time.Duration = -1 // To Nomad, 0 means no deadline.
 	if spare := left - saveTime - flushTime; spare > 0 {
 		return spare
 	}
-	return none
+	return stopNow
 }

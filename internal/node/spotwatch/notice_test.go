@@ -126,8 +126,8 @@ func TestDetachUsesKeysFromTheEnvironmentOrElseTheRole(t *testing.T) {
 }
 
 func TestAChunkRunsOnOnlyWhileThereIsTimeToSaveAfterwards(t *testing.T) {
-	assert.Equal(t, 90*time.Second, timeToFinish(ec2Warning))
-	for _, left := range []time.Duration{gceWarning, time.Second, 0, -time.Minute} {
+	assert.Equal(t, 90*time.Second, timeToFinish(ec2NoticePeriod))
+	for _, left := range []time.Duration{gceNoticePeriod, time.Second, 0, -time.Minute} {
 		assert.Negative(t, timeToFinish(left), left)
 	}
 }

@@ -62,8 +62,8 @@ type watcher struct {
 	ec2 *ec2
 }
 
-// Run watches until ctx ends. It stays after a notice too, or Nomad would start
-// it again and again. The error is that of Config.Validate.
+// Run watches for a notice and acts on it. It returns only when ctx ends, even after a notice, because Nomad
+// would keep restarting a task that exits. It fails only if cfg is invalid.
 func Run(ctx context.Context, cfg Config) error {
 	if err := cfg.Validate(); err != nil {
 		return err
@@ -85,7 +85,7 @@ func Run(ctx context.Context, cfg Config) error {
 
 	w.Log.Info("watching for a notice", "cloud", cfg.Cloud, "metadata", cfg.MetadataAddr)
 	var deadline time.Time
-	if w.await(ctx, "notice", func() (_ bool, err error) {
+	if w.pollUntil(ctx, "notice", func() (_ bool, err error) {
 		deadline, err = w.notice(ctx)
 		return !deadline.IsZero(), err
 	}) {
@@ -104,14 +104,14 @@ func metadataClient() *http.Client {
 }
 
 func (w *watcher) watchRisk(ctx context.Context) {
-	if w.await(ctx, "rebalance recommendation", func() (bool, error) { return w.ec2.atRisk(ctx) }) {
+	if w.pollUntil(ctx, "rebalance recommendation", func() (bool, error) { return w.ec2.atRisk(ctx) }) {
 		w.retry(ctx, "mark the node as at risk", func(ctx context.Context) error { return w.setMeta(ctx, nomadclient.MetaAtRisk, "true") })
 	}
 }
 
-// await asks until the answer is yes, and reports false if ctx ended first.
-// It logs each stretch of failures once.
-func (w *watcher) await(ctx context.Context, what string, ask func() (bool, error)) bool {
+// pollUntil calls ask every w.Poll until it returns true, and reports false if ctx ended first. Of consecutive
+// failures it logs only the first.
+func (w *watcher) pollUntil(ctx context.Context, what string, ask func() (bool, error)) bool {
 	for failing := false; ; {
 		yes, err := ask()
 		switch {
@@ -144,11 +144,11 @@ func (w *watcher) retry(ctx context.Context, step string, try func(context.Conte
 		}
 		last = err
 	})
-	w.report(step, err, last)
+	w.logOutcome(step, err, last)
 }
 
-// report logs the end of a step. earlier is the failure before err, if any.
-func (w *watcher) report(step string, err, earlier error) {
+// logOutcome logs the end of a step. earlier is the failure before err, if any.
+func (w *watcher) logOutcome(step string, err, earlier error) {
 	switch {
 	case err == nil:
 		w.Log.Info("done", "step", step)

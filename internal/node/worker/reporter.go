@@ -14,13 +14,15 @@ import (
 
 const (
 	// The first report comes early, because it is the first measure of a new sim's speed.
-	firstReport = 400 * time.Millisecond
-	reportEvery = time.Second
-	logTail     = 4 << 10
+	firstReportDelay = 400 * time.Millisecond
+	reportInterval   = time.Second
+	logTailBytes     = 4 << 10
+	// uploadedTimeout bounds the last report, during which the worker still holds its slot.
+	uploadedTimeout = 500 * time.Millisecond
 )
 
-// reporter tells the dispatcher how the chunk is going. That is best effort:
-// nothing but speed depends on it.
+// reporter sends the chunk's progress to the dispatcher. It is best effort: a lost report can slow a sim down,
+// but never changes its result.
 type reporter struct {
 	client *api.Client
 	ticket api.Ticket
@@ -40,14 +42,14 @@ func startReporter(ctx context.Context, t api.Ticket, node string, stop func(), 
 	r.progress.Node = node
 	ctx, r.close = context.WithCancel(ctx)
 	go func() {
-		for pause := firstReport; retry.Sleep(ctx, pause); pause = reportEvery {
+		for pause := firstReportDelay; retry.Sleep(ctx, pause); pause = reportInterval {
 			r.send(ctx)
 		}
 	}()
 	return r
 }
 
-func (r *reporter) advance(p process.Progress) {
+func (r *reporter) recordProgress(p process.Progress) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.began.IsZero() {
@@ -60,7 +62,7 @@ func (r *reporter) addLine(line string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	text := r.progress.Log + line + "\n"
-	r.progress.Log = text[max(len(text)-logTail, 0):]
+	r.progress.Log = text[max(len(text)-logTailBytes, 0):]
 }
 
 func (r *reporter) dropURL() string {
@@ -69,12 +71,13 @@ func (r *reporter) dropURL() string {
 	return r.drop.URL
 }
 
-// uploaded says that the result is in S3. The slot waits for this, so it is tried only briefly.
-func (r *reporter) uploaded(ctx context.Context) {
+// reportUploaded tells the dispatcher that the result is in S3, so that it need not wait to learn that from
+// Nomad.
+func (r *reporter) reportUploaded(ctx context.Context) {
 	r.mu.Lock()
 	r.progress.Uploaded = true
 	r.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	ctx, cancel := context.WithTimeout(ctx, uploadedTimeout)
 	defer cancel()
 	r.send(ctx)
 }

@@ -24,10 +24,10 @@ import (
 )
 
 const (
-	// outage is how long a worker waits for S3 before it gives its slot back.
-	outage = 15 * time.Minute
-	// transfer bounds one try of a download or an upload.
-	transfer = time.Minute
+	// maxS3Outage is how long a worker waits for S3 before it gives its slot back.
+	maxS3Outage = 15 * time.Minute
+	// transferTimeout bounds one try of a download or an upload.
+	transferTimeout = time.Minute
 )
 
 // Config is the node's part in running a chunk.
@@ -47,14 +47,15 @@ func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
 		return fmt.Errorf("the ticket cannot be used: %w", err)
 	}
 	log := cfg.Log.With("attempt", ticket.Attempt)
-	complain := func(err error) { log.Warn("S3 call failed, trying again", "error", err) }
-	saving := context.WithoutCancel(ctx)
+	logRetry := func(err error) { log.Warn("S3 call failed, trying again", "error", err) }
+	// Progress reports and the upload must go on after ctx ends, to save the finished sets.
+	saveCtx := context.WithoutCancel(ctx)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	reporter := startReporter(saving, ticket, cfg.Node, stop, log)
+	reporter := startReporter(saveCtx, ticket, cfg.Node, stop, log)
 	defer reporter.close()
 
-	input, err := download(ctx, ticket, complain)
+	input, err := download(ctx, ticket, logRetry)
 	if ctx.Err() != nil {
 		return nil // stopped before there was anything to save
 	}
@@ -63,7 +64,7 @@ func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
 		threads := cmp.Or(cfg.Threads, ticket.Threads, runtime.GOMAXPROCS(0))
 		run.Result, err = process.Run(ctx, process.Spec{
 			Binary: cfg.Simc, Input: input, Dir: cfg.Dir, Threads: threads, WorkThreads: workThreads(ticket, threads),
-			Stall: ticket.Stall, LogLimit: ticket.LogLimit, OnProgress: reporter.advance, OnLog: reporter.addLine,
+			Stall: ticket.Stall, LogLimit: ticket.LogLimit, OnProgress: reporter.recordProgress, OnLog: reporter.addLine,
 		})
 	}
 	if err != nil {
@@ -75,15 +76,15 @@ func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
 	if err != nil {
 		return err
 	}
-	saving, cancel := context.WithTimeout(saving, outage)
+	saveCtx, cancel := context.WithTimeout(saveCtx, maxS3Outage)
 	defer cancel()
-	if err := retry.Do(saving, func() error {
-		_, err := exchange(saving, http.MethodPut, reporter.dropURL(), result)
+	if err := retry.Do(saveCtx, func() error {
+		_, err := requestPresigned(saveCtx, http.MethodPut, reporter.dropURL(), result)
 		return err
-	}, complain); err != nil {
+	}, logRetry); err != nil {
 		return fmt.Errorf("put the result: %w", err)
 	}
-	reporter.uploaded(saving)
+	reporter.reportUploaded(saveCtx)
 	return nil
 }
 
@@ -95,24 +96,24 @@ func workThreads(t api.Ticket, threads int) int {
 	return max(threads/t.Sets, 1)
 }
 
-func download(ctx context.Context, t api.Ticket, complain func(error)) (input []byte, err error) {
-	ctx, cancel := context.WithTimeout(ctx, outage)
+func download(ctx context.Context, t api.Ticket, logRetry func(error)) (input []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, maxS3Outage)
 	defer cancel()
 	err = retry.Do(ctx, func() (err error) {
-		if input, err = exchange(ctx, http.MethodGet, t.InputURL, nil); err == nil && s3store.Hash(input) != t.InputHash {
+		if input, err = requestPresigned(ctx, http.MethodGet, t.InputURL, nil); err == nil && s3store.Hash(input) != t.InputHash {
 			return retry.Permanent(errors.New("it does not have the ticket's hash"))
 		}
 		return err
-	}, complain)
+	}, logRetry)
 	if err != nil {
 		return nil, fmt.Errorf("get the input: %w", err)
 	}
 	return input, nil
 }
 
-// exchange makes one request to a presigned URL.
-func exchange(ctx context.Context, method, target string, body []byte) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, transfer)
+// requestPresigned makes one request to a presigned URL.
+func requestPresigned(ctx context.Context, method, target string, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
 	if err != nil {

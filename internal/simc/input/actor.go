@@ -5,8 +5,8 @@ import (
 	"strconv"
 )
 
-// mayBeActor is false only for an option that surely starts no actor. Classes differ between builds
-// of SimC, so an actor can be told only by ruling out everything else.
+// mayBeActor reports whether an option might start an actor, as mage=Name does. Class names differ between
+// builds of SimC, so it can only rule out options that are known to be something else.
 func mayBeActor(name, value []byte) bool {
 	switch string(name) {
 	case optIterations, optDeterministic, "seed", "ptr", "confidence", "fight_style", "raid_events",

@@ -15,9 +15,9 @@ type rule struct {
 }
 
 var (
-	ownReport  = rule{reason: "simfleet writes the result files itself"}
-	nodeOption = rule{reason: "the node decides it"}
-	floods     = rule{reason: "it floods the output"}
+	ownReport    = rule{reason: "simfleet writes the result files itself"}
+	nodeOption   = rule{reason: "the node decides it"}
+	floodsOutput = rule{reason: "it floods the output"}
 
 	readsFiles  = rule{refused: true, reason: "it reads a file on the node"}
 	writesFiles = rule{refused: true, reason: "it writes files on the node"}
@@ -25,8 +25,8 @@ var (
 	runsNoSim   = rule{refused: true, reason: "it makes SimC end without a sim"}
 )
 
-// ruleFor takes an option's name in lower case and without "+". SimC itself is stricter about both,
-// but other builds need not be.
+// ruleFor returns the rule for an option. key is its name in lower case and without a trailing "+": SimC would
+// not accept every such spelling, but another build might.
 func ruleFor(key, value []byte) rule {
 	switch string(key) {
 	case "html", "json", "json2", "xml", "output", "reforge_plot_output_file":
@@ -34,7 +34,7 @@ func ruleFor(key, value []byte) rule {
 	case "threads", "cleanup_threads", "process_priority", "progressbar_type", "report_progress":
 		return nodeOption
 	case "log", "dps_plot_debug", "reforge_plot_debug":
-		return floods
+		return floodsOutput
 	case "input", "local_json":
 		return readsFiles
 	case "save", "save_gear", "save_talents", "save_actions", "save_profiles", "save_prefix", "save_suffix", "spell_query_xml_output_file":
@@ -54,7 +54,7 @@ func ruleFor(key, value []byte) rule {
 	}
 	switch {
 	case bytes.HasPrefix(key, []byte("debug")):
-		return floods
+		return floodsOutput
 	case bytes.HasPrefix(key, []byte("profileset_")) && bytes.HasSuffix(key, []byte("_threads")):
 		return nodeOption
 	}
@@ -73,9 +73,9 @@ func (r *reader) guard(name, value []byte) (keep bool, err error) {
 	}
 	switch rule := ruleFor(key, value); {
 	case rule.refused:
-		return false, r.refuse(fmt.Sprintf("the option %s is not allowed: %s", show(name), rule.reason), "remove it")
+		return false, r.refuse(fmt.Sprintf("the option %s is not allowed: %s", quoteShort(name), rule.reason), "remove it")
 	case rule.reason != "":
-		r.notice(fmt.Sprintf("dropped the option %s: %s", show(key), rule.reason))
+		r.notice(fmt.Sprintf("dropped the option %s: %s", quoteShort(key), rule.reason))
 		return false, nil
 	}
 	switch {
@@ -83,16 +83,17 @@ func (r *reader) guard(name, value []byte) (keep bool, err error) {
 		return false, r.refuse(`the option "armory" is not allowed: `+usesNetwork.reason,
 			"paste the character from the SimulationCraft addon, or ask the operator to allow armory imports")
 	case holdsRegion(key) && bytes.ContainsAny(value, `/\.:@?#%`):
-		return false, r.refuse(fmt.Sprintf("the option %s holds part of an address", show(name)), "use plain names, as in region=eu or armory=eu,server,name")
+		return false, r.refuse(fmt.Sprintf("the option %s holds part of an address", quoteShort(name)), "use plain names, as in region=eu or armory=eu,server,name")
 	case extendsItem(key, name, value):
-		return false, r.refuse(fmt.Sprintf("the option %s continues an item in the middle of a sub-option", show(name)), "write the item as one option")
+		return false, r.refuse(fmt.Sprintf("the option %s continues an item in the middle of a sub-option", quoteShort(name)), "write the item as one option")
 	case downloadsItem(key, value):
-		return false, r.refuse(fmt.Sprintf("source= in the option %s is not allowed: %s", show(name), usesNetwork.reason), "remove source= from the item")
+		return false, r.refuse(fmt.Sprintf("source= in the option %s is not allowed: %s", quoteShort(name), usesNetwork.reason), "remove source= from the item")
 	}
 	return true, nil
 }
 
-// holdsRegion reports an option from which SimC takes the start of a host name, for a character or its items.
+// holdsRegion reports whether SimC builds a host name from the option's value, to download a character or its
+// items.
 func holdsRegion(key []byte) bool {
 	return string(key) == "armory" || string(key) == "region" || string(key) == "default_region"
 }
@@ -113,7 +114,8 @@ func downloadsItem(key, value []byte) bool {
 	return false
 }
 
-// extendsItem reports an append that could complete a source= which no single option shows.
+// extendsItem reports whether an option appends to an item without starting a new sub-option. Two such options
+// could spell source= between them, and so get past downloadsItem.
 func extendsItem(key, name, value []byte) bool {
 	return name[len(name)-1] == '+' && !bytes.HasPrefix(value, []byte{','}) &&
 		(string(key) == "items" || bytes.HasPrefix(key, []byte("override.item_slot.")))
@@ -121,8 +123,8 @@ func extendsItem(key, name, value []byte) bool {
 
 func isLocalSource(value []byte) bool { return bytes.EqualFold(value, []byte("local")) }
 
-// noticeMisspeltSet speaks up for a base option that was probably meant as a set. It stays in the
-// base, where SimC ignores it.
+// noticeMisspeltSet warns about a base option that was probably meant as a set. The option stays in the base,
+// where SimC ignores it.
 func (r *reader) noticeMisspeltSet(name, value []byte) {
 	const (
 		want  = "profileset"
@@ -136,6 +138,6 @@ func (r *reader) noticeMisspeltSet(name, value []byte) {
 	near := len(word) <= len(want)+typos && levenshtein.Distance(word, want, nil) <= typos
 	noDot := strings.HasPrefix(word, want) && !strings.HasPrefix(word, "profileset_controller") && bytes.IndexByte(value, '=') >= 0
 	if near || noDot {
-		r.notice(fmt.Sprintf("%s is not a set and is not simulated: a set starts with exactly %q", show(bytes.TrimSuffix(name, []byte{'+'})), setPrefix))
+		r.notice(fmt.Sprintf("%s is not a set and is not simulated: a set starts with exactly %q", quoteShort(bytes.TrimSuffix(name, []byte{'+'})), setPrefix))
 	}
 }

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// includeCost is spent for each include, so that many includes of tiny files end soon too.
+	// includeCost is charged against the byte limit for each include, so that the limit also bounds includes of
+	// tiny files.
 	includeCost = 64
 	// baseNameTemplate is the template in which SimC keeps the name of the file that input= is reading.
 	baseNameTemplate = "current_base_name"
@@ -24,7 +25,7 @@ type includedFile struct {
 	text []byte
 }
 
-// load reads a file, but no further than it takes to pass the limit: lines then refuses it.
+// load reads an included file. It stops just past the byte limit, and leaves it to lines to refuse the file.
 func (p *parser) load(path string, r io.Reader) (*includedFile, error) {
 	var text []byte
 	decoded, err := Text(r)
@@ -42,16 +43,16 @@ func (p *parser) bounded(r io.Reader) io.Reader {
 	if p.limits.Bytes == 0 {
 		return r
 	}
-	return io.LimitReader(r, p.limits.Bytes-p.spent+1)
+	return io.LimitReader(r, p.limits.Bytes-p.charged+1)
 }
 
-// include passes every token of file to each. It sets SimC's own template through each as well, so
-// that Inline writes the definition out like any other.
+// include passes every token of file to each. SimC defines the template current_base_name while it reads a
+// file for input=. That definition goes to each as a token too, so that Inline writes it out like any other.
 func (p *parser) include(scope string, kind statementKind, file *includedFile, each tokenFunc) error {
 	if p.limits.IncludeDepth > 0 && p.depth >= p.limits.IncludeDepth {
 		return p.refuse(fmt.Sprintf("includes nest deeper than the limit of %d", p.limits.IncludeDepth), "check whether a file includes itself")
 	}
-	if err := p.spend(includeCost); err != nil {
+	if err := p.charge(includeCost); err != nil {
 		return err
 	}
 	setBaseName := func(name string) error { return each([]byte("$(" + baseNameTemplate + ")=" + name)) }
@@ -76,16 +77,16 @@ func (p *parser) include(scope string, kind statementKind, file *includedFile, e
 	return err
 }
 
-// bundle finds files among SimC's bundled profiles. A user's path is only ever compared with a listing
+// bundledProfiles finds files among SimC's bundled profiles. A user's path is only ever compared with a listing
 // of the regular files there, so neither ".." nor a link can lead outside.
-type bundle struct {
+type bundledProfiles struct {
 	profiles fs.FS
 	listing  []string
 	loaded   map[string]*includedFile
 }
 
 // find returns nil if no bundled profile goes by that name.
-func (b *bundle) find(p *parser, name string) (*includedFile, error) {
+func (b *bundledProfiles) find(p *parser, name string) (*includedFile, error) {
 	if b.profiles == nil {
 		return nil, nil
 	}
@@ -117,7 +118,7 @@ func (b *bundle) find(p *parser, name string) (*includedFile, error) {
 	return b.loaded[name], err
 }
 
-func (b *bundle) list() error {
+func (b *bundledProfiles) list() error {
 	b.loaded = map[string]*includedFile{}
 	return fs.WalkDir(b.profiles, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {

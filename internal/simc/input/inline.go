@@ -21,7 +21,7 @@ func Inline(r io.Reader, dir string, l Limits) ([]byte, error) {
 		return nil, err
 	}
 	if l.Bytes > 0 && int64(len(raw)) > l.Bytes {
-		return nil, n.spend(len(raw))
+		return nil, n.charge(len(raw))
 	}
 	if err := n.stream(bytes.NewReader(raw), n.baseToken); err != nil {
 		return nil, err
@@ -42,9 +42,9 @@ type inliner struct {
 	dir   string
 	found map[lookup]*includedFile // nil for a name that is no local file
 
-	out      []byte
-	inlined  bool
-	deferred bool // an include of the base was left for the server
+	out           []byte
+	inlined       bool
+	leftForServer bool // an include of the base was left for the server
 	// fault is the first syntax error. It is reported here only if files were inlined, since the server
 	// could then no longer name the file and the line.
 	fault error
@@ -58,7 +58,7 @@ func (n *inliner) baseToken(token []byte) error {
 	case err != nil && n.exhausted():
 		return err
 	case err != nil:
-		if !n.deferred {
+		if !n.leftForServer {
 			n.noteFault(err)
 		}
 	case st.kind == optionStatement && bytes.HasPrefix(st.name, []byte(setPrefix)):
@@ -71,7 +71,7 @@ func (n *inliner) baseToken(token []byte) error {
 		if file != nil {
 			return n.include(baseScope, st.kind, file, n.baseToken)
 		}
-		n.deferred = true
+		n.leftForServer = true
 	}
 	n.out = append(appendText(n.out, token), '\n')
 	return nil
@@ -125,7 +125,7 @@ func (n *inliner) setToken(scope string, token []byte) error {
 		return err
 	case file != nil:
 		return n.include(scope, st.kind, file, func(token []byte) error {
-			if err := n.spend(len(setPrefix) + len(scope)); err != nil {
+			if err := n.charge(len(setPrefix) + len(scope)); err != nil {
 				return err
 			}
 			return n.setToken(scope, token)
@@ -144,7 +144,7 @@ func (n *inliner) find(name string) (*includedFile, error) {
 	if file, known := n.found[key]; known {
 		return file, nil
 	}
-	if err := n.spend(includeCost); err != nil {
+	if err := n.charge(includeCost); err != nil {
 		return nil, err
 	}
 	paths := []string{name}

@@ -1,8 +1,9 @@
-// Package input reads SimC input from strangers and renders the input of a chunk.
+// Package input reads untrusted SimC input and renders the input of a chunk.
 //
-// Read applies SimC's grammar, expands templates and includes, and passes every option through the
-// guard. What it keeps is flat, and is written back in a form that SimC cannot read in any other way,
-// so the options that the guard saw are the options that SimC sees.
+// Read applies SimC's grammar, expands templates and includes, and passes every option through the guard,
+// which drops or refuses those that would touch the node's files or network. What it keeps is a flat list of
+// options. That is written back in a form that SimC cannot read in any other way, so the options that the
+// guard saw are the options that SimC sees.
 package input
 
 import (
@@ -25,8 +26,8 @@ type Input struct {
 
 	traits        traits // of the base and of every set
 	ownPrecision  bool
-	asked         request // the base's precision
-	latePrecision bool    // the base's precision may stand after a second actor
+	stated        statedPrecision // the base's precision
+	latePrecision bool            // the base may set its precision after a second actor, where it overrides the sets' own
 	deterministic bool
 	plots         bool
 	metric        string
@@ -88,7 +89,7 @@ func (in *Input) Name(set int) string { return in.sets[set].name }
 // Base returns every option outside the sets in order, whether it stood above or below them.
 func (in *Input) Base() []Option { return in.base.unpack() }
 
-// Notices returns what the user should hear about an accepted input, each thing once.
+// Notices returns the warnings for the user about an accepted input, without repeats.
 func (in *Input) Notices() []string { return slices.Clone(in.notices) }
 
 // Deterministic reports whether the base or any set has deterministic=1, so that a second run may repeat the samples of the first.
@@ -115,7 +116,7 @@ func (in *Input) ReportedPlayer() int {
 }
 
 // ExtraBaselines reports whether scale factors or plots make SimC run the baseline several times.
-func (in *Input) ExtraBaselines() bool { return in.asked.scaleFactors || in.plots }
+func (in *Input) ExtraBaselines() bool { return in.stated.scaleFactors || in.plots }
 
 // OwnPrecision reports whether some set has its own iterations or target_error.
 func (in *Input) OwnPrecision() bool { return in.ownPrecision }
@@ -129,7 +130,7 @@ func (in *Input) summarize() {
 	}
 	in.traits |= sets
 	in.ownPrecision = sets&hasPrecision != 0
-	in.asked, _ = request{}.with(in.base) // Read has refused a base whose precision does not parse.
+	in.stated, _ = statedPrecision{}.with(in.base) // Read has refused a base whose precision does not parse.
 
 	var metrics string
 	var actors int

@@ -16,9 +16,9 @@ import (
 // parser is the part of SimC's grammar that Read and Inline share: lines, tokens, templates and the
 // nesting of includes, all under the limits.
 type parser struct {
-	limits Limits
-	spent  int64 // of limits.Bytes
-	tokens int64
+	limits  Limits
+	charged int64 // of limits.Bytes
+	tokens  int64
 
 	file  string
 	line  int
@@ -36,16 +36,19 @@ func newParser(limits Limits) parser {
 	return parser{limits: limits, templates: map[string]map[string]string{}}
 }
 
-// refuse blames the current line.
+// refuse returns an error at the current line. try is the advice to the user.
 func (p *parser) refuse(cause, try string) *Error {
 	return &Error{File: p.file, Line: p.line, Cause: cause, Try: try}
 }
 
 const (
+	// bufferSize is how many bytes are read or written at a time.
+	bufferSize = 64 << 10
 	maxNotices = 100
 	trySmaller = "split it into several sims, or ask the operator to raise the limit"
 )
 
+// notice records a warning for the user, once, and up to maxNotices of them.
 func (p *parser) notice(text string) {
 	switch {
 	case len(p.notices) > maxNotices || slices.Contains(p.notices, text):
@@ -56,9 +59,9 @@ func (p *parser) notice(text string) {
 	}
 }
 
-// spend counts n bytes against the limit. Callers spend before they allocate.
-func (p *parser) spend(n int) error {
-	p.spent += int64(n)
+// charge counts n bytes against the limit. Callers charge before they allocate.
+func (p *parser) charge(n int) error {
+	p.charged += int64(n)
 	if p.exhausted() {
 		return p.refuse(
 			fmt.Sprintf("the input is larger than the limit of %s after gzip, templates and includes", humanize.IBytes(uint64(p.limits.Bytes))),
@@ -67,7 +70,7 @@ func (p *parser) spend(n int) error {
 	return nil
 }
 
-func (p *parser) exhausted() bool { return p.limits.Bytes > 0 && p.spent > p.limits.Bytes }
+func (p *parser) exhausted() bool { return p.limits.Bytes > 0 && p.charged > p.limits.Bytes }
 
 func (p *parser) tooLong() *Error {
 	return p.refuse(
@@ -82,8 +85,8 @@ func (p *parser) stream(r io.Reader, each tokenFunc) error {
 		return err
 	}
 	blocks := bufio.NewScanner(text)
-	blocks.Buffer(make([]byte, 64<<10), p.limits.lineBytes())
-	searched := 0 // keeps a long line linear
+	blocks.Buffer(make([]byte, bufferSize), p.limits.lineBytes())
+	searched := 0 // bytes known to hold no line end, so that a long line is not searched again and again
 	blocks.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		end := len(data)
 		if !atEOF {
@@ -100,7 +103,7 @@ func (p *parser) stream(r io.Reader, each tokenFunc) error {
 		}
 		return end, data[:end], nil
 	})
-	// After a failed read the last line is cut short, and must not be judged.
+	// After a failed read the last line may be incomplete, so it must not be parsed.
 	for blocks.Scan() && blocks.Err() == nil {
 		if err := p.lines(blocks.Bytes(), each); err != nil {
 			return err
@@ -126,7 +129,7 @@ func (p *parser) lines(text []byte, each tokenFunc) error {
 		line := text[:end]
 		text = text[end:]
 		p.line++
-		err := p.spend(end)
+		err := p.charge(end)
 		if err != nil {
 			return err
 		}
@@ -161,8 +164,8 @@ func (p *parser) lines(text []byte, each tokenFunc) error {
 
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
 
-// split cuts a line into tokens at white space outside quotes, and returns scratch for reuse. It keeps
-// SimC's quirk that white space directly after a closing quote does not end a token.
+// split cuts a line into tokens at white space outside quotes, and returns scratch for reuse. As in SimC,
+// white space directly after a closing quote does not end a token: name="A B" level=80 is one option.
 func (p *parser) split(line, scratch []byte, each tokenFunc) ([]byte, error) {
 	token := scratch[:0]
 	for len(line) > 0 {
@@ -202,17 +205,18 @@ func (p *parser) emit(token []byte, each tokenFunc) error {
 	return each(token)
 }
 
-// noticeQuoteTraps speaks up where quotes do not do what their author meant.
+// noticeQuoteTraps warns about two surprises in SimC's quoting: text after a closing quote joins the same
+// option, and a quoted name still ends at its first "=".
 func (p *parser) noticeQuoteTraps(before, quoted, after []byte) {
 	switch {
 	case len(after) == 0 || len(p.notices) > maxNotices:
 	case isSpace(after[0]):
 		if slices.ContainsFunc(after, func(c byte) bool { return !isSpace(c) }) {
-			p.notice(fmt.Sprintf("SimC joins what follows the quoted text %s to the same option; put it on its own line", show(quoted)))
+			p.notice(fmt.Sprintf("SimC joins what follows the quoted text %s to the same option; put it on its own line", quoteShort(quoted)))
 		}
 	case after[0] == '=' || bytes.HasPrefix(after, []byte("+=")):
 		if bytes.IndexByte(quoted, '=') >= 0 && bytes.IndexByte(before, '=') < 0 {
-			p.notice(fmt.Sprintf("the name %s ends at its first \"=\", even inside quotes; rename it", show(quoted)))
+			p.notice(fmt.Sprintf("the name %s ends at its first \"=\", even inside quotes; rename it", quoteShort(quoted)))
 		}
 	}
 }

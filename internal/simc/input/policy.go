@@ -22,13 +22,22 @@ func DefaultLimits() Limits {
 	return Limits{Bytes: 256 << 20, Sets: 1_000_000, IncludeDepth: 16}
 }
 
+// The limits that follow from Limits.Bytes: a fraction of it, but never less than a minimum.
+const (
+	longestLinesPerInput = 16
+	minLineLimit         = 16 << 20
+
+	bytesPerToken = 16
+	minTokenLimit = 1 << 20
+)
+
 // lineBytes bounds one line, and one option after expansion. These are held whole and copied several
 // times, so they get only a share of a large limit.
 func (l Limits) lineBytes() int {
 	if l.Bytes == 0 {
 		return math.MaxInt
 	}
-	return int(max(16<<20, l.Bytes/16))
+	return int(max(minLineLimit, l.Bytes/longestLinesPerInput))
 }
 
 // tokens bounds the number of options, because a flood of tiny ones takes far longer to read than the
@@ -37,7 +46,7 @@ func (l Limits) tokens() int64 {
 	if l.Bytes == 0 {
 		return math.MaxInt64
 	}
-	return max(1<<20, l.Bytes/16)
+	return max(minTokenLimit, l.Bytes/bytesPerToken)
 }
 
 // Policy is what the operator lets an input do.
@@ -60,7 +69,7 @@ type Error struct {
 func (e *Error) Error() string {
 	var place []string
 	if e.File != "" {
-		place = append(place, show(e.File))
+		place = append(place, quoteShort(e.File))
 	}
 	if e.Line > 0 {
 		place = append(place, fmt.Sprintf("line %d", e.Line))
@@ -72,11 +81,11 @@ func (e *Error) Error() string {
 	return strings.Join(place, ", ") + ": " + message
 }
 
-// show makes a user's text fit for a message: short, quoted, and with no control characters.
-func show[T string | []byte](text T) string {
-	const most = 120
-	if len(text) > most {
-		return fmt.Sprintf("%q...", strings.ToValidUTF8(string(text[:most]), ""))
+// quoteShort makes a user's text fit for a message: short, quoted, and with no control characters.
+func quoteShort[T string | []byte](text T) string {
+	const maxBytes = 120
+	if len(text) > maxBytes {
+		return fmt.Sprintf("%q...", strings.ToValidUTF8(string(text[:maxBytes]), ""))
 	}
 	return fmt.Sprintf("%q", text)
 }

@@ -27,19 +27,19 @@ type Precision struct {
 }
 
 // Precision returns the base's precision with SimC's defaults filled in. Iterations is above 0.
-func (in *Input) Precision() Precision { return in.asked.effective() }
+func (in *Input) Precision() Precision { return in.stated.effective() }
 
-// request is a precision as the options state it. SimC fills in its defaults only after a set's options
+// statedPrecision is a precision as the options state it. SimC fills in its defaults only after a set's options
 // are laid over the base's, so they cannot be filled in any earlier here.
-type request struct {
+type statedPrecision struct {
 	Precision
 	hasIterations, hasTargetError bool
 	scaleFactors                  bool
 }
 
-func (r request) usesDefaultError() bool { return r.Iterations <= 0 && r.TargetError <= 0 }
+func (r statedPrecision) usesDefaultError() bool { return r.Iterations <= 0 && r.TargetError <= 0 }
 
-func (r request) effective() Precision {
+func (r statedPrecision) effective() Precision {
 	p := r.Precision
 	if r.usesDefaultError() {
 		p.TargetError = defaultTargetError
@@ -53,8 +53,8 @@ func (r request) effective() Precision {
 	return p
 }
 
-// with lays a list of options over r. It reports whether their values all parse.
-func (r request) with(list options) (request, bool) {
+// with returns r overridden by the options in list, and whether their values all parse.
+func (r statedPrecision) with(list options) (statedPrecision, bool) {
 	for name, value := range list.all() {
 		ok := true
 		switch string(name) {
@@ -98,7 +98,8 @@ func parseTargetError(value []byte) (percent float64, ignored []byte, ok bool) {
 	return percent, ignored, (err == nil && !hexadecimal) || len(value) == 0
 }
 
-// checkPrecision refuses a value that chunks could not be planned from, and notices one that SimC reads in part.
+// checkPrecision refuses an iterations or target_error that is not a number, since chunks are planned from it.
+// It warns if SimC would read only the start of the value.
 func (r *reader) checkPrecision(name, value []byte) error {
 	var ignored []byte
 	var ok bool
@@ -114,10 +115,10 @@ func (r *reader) checkPrecision(name, value []byte) error {
 		return nil
 	}
 	if !ok {
-		return r.refuse(fmt.Sprintf("%s cannot be %s", name, show(value)), try)
+		return r.refuse(fmt.Sprintf("%s cannot be %s", name, quoteShort(value)), try)
 	}
 	if len(ignored) > 0 {
-		r.notice(fmt.Sprintf("SimC reads the %s value %s as %s", name, show(value), show(value[:len(value)-len(ignored)])))
+		r.notice(fmt.Sprintf("SimC reads the %s value %s as %s", name, quoteShort(value), quoteShort(value[:len(value)-len(ignored)])))
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ func Read(r io.Reader, p Policy) (*Input, error) {
 	rd := &reader{
 		parser:      newParser(p.Limits),
 		allowArmory: p.AllowArmory,
-		bundle:      bundle{profiles: p.Profiles},
+		bundled:     bundledProfiles{profiles: p.Profiles},
 		in:          &Input{},
 		numbers:     map[string]int{},
 	}
@@ -38,7 +38,7 @@ func Read(r io.Reader, p Policy) (*Input, error) {
 type reader struct {
 	parser
 	allowArmory bool
-	bundle      bundle
+	bundled     bundledProfiles
 	key         []byte // scratch space of the guard
 
 	in      *Input
@@ -122,7 +122,7 @@ func (r *reader) setToken(token []byte) error {
 	case st.kind != optionStatement:
 		return r.includeBundled(r.open.name, st, r.setToken)
 	case bytes.HasPrefix(st.name, []byte(setPrefix)):
-		r.notice(fmt.Sprintf("dropped %s inside a set: SimC does not run a set within a set", show(st.name)))
+		r.notice(fmt.Sprintf("dropped %s inside a set: SimC does not run a set within a set", quoteShort(st.name)))
 		return nil
 	}
 	if keep, err := r.guard(st.name, st.value); !keep {
@@ -130,7 +130,7 @@ func (r *reader) setToken(token []byte) error {
 	}
 	if r.depth > r.openDepth {
 		// Written out, each included option repeats the set's name.
-		if err := r.spend(len(setPrefix) + len(r.open.name)); err != nil {
+		if err := r.charge(len(setPrefix) + len(r.open.name)); err != nil {
 			return err
 		}
 	}
@@ -141,7 +141,7 @@ func (r *reader) setToken(token []byte) error {
 }
 
 func (r *reader) includeBundled(scope string, st statement, each tokenFunc) error {
-	file, err := r.bundle.find(&r.parser, string(st.value))
+	file, err := r.bundled.find(&r.parser, string(st.value))
 	const inline = "send it with `simfleet run` or `simfleet submit`, which inline the files that they find"
 	switch {
 	case err != nil:
@@ -149,11 +149,11 @@ func (r *reader) includeBundled(scope string, st statement, each tokenFunc) erro
 	case file != nil:
 		return r.include(scope, st.kind, file, each)
 	case st.kind == inputInclude:
-		return r.refuse(fmt.Sprintf("input= names the file %s, which is not one of SimC's bundled profiles", show(st.value)), "check the path, and "+inline)
+		return r.refuse(fmt.Sprintf("input= names the file %s, which is not one of SimC's bundled profiles", quoteShort(st.value)), "check the path, and "+inline)
 	case st.value[0] == '#':
-		return r.refuse(fmt.Sprintf("%s is not of the form name=value", show(st.value)), "put a comment on a line of its own")
+		return r.refuse(fmt.Sprintf("%s is not of the form name=value", quoteShort(st.value)), "put a comment on a line of its own")
 	default:
-		return r.refuse(fmt.Sprintf("%s is neither of the form name=value nor one of SimC's bundled profiles", show(st.value)),
+		return r.refuse(fmt.Sprintf("%s is neither of the form name=value nor one of SimC's bundled profiles", quoteShort(st.value)),
 			"put quotes around text with spaces; if it names a file of yours, check the path, and "+inline)
 	}
 }

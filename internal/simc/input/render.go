@@ -46,11 +46,11 @@ func (in *Input) Render(c Chunk) []byte {
 	case l.inPlace:
 	case c.Baseline:
 		// As stated, not filled in: the precision of plots depends on whether iterations was given.
-		if l.asked.Iterations > 0 {
-			out = appendIterations(out, l.asked.Iterations)
+		if l.stated.Iterations > 0 {
+			out = appendIterations(out, l.stated.Iterations)
 		}
-		if l.asked.TargetError > 0 {
-			out = appendTargetError(out, l.asked.TargetError)
+		if l.stated.TargetError > 0 {
+			out = appendTargetError(out, l.stated.TargetError)
 		}
 	default:
 		out = appendTargetError(appendIterations(out, 1), 0)
@@ -63,7 +63,7 @@ func (in *Input) Render(c Chunk) []byte {
 	var scratch options
 	for i, label := range in.labels(c) {
 		list := in.sets[c.Pieces[i].Set].options
-		if precision, stated := l.piece(c.Pieces[i]); stated {
+		if precision, mustState := l.piece(c.Pieces[i]); mustState {
 			scratch = withPrecision(scratch[:0], list, precision)
 			list = scratch
 		}
@@ -78,8 +78,8 @@ func (in *Input) Expect(c Chunk) []Expect {
 	expects := make([]Expect, len(c.Pieces))
 	for i, label := range in.labels(c) {
 		expects[i].Label = label
-		precision, stated := l.piece(c.Pieces[i])
-		contested := l.inPlace && in.latePrecision && (stated || in.clashes(c.Pieces[i]))
+		precision, mustState := l.piece(c.Pieces[i])
+		contested := l.inPlace && in.latePrecision && (mustState || in.clashes(c.Pieces[i]))
 		if !contested {
 			expects[i].Precision = precision
 		}
@@ -87,23 +87,23 @@ func (in *Input) Expect(c Chunk) []Expect {
 	return expects
 }
 
-// layout decides where a chunk's precision options stand.
+// layout decides where in a chunk's input the precision options are written.
 //
-// SimC puts a set's options at the end of the first actor, so a base option after a second actor beats
+// SimC inserts a set's options at the end of the first actor, so a base option after a second actor overrides
 // them. Moving the base's precision to the top, above every actor, lets each set's own take effect.
 type layout struct {
 	in       *Input
 	baseline bool
-	asked    request // the sim's precision
-	// inPlace leaves the base's precision where the user put it, so that the same value wins as in one
-	// whole run. It is never chosen when the caller names a precision, which has to take effect.
+	stated   statedPrecision // the sim's precision
+	// inPlace leaves the base's precision where the user put it, so that the same value wins as when SimC runs the
+	// whole input. It is false whenever the caller gives a precision, which must take effect.
 	inPlace bool
 }
 
 func (in *Input) layOut(c Chunk) layout {
-	l := layout{in: in, baseline: c.Baseline, asked: in.asked}
+	l := layout{in: in, baseline: c.Baseline, stated: in.stated}
 	if c.Precision != (Precision{}) {
-		l.asked.Precision = c.Precision
+		l.stated.Precision = c.Precision
 		return l
 	}
 	named := slices.ContainsFunc(c.Pieces, func(p Piece) bool { return p.Precision != (Precision{}) })
@@ -117,29 +117,30 @@ func (in *Input) clashes(p Piece) bool {
 	if s.traits&hasPrecision == 0 {
 		return false
 	}
-	own, _ := request{}.with(s.options)
-	return (own.hasIterations && in.asked.hasIterations) || (own.hasTargetError && in.asked.hasTargetError)
+	own, _ := statedPrecision{}.with(s.options)
+	return (own.hasIterations && in.stated.hasIterations) || (own.hasTargetError && in.stated.hasTargetError)
 }
 
-// piece returns a piece's precision, and whether the set has to state it in place of its own.
-func (l layout) piece(p Piece) (precision Precision, stated bool) {
+// piece returns a piece's precision, and whether that must be written into the set in place of the set's own.
+func (l layout) piece(p Piece) (precision Precision, mustState bool) {
 	if p.Precision != (Precision{}) {
-		return request{Precision: p.Precision}.effective(), true
+		return statedPrecision{Precision: p.Precision}.effective(), true
 	}
-	asked := l.asked
+	stated := l.stated
 	if s := &l.in.sets[p.Set]; s.traits&(hasPrecision|hasScaleFactors) != 0 {
 		var ok bool
-		if asked, ok = asked.with(s.options); !ok {
+		if stated, ok = stated.with(s.options); !ok {
 			return Precision{}, false // SimC rejects the set, in its own words.
 		}
 	}
 	// Taking scale factors out of the base would loosen the default error.
-	losesDefault := !l.baseline && asked.scaleFactors && asked.usesDefaultError()
-	return asked.effective(), !l.inPlace || losesDefault
+	losesDefault := !l.baseline && stated.scaleFactors && stated.usesDefaultError()
+	return stated.effective(), !l.inPlace || losesDefault
 }
 
-// labels names the pieces for SimC, which drops a name with a dot and merges equal names. A control
-// character would break up its progress lines and messages.
+// labels returns the name under which SimC runs each piece: the set's own, or else an alias. SimC drops a set
+// whose name has a dot and merges sets of the same name, and a control character would break up its progress
+// lines and messages.
 func (in *Input) labels(c Chunk) []string {
 	labels := make([]string, len(c.Pieces))
 	seen := make(map[int]bool, len(c.Pieces))

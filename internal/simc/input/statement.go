@@ -28,18 +28,19 @@ const (
 
 	// maxTemplates is how many templates SimC expands in one name or value.
 	maxTemplates = 10
-	// templateCost and tableCost stand for the memory of an entry and of a table beyond their text.
+	// templateCost and tableCost are charged against the byte limit for the memory that a template and a table of
+	// templates take beyond their text.
 	templateCost = 64
 	tableCost    = 256
 )
 
 var templateOpen = []byte("$(")
 
-// interpret gives a token its meaning in the base or in a set, and records a template's definition.
-// SimC interprets each value of a set as one more token, with a template table of the set's own.
+// interpret parses one token of the base or of a set, and records it if it defines a template. SimC parses
+// each value of a set a second time, as a token with the set's own table of templates.
 //
-// An option that comes back can be written out and read again unchanged. The exception is the value
-// of a set, which has its second reading still ahead.
+// A returned option is fully expanded, so it can be written out and read again unchanged. The exception is the
+// value of a profileset option, which has yet to be parsed that second time.
 func (p *parser) interpret(scope string, token []byte) (statement, error) {
 	if string(token) == "-" {
 		return statement{}, p.refuse(`"-" makes SimC read its standard input`, "remove it")
@@ -59,7 +60,7 @@ func (p *parser) interpret(scope string, token []byte) (statement, error) {
 	}
 	switch {
 	case len(name) == 0:
-		return statement{}, p.refuse(fmt.Sprintf("%s has no name before its \"=\"", show(token)), "write name=value with no space around the \"=\"")
+		return statement{}, p.refuse(fmt.Sprintf("%s has no name before its \"=\"", quoteShort(token)), "write name=value with no space around the \"=\"")
 	case name[0] == '$':
 		return statement{}, p.definition(scope, name, value)
 	case string(name) == "input":
@@ -71,9 +72,9 @@ func (p *parser) interpret(scope string, token []byte) (statement, error) {
 	parsedAgain := scope == baseScope && bytes.HasPrefix(name, []byte(setPrefix))
 	switch {
 	case string(name) == "input" || bytes.IndexByte(name, '=') >= 0:
-		return statement{}, p.refuse(fmt.Sprintf("a template turns an option's name into %s", show(name)), "write the option without the template")
+		return statement{}, p.refuse(fmt.Sprintf("a template turns an option's name into %s", quoteShort(name)), "write the option without the template")
 	case bytes.Contains(name, templateOpen) || (!parsedAgain && bytes.Contains(value, templateOpen)):
-		return statement{}, p.refuse(fmt.Sprintf("%s still holds \"$(\" after its templates are expanded", show(name)), "write the option without the template")
+		return statement{}, p.refuse(fmt.Sprintf("%s still holds \"$(\" after its templates are expanded", quoteShort(name)), "write the option without the template")
 	}
 	return statement{optionStatement, name, value}, nil
 }
@@ -89,7 +90,7 @@ func (p *parser) setName(option []byte) (name []byte, appends bool, err error) {
 
 func (p *parser) definition(scope string, name, value []byte) error {
 	if len(name) < 3 || name[1] != '(' || name[len(name)-1] != ')' {
-		return p.refuse(fmt.Sprintf("%s is not a template's name", show(name)), "define a template as $(name)=value")
+		return p.refuse(fmt.Sprintf("%s is not a template's name", quoteShort(name)), "define a template as $(name)=value")
 	}
 	name, err := p.expand(scope, name[2:len(name)-1])
 	if err != nil {
@@ -109,7 +110,7 @@ func (p *parser) define(scope, name, value string) error {
 		cost += templateCost
 	}
 	table[name] = value
-	return p.spend(cost)
+	return p.charge(cost)
 }
 
 // expand replaces templates from right to left, which is how they nest, and does not search the text
@@ -122,7 +123,7 @@ func (p *parser) expand(scope string, text []byte) ([]byte, error) {
 			break
 		}
 		if len(starts) == maxTemplates {
-			return nil, p.refuse(fmt.Sprintf("%s holds more than the %d templates that SimC allows", show(text), maxTemplates), "combine some of them in another template")
+			return nil, p.refuse(fmt.Sprintf("%s holds more than the %d templates that SimC allows", quoteShort(text), maxTemplates), "combine some of them in another template")
 		}
 		starts = append(starts, from+at)
 		from += at + len(templateOpen)
@@ -130,14 +131,14 @@ func (p *parser) expand(scope string, text []byte) ([]byte, error) {
 	for _, start := range slices.Backward(starts) {
 		name, rest, closed := bytes.Cut(text[start+len(templateOpen):], []byte{')'})
 		if !closed {
-			return nil, p.refuse(fmt.Sprintf("a template in %s is not closed", show(text)), `add the missing ")"`)
+			return nil, p.refuse(fmt.Sprintf("a template in %s is not closed", quoteShort(text)), `add the missing ")"`)
 		}
 		value, known := p.templates[scope][string(name)]
 		if !known {
-			return nil, p.refuse(fmt.Sprintf("the template %s is not defined", show(name)), "define it above its first use, as $(name)=value")
+			return nil, p.refuse(fmt.Sprintf("the template %s is not defined", quoteShort(name)), "define it above its first use, as $(name)=value")
 		}
 		size := start + len(value) + len(rest)
-		if err := p.spend(max(0, size-len(text))); err != nil {
+		if err := p.charge(max(0, size-len(text))); err != nil {
 			return nil, err
 		}
 		if size > p.limits.lineBytes() {

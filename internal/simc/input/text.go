@@ -11,17 +11,20 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// gzipMagic starts every gzip file.
+const gzipMagic = "\x1f\x8b"
+
 // Text returns the text that Read sees in r: gunzipped if need be, and decoded by its byte order mark.
 // Bad gzip is an *Error, from Text or from the reader that it returns. Text applies no limit.
 func Text(r io.Reader) (io.Reader, error) {
 	source := &watchedReader{r: r}
-	buffered := bufio.NewReaderSize(source, 64<<10)
-	magic, _ := buffered.Peek(2)
+	buffered := bufio.NewReaderSize(source, bufferSize)
+	magic, _ := buffered.Peek(len(gzipMagic))
 	if source.err != nil {
 		return nil, source.err
 	}
 	var plain io.Reader = buffered
-	if string(magic) == "\x1f\x8b" {
+	if string(magic) == gzipMagic {
 		unzipped, err := gzip.NewReader(buffered)
 		if err != nil {
 			return nil, source.blame(err)

@@ -16,7 +16,7 @@ func (in *Input) WriteTo(w io.Writer) (int64, error) {
 	}
 	var written int64
 	for next := 0; next < len(in.sets) || len(out) > 0; out = out[:0] {
-		for ; next < len(in.sets) && len(out) < 64<<10; next++ {
+		for ; next < len(in.sets) && len(out) < bufferSize; next++ {
 			out = appendSet(out, in.sets[next].name, in.sets[next].options)
 		}
 		n, err := w.Write(out)
@@ -57,7 +57,8 @@ func appendSetPrefix(out []byte, name, operator string) []byte {
 	return append(append(append(append(out, setPrefix+`"`...), name...), '"'), operator...)
 }
 
-// appendOption ends the line, since white space after a closing quote would not end the option.
+// appendOption writes one option on a line of its own, because SimC would join anything after a closing quote
+// to the same option.
 func appendOption(out, name, value []byte) []byte {
 	return append(appendText(append(appendText(out, name), '='), value), '\n')
 }

@@ -14,5 +14,6 @@ func processAttributes() *syscall.SysProcAttr {
 // offerToOOMKiller makes SimC the first to go when memory runs out, so that the
 // worker lives to report it. A sandbox may refuse, and SimC runs all the same.
 func offerToOOMKiller(pid int) {
-	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte("1000"), 0o600)
+	const killFirst = "1000" // the highest score that Linux accepts
+	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte(killFirst), 0o600)
 }

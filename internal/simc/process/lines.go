@@ -13,14 +13,14 @@ const (
 	lineGap = "[...]"
 )
 
-// clip keeps the head and the tail of what it is given, in memory proportional to limit.
-type clip struct {
+// headTail keeps the head and the tail of what it is given, in memory proportional to limit.
+type headTail struct {
 	limit      int
 	head, tail []byte
 	total      int64
 }
 
-func (c *clip) add(p []byte) {
+func (c *headTail) add(p []byte) {
 	c.total += int64(len(p))
 	n := min(len(p), c.limit/2-len(c.head))
 	c.head, p = append(c.head, p[:n]...), p[n:]
@@ -33,7 +33,7 @@ func (c *clip) add(p []byte) {
 }
 
 // join returns at most limit bytes, with gap in place of whatever did not fit.
-func (c *clip) join(gap string) []byte {
+func (c *headTail) join(gap string) []byte {
 	if c.total <= int64(c.limit) {
 		return slices.Concat(c.head, c.tail)
 	}
@@ -42,7 +42,7 @@ func (c *clip) join(gap string) []byte {
 	return slices.Concat(c.head, []byte(gap), c.tail[len(c.tail)-room+len(gap):])
 }
 
-func (c *clip) reset() {
+func (c *headTail) reset() {
 	c.head, c.tail, c.total = c.head[:0], c.tail[:0], 0
 }
 
@@ -53,12 +53,12 @@ func logGap(total int64) string {
 
 // lineWriter cuts a stream into lines of valid UTF-8.
 type lineWriter struct {
-	line clip
+	line headTail
 	emit func(line string)
 }
 
 func newLineWriter(emit func(string)) lineWriter {
-	return lineWriter{line: clip{limit: maxLine}, emit: emit}
+	return lineWriter{line: headTail{limit: maxLine}, emit: emit}
 }
 
 // Write implements io.Writer. A carriage return ends only a parallel progress

@@ -5,8 +5,9 @@ import (
 	"time"
 )
 
-// patienceFactor is how many times the expected silence SimC gets in parallel mode.
-const patienceFactor = 10
+// parallelStallFactor is how many times longer than expected SimC may stay silent in parallel mode before it
+// counts as hung.
+const parallelStallFactor = 10
 
 // output follows both streams of one process.
 type output struct {
@@ -14,10 +15,10 @@ type output struct {
 	now            func() time.Time
 	stdout, stderr lineWriter
 
-	mu         sync.Mutex
-	log        clip
-	tracker    tracker
-	complaints complaints
+	mu       sync.Mutex
+	log      headTail
+	tracker  tracker
+	messages stderrParser
 
 	started, advanced time.Time
 	startup           time.Duration
@@ -29,9 +30,9 @@ func newOutput(s Spec, now func() time.Time) *output {
 	names, started := setNames(s.Input), now()
 	o := &output{
 		spec: s, now: now, started: started, advanced: started,
-		log:        clip{limit: max(s.LogLimit, 0)},
-		tracker:    tracker{sets: len(names)},
-		complaints: complaints{sets: names},
+		log:      headTail{limit: max(s.LogLimit, 0)},
+		tracker:  tracker{sets: len(names)},
+		messages: stderrParser{sets: names},
 	}
 	o.stdout, o.stderr = newLineWriter(o.readStdout), newLineWriter(o.readStderr)
 	return o
@@ -56,14 +57,14 @@ func (o *output) readStdout(line string) {
 		if o.startup == 0 {
 			o.startup = now.Sub(o.started)
 		}
-		o.announce()
+		o.reportProgress()
 	}
 }
 
 func (o *output) readStderr(line string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.complaints.read(line)
+	o.messages.read(line)
 	o.logLine(line)
 }
 
@@ -74,26 +75,26 @@ func (o *output) logLine(line string) {
 	}
 }
 
-func (o *output) announce() {
+func (o *output) reportProgress() {
 	if o.spec.OnProgress != nil {
 		o.spec.OnProgress(o.tracker.Progress)
 	}
 }
 
-// patience is how long the counters may stand still. In parallel mode SimC is
-// silent for a whole set, which does the baseline's work on fewer threads.
-func (o *output) patience() time.Duration {
+// stallLimit is how long SimC may show no progress before it counts as hung. In parallel mode it prints
+// nothing during a whole set, which is as much work as the baseline but has fewer threads.
+func (o *output) stallLimit() time.Duration {
 	if !o.tracker.parallel {
 		return o.spec.Stall
 	}
 	workers := max(o.spec.Threads/max(o.spec.WorkThreads, 1), 1)
-	return max(o.spec.Stall, patienceFactor*max(o.longestGap, o.baseline*time.Duration(workers)))
+	return max(o.spec.Stall, parallelStallFactor*max(o.longestGap, o.baseline*time.Duration(workers)))
 }
 
-func (o *output) patienceLeft() time.Duration {
+func (o *output) timeUntilStall() time.Duration {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.patience() - o.now().Sub(o.advanced)
+	return o.stallLimit() - o.now().Sub(o.advanced)
 }
 
 // result sums up a process that has ended and whose streams are closed.
@@ -102,22 +103,22 @@ func (o *output) result(e exit, stopped Ending) Result {
 	o.stderr.flush()
 	r := Result{
 		ExitCode: e.code,
-		Named:    o.complaints.named,
-		Warnings: o.complaints.warnings,
+		Named:    o.messages.named,
+		Warnings: o.messages.warnings,
 		Log:      o.log.join(logGap(o.log.total)),
 		Elapsed:  o.now().Sub(o.started),
 		Startup:  o.startup,
 	}
-	r.Ending, r.Message = classify(e, stopped, o.patience(), &o.complaints)
+	r.Ending, r.Message = classify(e, stopped, o.stallLimit(), &o.messages)
 	switch {
 	case r.Ending == Finished:
-		r.Warnings = append(r.Warnings, o.complaints.errors...)
+		r.Warnings = append(r.Warnings, o.messages.errors...)
 		o.tracker.finish()
-		o.announce()
-	case o.complaints.current != "" && !o.tracker.parallel:
+		o.reportProgress()
+	case o.messages.current != "" && !o.tracker.parallel:
 		// The signal handler also knows a set that has printed no progress yet.
 		// In parallel mode it names the last set started, which proves nothing.
-		r.Current = o.complaints.current
+		r.Current = o.messages.current
 	default:
 		r.Current = o.tracker.Current
 	}

@@ -118,7 +118,7 @@ func TestParallelModeEarnsPatienceFromWhatItHasSeen(t *testing.T) {
 	after := func(d time.Duration, line string) time.Duration {
 		now = now.Add(d)
 		_, _ = o.stdout.Write([]byte(line))
-		return o.patienceLeft()
+		return o.timeUntilStall()
 	}
 	assert.Equal(t, time.Minute, after(10*time.Second, "Baseline\t1\t7\t20\t20\t1.5\t10\n"))
 	assert.Equal(t, 400*time.Second, after(0, "Profilesets (4*1): 1/6 [>] \r"), "ten times a set on one thread")

@@ -1,6 +1,5 @@
-// Package process runs one SimC process: it keeps the process apart from the
-// node, follows its progress, stops it without losing finished sets, and says
-// how it ended. It does not judge the report.
+// Package process runs one SimC process: it gives the process its own directory and environment, follows its
+// progress, stops it without losing finished sets, and says how it ended. It does not check the report.
 package process
 
 import "time"

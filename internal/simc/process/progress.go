@@ -12,6 +12,16 @@ const (
 	reportsLine    = "Generating reports..."
 )
 
+const (
+	// A progress line has this many fields after its label, not counting the estimate. With a target error it
+	// also has the mean and the error.
+	counterFields          = 6
+	counterFieldsWithError = 8
+
+	// almostDone is the most progress that a phase shows before its last line.
+	almostDone = 0.99
+)
+
 var parallelLine = regexp.MustCompile(`^Profilesets \(\d+\*\d+\): (\d{1,9})/\d+ `)
 
 // counters is one tab-separated progress line:
@@ -31,7 +41,7 @@ func parseCounters(line string) (counters, bool) {
 	if strings.HasSuffix(line, "s") {
 		fields = fields[:len(fields)-1]
 	}
-	for _, width := range []int{6, 8} {
+	for _, width := range []int{counterFields, counterFieldsWithError} {
 		at := len(fields) - width
 		if at < 1 {
 			break
@@ -61,7 +71,7 @@ func (c counters) fraction() float64 {
 	if c.done == c.total {
 		return 1
 	}
-	return min(float64(c.done)/float64(c.total), 0.99)
+	return min(float64(c.done)/float64(c.total), almostDone)
 }
 
 // tracker turns the lines of stdout into a Progress.
@@ -71,7 +81,7 @@ type tracker struct {
 	sets int
 
 	last      counters
-	begun     int // sets that SimC has spoken of
+	begun     int // sets that SimC has started
 	parallel  bool
 	reporting bool
 }
@@ -86,7 +96,7 @@ func (t *tracker) read(line string) (isProgress, advanced bool) {
 		return false, true
 	}
 	if m := parallelLine.FindStringSubmatch(line); m != nil {
-		count, _ := strconv.Atoi(m[1]) // The pattern admits only what fits.
+		count, _ := strconv.Atoi(m[1]) // The pattern allows at most nine digits, so this cannot fail.
 		return true, t.readParallel(count)
 	}
 	c, ok := parseCounters(line)
@@ -133,15 +143,15 @@ func (t *tracker) readSequential(c counters) bool {
 	return true
 }
 
-// finish accounts for the work that SimC does not announce, after a whole run.
+// finish sets the progress to complete after a successful run, since SimC prints no line for some of its work.
 func (t *tracker) finish() {
 	t.Progress = Progress{Baseline: 1, Sets: float64(max(t.begun, t.sets))}
 }
 
 var setOption = regexp.MustCompile(`(?m)^"?profileset\.([^=\n]+?)\+?=`)
 
-// setNames finds the sets of an input that has one option on each line, as a
-// chunk has. It only sharpens estimates, so other inputs may come out short.
+// setNames returns the names of the sets in an input that has one option on each line, as a chunk's has. In
+// other inputs it may miss some, which only makes the estimates less exact.
 func setNames(input []byte) map[string]bool {
 	names := map[string]bool{}
 	for _, m := range setOption.FindAllSubmatch(input, -1) {

@@ -134,7 +134,7 @@ func watch(ctx context.Context, exited <-chan struct{}, out *output) Ending {
 	for {
 		var check <-chan time.Time
 		if out.spec.Stall > 0 {
-			left := out.patienceLeft()
+			left := out.timeUntilStall()
 			if left <= 0 {
 				return Hung
 			}

@@ -118,8 +118,8 @@ func sum(a, b *collected) *collected {
 	return &collected{a.Count, a.Mean + b.Mean, a.Min + b.Min, a.Max + b.Max, math.Hypot(a.StdDev, b.StdDev), math.Hypot(a.MeanStdDev, b.MeanStdDev)}
 }
 
-// perSecond estimates a rate from a total and the mean length of a fight. Its spread is too wide by the spread
-// of that length.
+// perSecond estimates a rate by dividing a total by the mean length of a fight. It overstates the deviation,
+// because the total also varies with that length.
 func perSecond(total, length *collected) *collected {
 	if total == nil || length == nil || length.Mean == 0 {
 		return nil

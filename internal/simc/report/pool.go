@@ -66,9 +66,9 @@ func poolAdditional(entry *object, largest Set, pieces []Set) error {
 type pool struct {
 	sample   stats.Sample
 	min, max float64
-	// unmeasured is set when a piece varies and yet has no deviation: SimC computes none for some metrics, such as
+	// noDeviation is set when a piece varies and yet has no deviation: SimC computes none for some metrics, such as
 	// time. The gaps between the pieces' means would then pass for the whole deviation.
-	unmeasured bool
+	noDeviation bool
 }
 
 func (p *pool) add(f Figures, fallbackCount int) {
@@ -77,12 +77,12 @@ func (p *pool) add(f Figures, fallbackCount int) {
 	}
 	p.min, p.max = min(p.min, f.Min), max(p.max, f.Max)
 	p.sample = p.sample.Add(f.sample(fallbackCount))
-	p.unmeasured = p.unmeasured || f.StdDev == 0 && f.Min != f.Max
+	p.noDeviation = p.noDeviation || f.StdDev == 0 && f.Min != f.Max
 }
 
 func (p *pool) store(entry *object, confidence float64) {
 	sample := p.sample
-	if p.unmeasured {
+	if p.noDeviation {
 		sample.M2 = 0
 	}
 	entry.setFloat("mean", sample.Mean)

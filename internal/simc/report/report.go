@@ -2,6 +2,9 @@
 //
 // A report keeps the bytes that it was read from. Only the fields that simfleet needs are interpreted, so the
 // others, the order of keys and the text of numbers all survive [Report.Write].
+//
+// SimC writes a set's results in one of two layouts. In the version 2 layout the first metric's figures are members
+// of the set's entry. In the metrics layout the entry has a list of metrics. Both are read, and version 2 is written.
 package report
 
 import (
@@ -16,7 +19,7 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
-// lenient admits what SimC's writer does not rule out: it copies bytes into strings and never compares keys.
+// lenient accepts invalid UTF-8 and duplicate keys. SimC's JSON writer checks for neither.
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Report is the result of one SimC process.

@@ -35,7 +35,8 @@ type Figures struct {
 	MeanStdDev float64 `json:"mean_stddev"`
 }
 
-// sample recovers the number of samples from the two deviations. Without them it can only take the fallback.
+// sample converts the figures to a Sample. SimC does not print the number of samples, but it is the square of
+// StdDev over MeanStdDev. If either is 0, fallback is used for it.
 func (f Figures) sample(fallback int) stats.Sample {
 	n := fallback
 	if f.StdDev > 0 && f.MeanStdDev > 0 {
@@ -98,7 +99,7 @@ func parseSet(raw []byte) (set Set, metricTitle string, err error) {
 	}, "", nil
 }
 
-// parseMetricsLayout rewrites an entry that has a list of metrics in the version 2 layout, and reads that.
+// parseMetricsLayout converts an entry from the metrics layout to the version 2 layout, and parses that.
 func parseMetricsLayout(raw []byte, metrics []object) (Set, string, error) {
 	entry, err := parseObject(raw)
 	if err != nil {

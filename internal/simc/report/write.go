@@ -26,6 +26,8 @@ type Changes struct {
 	Value jsontext.Value
 }
 
+const writeBufferSize = 64 << 10
+
 // setsMarker holds the place of the sets while the rest of the report is put together in memory. No JSON text
 // can contain this byte.
 var setsMarker = []byte{0}
@@ -39,7 +41,7 @@ func (r *Report) Write(w io.Writer, c Changes) error {
 	before, after, hasSets := bytes.Cut(frame, setsMarker)
 
 	// A bufio.Writer keeps its first error for Flush.
-	out := bufio.NewWriterSize(w, 64<<10)
+	out := bufio.NewWriterSize(w, writeBufferSize)
 	_, _ = out.Write(before)
 	if hasSets {
 		_ = out.WriteByte('[')

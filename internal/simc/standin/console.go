@@ -16,7 +16,7 @@ func (c *console) printf(format string, args ...any) {
 	_, _ = fmt.Fprintf(os.Stdout, format, args...) // A closed stdout ends the process with SIGPIPE.
 }
 
-func (c *console) complain(line string) {
+func (c *console) printError(line string) {
 	fmt.Fprintln(os.Stderr, line)
 }
 
@@ -24,7 +24,7 @@ func (c *console) warn(line string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.warnings = append(c.warnings, line)
-	c.complain(line)
+	c.printError(line)
 }
 
 // simcError is an error in SimC's own words, capitals and full stops included.
@@ -32,6 +32,6 @@ type simcError string
 
 func (e simcError) Error() string { return string(e) }
 
-func failure(format string, args ...any) error {
+func simcErrorf(format string, args ...any) error {
 	return simcError(fmt.Sprintf(format, args...))
 }

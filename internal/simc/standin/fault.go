@@ -30,7 +30,8 @@ func parseFault(text string) (fault, error) {
 	return "", errors.New("use segv, oom, hang, hang_deaf, nan or error")
 }
 
-// faultFires claims standin_fault_once, which only one process can do.
+// faultFires reports whether the configured fault should happen in this process. With standin_fault_once, only
+// the process that creates that file gets it.
 func (s *settings) faultFires() bool {
 	if s.faultOnce == "" {
 		return true
@@ -39,8 +40,9 @@ func (s *settings) faultFires() bool {
 	return err == nil && marker.Close() == nil
 }
 
-// strike lets a fault happen in the middle of a phase, and says whether it spoilt the result.
-func (e *engine) strike(ctx context.Context, s *settings) (nan bool) {
+// injectFault causes the configured fault in the middle of a phase. It reports whether the phase's result must
+// be NaN.
+func (e *engine) injectFault(ctx context.Context, s *settings) (nan bool) {
 	if s.fault == "" || s.fault == faultError || ctx.Err() != nil || !s.faultFires() {
 		return false
 	}

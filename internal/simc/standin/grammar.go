@@ -79,7 +79,7 @@ func (p *parser) token(token string) (err error) {
 
 func (p *parser) define(name, value string) error {
 	if !strings.HasPrefix(name, "$(") || !strings.HasSuffix(name, ")") {
-		return failure("Variable syntax error: '%s=%s", name, value)
+		return simcErrorf("Variable syntax error: '%s=%s", name, value)
 	}
 	name, err := p.expand(name[2 : len(name)-1])
 	p.templates[name] = value
@@ -89,7 +89,7 @@ func (p *parser) define(name, value string) error {
 // expand replaces templates from the right, so that an inner one names the outer.
 func (p *parser) expand(s string) (string, error) {
 	if strings.Count(s, "$(") > maxTemplateDepth {
-		return "", failure("Nesting depth exceeded for: '%s' (max: %d)", s, maxTemplateDepth)
+		return "", simcErrorf("Nesting depth exceeded for: '%s' (max: %d)", s, maxTemplateDepth)
 	}
 	for before := len(s); ; {
 		at := strings.LastIndex(s[:before], "$(")
@@ -98,11 +98,11 @@ func (p *parser) expand(s string) (string, error) {
 		}
 		name, rest, ok := strings.Cut(s[at+2:], ")")
 		if !ok {
-			return "", failure("Unbalanced parenthesis in template variable for: '%s'", s)
+			return "", simcErrorf("Unbalanced parenthesis in template variable for: '%s'", s)
 		}
 		value, ok := p.templates[name]
 		if !ok {
-			return "", failure("Missing template variable: '%s'", name)
+			return "", simcErrorf("Missing template variable: '%s'", name)
 		}
 		s, before = s[:at]+value+rest, at
 	}
@@ -110,7 +110,7 @@ func (p *parser) expand(s string) (string, error) {
 
 func (p *parser) include(name, missing string) error {
 	if p.depth++; p.depth > maxIncludeDepth {
-		return failure("File '%s' includes itself.", name)
+		return simcErrorf("File '%s' includes itself.", name)
 	}
 	defer func() { p.depth-- }()
 	for _, dir := range searchPath {
@@ -122,7 +122,7 @@ func (p *parser) include(name, missing string) error {
 			return p.text(string(text))
 		}
 	}
-	return failure(missing, name)
+	return simcErrorf(missing, name)
 }
 
 func (p *parser) text(text string) error {

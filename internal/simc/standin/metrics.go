@@ -9,7 +9,8 @@ import (
 // confidenceEstimator turns a standard error into a 95% half-width.
 const confidenceEstimator = 1.9599639854088815
 
-// tankBudget is a tank's damage done times its damage taken, so that better gear takes less.
+// tankBudget is the constant product of a tank's damage done and damage taken, so that better gear takes less
+// damage.
 const tankBudget = 1e7
 
 // iteration is the outcome of one fight.
@@ -50,12 +51,12 @@ func parseMetrics(text string) ([]metric, error) {
 	for _, key := range splitList(text) {
 		m, ok := metrics[strings.ToLower(key)]
 		if !ok {
-			return nil, failure("Invalid profileset metric '%s'", key)
+			return nil, simcErrorf("Invalid profileset metric '%s'", key)
 		}
 		list = append(list, m)
 	}
 	if len(list) == 0 {
-		return nil, failure("Invalid profileset metric '%s'", text)
+		return nil, simcErrorf("Invalid profileset metric '%s'", text)
 	}
 	return list, nil
 }

@@ -14,25 +14,25 @@ import (
 )
 
 const (
-	nakedDPS = 1000
+	ungearedDPS = 1000
 	// maxAmount keeps a gear_* option from making a mean that JSON cannot hold.
 	maxAmount = 1e15
 	// optionEffect is the most by which one option other than gear_* moves the mean.
 	optionEffect = 0.015
-	// spread is an iteration's deviation as a share of the mean, as in the recordings.
-	spread = 0.02
+	// relativeStdDev is an iteration's deviation as a share of the mean, as in the recordings.
+	relativeStdDev = 0.02
 )
 
 // model is the distribution of an actor's damage per second.
 type model struct {
 	mean, stddev float64
-	// seed stands for the effective options, whatever their order.
+	// seed is a hash of the actor's options that does not depend on their order.
 	seed uint64
 	tank bool
 }
 
-func newModel(options effective) model {
-	m := model{mean: nakedDPS, tank: options["role"] == "tank"}
+func newModel(options effectiveOptions) model {
+	m := model{mean: ungearedDPS, tank: options["role"] == "tank"}
 	factor := 1.0
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		text := name + "=" + options[name]
@@ -41,30 +41,31 @@ func newModel(options effective) model {
 		if err == nil && math.Abs(amount) < maxAmount && strings.HasPrefix(name, "gear_") {
 			m.mean += statWeight(name) * amount
 		} else {
-			factor *= 1 + optionEffect*(2*unit(text)-1)
+			factor *= 1 + optionEffect*(2*hashFraction(text)-1)
 		}
 	}
 	m.mean = max(m.mean*factor, 0)
 	if actions := options["actions"]; strings.HasPrefix(actions, "wait") && !strings.Contains(actions, "/") {
 		m.mean = 0
 	}
-	m.stddev = spread * m.mean
+	m.stddev = relativeStdDev * m.mean
 	return m
 }
 
 // statWeight is the damage per second that one point of a gear_* option gives.
-func statWeight(name string) float64 { return 1 + unit(name) }
+func statWeight(name string) float64 { return 1 + hashFraction(name) }
 
 func hash(text string) uint64 {
 	sum := sha256.Sum256([]byte(text))
 	return binary.BigEndian.Uint64(sum[:])
 }
 
-// unit maps a text to a number from 0 to 1.
-func unit(text string) float64 { return float64(hash(text)) / math.MaxUint64 }
+// hashFraction maps a text to a number from 0 to 1.
+func hashFraction(text string) float64 { return float64(hash(text)) / math.MaxUint64 }
 
-// readField reads the rows name,mean,stddev below a header. No path gives no rows.
-func readField(path string) (map[string]model, error) {
+// readSetModels reads the file of standin_field, which fixes the results of sets by name: a CSV header, and
+// then rows of name,mean,stddev. An empty path gives no rows.
+func readSetModels(path string) (map[string]model, error) {
 	field := map[string]model{}
 	if path == "" {
 		return field, nil

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// shortestWait keeps wake-ups rare: time that is owed adds up until it is worth one.
+// shortestWait keeps wake-ups rare: the pacer sleeps only once its deadline is at least this far ahead.
 const shortestWait = 5 * time.Millisecond
 
 // pacer makes work take time. It waits for deadlines and not for durations, so
@@ -15,7 +15,7 @@ type pacer struct{ deadline time.Time }
 
 func newPacer() *pacer { return &pacer{deadline: time.Now()} }
 
-// spend takes the time of some iterations of s, shared among threads.
+// spend makes that many iterations take their configured time, divided among the threads.
 func (p *pacer) spend(ctx context.Context, s *settings, iterations, threads int) {
 	cost := time.Duration(float64(s.iterationTime) * s.slowdown * float64(iterations) / float64(threads))
 	if cost <= 0 {
@@ -23,12 +23,12 @@ func (p *pacer) spend(ctx context.Context, s *settings, iterations, threads int)
 	}
 	p.deadline = p.deadline.Add(cost)
 	if time.Until(p.deadline) >= shortestWait {
-		p.settle(ctx, s, threads)
+		p.waitForDeadline(ctx, s, threads)
 	}
 }
 
-// settle waits out all the time that is owed.
-func (p *pacer) settle(ctx context.Context, s *settings, threads int) {
+// waitForDeadline sleeps until the deadline, or with standin_spin keeps the threads busy until then.
+func (p *pacer) waitForDeadline(ctx context.Context, s *settings, threads int) {
 	if !s.spin {
 		select {
 		case <-ctx.Done():

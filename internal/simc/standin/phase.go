@@ -10,6 +10,9 @@ import (
 // startCost is the time that it takes to start a phase, in iterations.
 const startCost = 8
 
+// progressLines is how many progress lines a phase with a fixed number of iterations prints.
+const progressLines = 100
+
 // phase is one run of iterations: the baseline, a scale factor or a set.
 type phase struct {
 	*settings
@@ -52,7 +55,7 @@ func (e *engine) runPhase(ctx context.Context, p phase) outcome {
 	)
 	for done := 1; ; done++ {
 		if done == faultAt+1 {
-			out.nan = e.strike(ctx, p.settings)
+			out.nan = e.injectFault(ctx, p.settings)
 		}
 		p.pacer.spend(ctx, p.settings, 1, p.threads)
 		e.iterations.Add(1)
@@ -72,7 +75,7 @@ func (e *engine) runPhase(ctx context.Context, p phase) outcome {
 			p.bar.update(p, tick{done: done, total: total, estimate: estimate, elapsed: time.Since(started)})
 		}
 	}
-	p.pacer.settle(ctx, p.settings, p.threads)
+	p.pacer.waitForDeadline(ctx, p.settings, p.threads)
 	if done := len(out.samples); ctx.Err() == nil && done > 1 {
 		p.bar.update(p, tick{done: done, total: done, estimate: estimate, elapsed: time.Since(started)})
 	}
@@ -95,7 +98,7 @@ func (p phase) progressInterval() int {
 	if p.targetError > 0 {
 		return p.errorInterval
 	}
-	return max(p.iterations/100, 1)
+	return max(p.iterations/progressLines, 1)
 }
 
 // count gives an outcome the counts, and the number of samples, that SimC would have.

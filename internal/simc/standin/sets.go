@@ -32,7 +32,7 @@ func newPlan(options []option, warn func(string)) (p plan, err error) {
 		case !isSet || strings.Contains(name, "."):
 			p.options = append(p.options, o)
 		case name == "":
-			return p, failure("Unknown option '%s' with value '%s'.", o.name, o.value)
+			return p, simcErrorf("Unknown option '%s' with value '%s'.", o.name, o.value)
 		default:
 			var values []string
 			if appends {
@@ -51,7 +51,7 @@ func newPlan(options []option, warn func(string)) (p plan, err error) {
 
 // prepareSets sets up every set, in an order that has nothing to do with the input's.
 func (p *plan) prepareSets(warn func(string)) error {
-	measured, err := readField(p.base.field)
+	measured, err := readSetModels(p.base.field)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (p *plan) prepareSets(warn func(string)) error {
 func (p *plan) newSet(name string, warn func(string)) (set, error) {
 	own, err := parseArguments(p.definitions[name])
 	if err != nil {
-		return set{}, failure("Incorrect option format: %s", err)
+		return set{}, simcErrorf("Incorrect option format: %s", err)
 	}
 	options, err := p.withSet(own)
 	if err != nil {
@@ -91,7 +91,7 @@ func (p *plan) newSet(name string, warn func(string)) (set, error) {
 		err = s.check()
 	}
 	if err != nil {
-		return set{}, failure("Profileset '%s' Setup failure: %s", name, err)
+		return set{}, simcErrorf("Profileset '%s' Setup failure: %s", name, err)
 	}
 	return set{name, s}, nil
 }
@@ -107,7 +107,7 @@ func (p *plan) withSet(own []option) ([]option, error) {
 		}
 	}
 	if p.base.mainActor >= len(starts) {
-		return nil, failure("Option profileset_main_actor_index=%d is out of range. Only %d actors are defined.", p.base.mainActor, len(starts))
+		return nil, simcErrorf("Option profileset_main_actor_index=%d is out of range. Only %d actors are defined.", p.base.mainActor, len(starts))
 	}
 	starts = append(starts, len(p.options))
 	from, to := starts[p.base.mainActor], starts[p.base.mainActor+1]
@@ -116,7 +116,7 @@ func (p *plan) withSet(own []option) ([]option, error) {
 	var added []option
 	for _, o := range own {
 		if p.startsScope(o) {
-			return nil, failure("Profilesets cannot define additional actors: %s=%s", o.name, o.value)
+			return nil, simcErrorf("Profilesets cannot define additional actors: %s=%s", o.name, o.value)
 		}
 		if !replaceLast(options[from:to], o) {
 			added = append(added, o)

@@ -8,6 +8,15 @@ import (
 	"time"
 )
 
+// SimC's defaults.
+const (
+	defaultIterations    = 1_000_000
+	defaultTargetError   = 0.2 // percent
+	defaultErrorInterval = 100 // iterations between two checks of the error
+	defaultMaxTime       = 300 // seconds
+	defaultVaryLength    = 0.2 // share of the fight's length
+)
+
 // settings are the options that say how to run a sim, as opposed to what is simulated.
 type settings struct {
 	iterations, errorInterval int
@@ -35,8 +44,9 @@ type settings struct {
 
 func defaultSettings() settings {
 	return settings{
-		errorInterval: 100, threads: runtime.NumCPU(), maxTime: 300, varyLength: 0.2, fightStyle: "Patchwerk",
-		metrics: []metric{metrics["dps"]}, slowdown: 1, build: "standin",
+		errorInterval: defaultErrorInterval, threads: runtime.NumCPU(), maxTime: defaultMaxTime, varyLength: defaultVaryLength,
+		fightStyle: "Patchwerk",
+		metrics:    []metric{metrics["dps"]}, slowdown: 1, build: "standin",
 	}
 }
 
@@ -47,7 +57,7 @@ func (s *settings) apply(o option) (bool, error) {
 		return false, nil
 	}
 	if err := set(o.value); err != nil {
-		return true, failure("Option '%s' with value '%s': %s", o.name, o.value, err)
+		return true, simcErrorf("Option '%s' with value '%s': %s", o.name, o.value, err)
 	}
 	return true, nil
 }
@@ -119,13 +129,13 @@ func (s *settings) complete() error {
 		s.workThreads = 0
 	}
 	if s.iterations == 0 {
-		s.iterations = 1_000_000
+		s.iterations = defaultIterations
 		if s.targetError == 0 {
-			s.targetError = 0.2
+			s.targetError = defaultTargetError
 		}
 	}
 	if s.deterministic && s.targetError != 0 {
-		return failure("deterministic=1 cannot be used with non-zero target_error values!")
+		return simcErrorf("deterministic=1 cannot be used with non-zero target_error values!")
 	}
 	return nil
 }
@@ -147,7 +157,7 @@ func parseReportPath(text string) (string, error) {
 func parseCount(text string) (int, error) {
 	n, err := strconv.Atoi(text)
 	if err != nil {
-		return 0, failure("Could not parse '%s' to int: invalid input string", text)
+		return 0, simcErrorf("Could not parse '%s' to int: invalid input string", text)
 	}
 	return max(n, 0), nil
 }
@@ -155,7 +165,7 @@ func parseCount(text string) (int, error) {
 func parseAmount(text string) (float64, error) {
 	x, err := strconv.ParseFloat(text, 64)
 	if err != nil {
-		return 0, failure("Could not parse '%s' to double: invalid input string", text)
+		return 0, simcErrorf("Could not parse '%s' to double: invalid input string", text)
 	}
 	return max(x, 0), nil
 }

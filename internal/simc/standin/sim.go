@@ -10,7 +10,8 @@ import (
 // unknownSpell starts the names of the only actions that the stand-in cannot create.
 const unknownSpell = "no_such"
 
-// sim is what a list of options comes to: the base input, or the base with one set applied.
+// sim is the settings and actors that a list of options describes: the base input, or the base with one set
+// applied.
 type sim struct {
 	settings
 	actors []actor
@@ -23,10 +24,10 @@ type actor struct {
 	badAction string
 }
 
-// effective maps an option's name to its last value, with what was appended to it.
-type effective map[string]string
+// effectiveOptions maps an option's name to its last value, with what was appended to it.
+type effectiveOptions map[string]string
 
-func (e effective) apply(o option) {
+func (e effectiveOptions) apply(o option) {
 	if name, appends := strings.CutSuffix(o.name, "+"); appends {
 		e[name] += o.value
 	} else {
@@ -34,16 +35,16 @@ func (e effective) apply(o option) {
 	}
 }
 
-// draft is an actor whose options are still being read.
-type draft struct {
+// actorDraft is an actor whose options are still being read.
+type actorDraft struct {
 	name, class string
-	options     effective
+	options     effectiveOptions
 }
 
 func newSim(options []option, classes map[string]bool, warn func(string)) (sim, error) {
 	s := sim{settings: defaultSettings()}
-	fight := effective{}
-	var drafts []draft
+	fight := effectiveOptions{}
+	var drafts []actorDraft
 	for _, o := range options {
 		isSetting, err := s.apply(o)
 		if err != nil {
@@ -51,7 +52,7 @@ func newSim(options []option, classes map[string]bool, warn func(string)) (sim, 
 		}
 		switch in := scopeOf(o.name); {
 		case classes[o.name]:
-			drafts = append(drafts, draft{o.value, o.name, effective{}})
+			drafts = append(drafts, actorDraft{o.value, o.name, effectiveOptions{}})
 		case o.name == "copy":
 			d, err := copyOf(drafts, o.value)
 			if err != nil {
@@ -69,7 +70,7 @@ func newSim(options []option, classes map[string]bool, warn func(string)) (sim, 
 		}
 	}
 	if len(drafts) == 0 {
-		return s, failure("Nothing to sim!")
+		return s, simcErrorf("Nothing to sim!")
 	}
 	for _, d := range drafts {
 		all := maps.Clone(fight)
@@ -80,17 +81,17 @@ func newSim(options []option, classes map[string]bool, warn func(string)) (sim, 
 }
 
 // copyOf reads copy=new or copy=new,source.
-func copyOf(drafts []draft, value string) (draft, error) {
+func copyOf(drafts []actorDraft, value string) (actorDraft, error) {
 	name, source, _ := strings.Cut(value, ",")
 	for _, d := range slices.Backward(drafts) {
 		if source == "" || d.name == source {
-			return draft{name, d.class, maps.Clone(d.options)}, nil
+			return actorDraft{name, d.class, maps.Clone(d.options)}, nil
 		}
 	}
-	return draft{}, failure("Invalid source for profile copy - format is copy=target[,source], source defaults to active player.")
+	return actorDraft{}, simcErrorf("Invalid source for profile copy - format is copy=target[,source], source defaults to active player.")
 }
 
-func badAction(options effective) string {
+func badAction(options effectiveOptions) string {
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		if !strings.HasPrefix(name, "actions") {
 			continue
@@ -108,14 +109,14 @@ func badAction(options effective) string {
 func (s *sim) check() error {
 	for _, a := range s.actors {
 		if a.badAction != "" {
-			return failure("Actor '%s': Player '%[1]s' unable to create action: %s", a.name, a.badAction)
+			return simcErrorf("Actor '%s': Player '%[1]s' unable to create action: %s", a.name, a.badAction)
 		}
 	}
 	if s.reportActor >= len(s.actors) {
-		return failure("Option profileset_report_player_index=%d is out of range for a Profileset with %d players.", s.reportActor, len(s.actors))
+		return simcErrorf("Option profileset_report_player_index=%d is out of range for a Profileset with %d players.", s.reportActor, len(s.actors))
 	}
 	if s.fault == faultError && s.faultFires() {
-		return failure("Actor '%s': standin_fault=error", s.actors[0].name)
+		return simcErrorf("Actor '%s': standin_fault=error", s.actors[0].name)
 	}
 	return nil
 }

@@ -116,7 +116,8 @@ func (e *engine) runSet(ctx context.Context, i, threads int, bar *progressBar, p
 	e.tracer.record(SetFinished, s.name, out.ran)
 }
 
-// runInParallel gives each set to the next free worker, and speaks only as it does so.
+// runInParallel gives each set to the next free worker. Like SimC, it prints progress only when it hands out a
+// set.
 func (e *engine) runInParallel(ctx context.Context) {
 	if len(e.sets) == 0 || ctx.Err() != nil {
 		return

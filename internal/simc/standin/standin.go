@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// Notice stands on stderr and in the report's logs of every run.
+// Notice is written to stderr and to the report's logs in every run.
 const Notice = "Warning: This is simc-standin, a stand-in for SimulationCraft. Its numbers are not real."
 
 const exitError = 1
@@ -41,7 +41,7 @@ func Main(args []string) int {
 	e.console.warn(Notice)
 	code, err := e.run(args)
 	if err != nil {
-		e.console.complain("Error: " + err.Error())
+		e.console.printError("Error: " + err.Error())
 		code = exitError
 	}
 	e.tracer.record(ProcessEnd, "", int(e.iterations.Load()))
@@ -70,7 +70,7 @@ func (e *engine) run(args []string) (int, error) {
 	e.handleInterrupts(cancel)
 	if err := e.prepareSets(e.console.warn); err != nil {
 		// SimC finds a bad set while it runs the baseline, and cancels that.
-		e.console.complain("ERROR! " + err.Error())
+		e.console.printError("ERROR! " + err.Error())
 		cancel()
 	}
 	e.simulate(ctx)
@@ -100,5 +100,5 @@ func (e *engine) announceSignal(name string) {
 	if set := e.lastBegun.Load(); set != nil {
 		text += " ProfileSet=" + *set
 	}
-	e.console.complain(text)
+	e.console.printError(text)
 }

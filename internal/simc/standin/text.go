@@ -34,7 +34,7 @@ func (e *engine) writeReports() error {
 			continue
 		}
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			return failure("Unable to open output file '%s'.", path)
+			return simcErrorf("Unable to open output file '%s'.", path)
 		}
 	}
 	return nil

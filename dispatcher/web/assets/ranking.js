@@ -1,18 +1,21 @@
-// The head of a ranking: a live sim's leaders, or the result of one that is done.
+// The top of a ranking: a live sim's front-runners, or the result of a sim that is done.
 
 import { element } from "./dom.js";
-import { number } from "./words.js";
+import { number } from "./format.js";
 
-// leaderRows draws the sets in order, with the baseline where it ranks among them.
-export function leaderRows({ top, baseline, lower_is_better: lowerIsBetter }) {
+// Means below this, such as deaths, get three decimals instead of one.
+const smallMetric = 100;
+
+// rankingRows draws the sets in order, with the baseline where it ranks among them.
+export function rankingRows({ top, baseline, lower_is_better: lowerIsBetter }) {
   const sign = lowerIsBetter ? -1 : 1;
   const all = baseline ? [...top, baseline] : top;
-  // A score rises toward the right, and toward the better, for any metric.
+  // A score is the mean times sign, so that better is further right for any metric.
   const low = Math.min(...all.map((row) => sign * row.mean - row.error));
   const high = Math.max(...all.map((row) => sign * row.mean + row.error));
-  const decimals = all.some((row) => Math.abs(row.mean) >= 100) ? 1 : 3;
+  const decimals = all.some((row) => Math.abs(row.mean) >= smallMetric) ? 1 : 3;
 
-  function stretch(className, from, to) {
+  function markBetween(className, from, to) {
     const mark = element("span", { className });
     const [left, right] = [from, to].sort((a, b) => a - b).map((score) => (100 * (score - low)) / (high - low || 1));
     Object.assign(mark.style, { left: `${left}%`, width: `${right - left}%` });
@@ -21,10 +24,10 @@ export function leaderRows({ top, baseline, lower_is_better: lowerIsBetter }) {
 
   function plot(row) {
     const score = sign * row.mean;
-    const marks = [stretch("whisker", score - row.error, score + row.error)];
+    const marks = [markBetween("whisker", score - row.error, score + row.error)];
     if (baseline) {
       const origin = sign * baseline.mean;
-      marks.unshift(stretch(score < origin ? "bar loss" : "bar", origin, score), stretch("origin", origin, origin));
+      marks.unshift(markBetween(score < origin ? "bar loss" : "bar", origin, score), markBetween("origin", origin, origin));
     }
     return element("span", { className: "plot" }, ...marks);
   }

@@ -16,26 +16,26 @@ const (
 
 var (
 	errorLine = regexp.MustCompile(`^(Error\b|ERROR!|terminate called|what\(\):)`)
-	// namingForms are the ways in which an error names a set: the fork's, then upstream's.
+	// namingForms are the ways in which an error names a set: FellowSimc's, then SimulationCraft's.
 	namingForms = []struct{ before, after string }{
 		{"ERROR! Profileset '", "' Setup failure: "},
 		{"Error: Profileset '", "': "},
 	}
 )
 
-// complaints sorts the lines of stderr. Every test is anchored at the start of
-// a line, where users' text cannot stand.
-type complaints struct {
+// stderrParser sorts the lines of SimC's stderr into warnings, errors and signs of an interrupt. It recognises
+// a line by its start only, since users' text can appear anywhere else in it.
+type stderrParser struct {
 	sets map[string]bool
 
 	warnings, errors []string
-	named            string // by the first error that names a set
-	current          string // by the signal handler
+	named            string // the set named by the first error that names one
+	current          string // the set that SimC's signal handler says was running
 	interrupted      bool
 	outOfMemory      bool
 }
 
-func (c *complaints) read(line string) {
+func (c *stderrParser) read(line string) {
 	if name, ok := strings.CutPrefix(line, " ProfileSet="); ok {
 		c.current = name
 		return
@@ -52,7 +52,7 @@ func (c *complaints) read(line string) {
 	}
 }
 
-func (c *complaints) readError(text string) {
+func (c *stderrParser) readError(text string) {
 	if c.named == "" {
 		c.named = c.namedBy(text)
 	}
@@ -64,7 +64,7 @@ func (c *complaints) readError(text string) {
 	}
 }
 
-func (c *complaints) warn(text string) {
+func (c *stderrParser) warn(text string) {
 	switch {
 	case len(c.warnings) > maxWarnings, slices.Contains(c.warnings, text):
 	case len(c.warnings) == maxWarnings:
@@ -74,9 +74,9 @@ func (c *complaints) warn(text string) {
 	}
 }
 
-// namedBy returns the set that an error names. SimC does not escape the name, so
-// of its possible ends this takes the last that gives a set of the input, else the first.
-func (c *complaints) namedBy(text string) string {
+// namedBy returns the name of the set that an error is about, or "". SimC does not escape the name, so it may
+// seem to end in several places. The longest candidate that is a set of the input wins, or else the shortest.
+func (c *stderrParser) namedBy(text string) string {
 	for _, form := range namingForms {
 		rest, ok := strings.CutPrefix(text, form.before)
 		if !ok {
@@ -94,7 +94,7 @@ func (c *complaints) namedBy(text string) string {
 }
 
 func shorten(text string) string {
-	c := clip{limit: maxMessage}
+	c := headTail{limit: maxMessage}
 	c.add([]byte(text))
 	return strings.ToValidUTF8(string(c.join(lineGap)), "")
 }

@@ -1,4 +1,9 @@
-// Figures and times as the page says them.
+// Formatting of numbers and times.
+
+// A duration switches from seconds to minutes, and from minutes to hours, at this number.
+const maxInSmallerUnit = 90;
+// A forecast closer than this reads "any moment".
+const imminentSeconds = 3;
 
 export const number = (n, decimals = 0) =>
   n.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
@@ -10,8 +15,8 @@ export const percent = (fraction) => `${Math.floor(100 * fraction)}%`;
 
 export function duration(seconds) {
   const minutes = Math.round(seconds / 60);
-  if (seconds < 90) return `${Math.round(seconds)} s`;
-  if (minutes < 90) return `${minutes} min`;
+  if (seconds < maxInSmallerUnit) return `${Math.round(seconds)} s`;
+  if (minutes < maxInSmallerUnit) return `${minutes} min`;
   return `${number(Math.floor(minutes / 60))} h ${minutes % 60} min`;
 }
 
@@ -26,5 +31,5 @@ export function clock(time) {
 export function expected(time, now) {
   if (!time) return "";
   const seconds = (Date.parse(time) - now) / 1000;
-  return seconds < 3 ? "any moment" : `in about ${duration(seconds)}`;
+  return seconds < imminentSeconds ? "any moment" : `in about ${duration(seconds)}`;
 }
