@@ -168,9 +168,12 @@ func TestInputsThatPeopleWroteRunWithoutWarnings(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			input, err := os.ReadFile(path)
 			require.NoError(t, err)
+			if regexp.MustCompile(`(?m)^choice\.`).Match(input) {
+				t.Skip("a search's options are for simfleet, and never reach an engine")
+			}
 			names := map[string]bool{}
-			for _, m := range regexp.MustCompile(`(?m)^profileset\."([^"]+)"`).FindAllSubmatch(input, -1) {
-				names[string(m[1])] = true
+			for _, m := range regexp.MustCompile(`(?m)^profileset\.(?:"([^"]+)"|([^"+=]+))`).FindAllSubmatch(input, -1) {
+				names[string(m[1])+string(m[2])] = true // one of the two is empty
 			}
 			r := simulate(t, standinBinary, string(input), "iterations=5", "item_db_source=local")
 			assert.Zero(t, r.exit())
