@@ -98,6 +98,16 @@ func TestDoctor(t *testing.T) {
 		assert.Regexp(t, `(?m)^ok +engine +a sim ran on SimulationCraft 1120-01 git`, shell.Must(t, "simfleet", "doctor"))
 	})
 
+	t.Run("an engine with no mage gets the trial of its own game", func(t *testing.T) {
+		fellow := filepath.Join(t.TempDir(), "simc")
+		script := fmt.Sprintf("#!/bin/sh\ngrep -qs '^mage=' \"$@\" && { echo 'Error: Nothing to sim!' >&2; exit 1; }\nexec '%s' \"$@\"\n", standIn)
+		require.NoError(t, os.WriteFile(fellow, []byte(script), 0o755))
+		install(t, "--simc", fellow)
+		defer install(t)
+		diagnose(t, shell).expect(t, doctor.Engine, doctor.Warning, "a sim ran", "")
+		diagnose(t, shell, "--input", harness.File(t, "mage=Mine\n")).expect(t, doctor.Engine, doctor.Fault, "Nothing to sim", "simfleet logs")
+	})
+
 	t.Run("keys and inputs", func(t *testing.T) {
 		d := diagnose(t, shell.With("AWS_ACCESS_KEY_ID=wrong", "CONSUL_HTTP_ADDR="), "--input", harness.File(t, harness.Input(0, "actions+=/no_such_spell")))
 		d.expect(t, doctor.Consul, doctor.Skipped, "", "CONSUL_HTTP_ADDR")

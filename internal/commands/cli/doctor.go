@@ -28,7 +28,7 @@ It takes the same variables as simfleet install, and exits with 1 on a fault but
 	var cfg doctor.Config
 	bucket := bucketFlags(cmd)
 	cmd.Flags().Lookup("bucket").Usage = "the bucket's `name` (default $SIMFLEET_BUCKET, else simfleet)"
-	file := cmd.Flags().String("input", "", "a `file` to try the engine with, at 10 iterations (default a World of Warcraft mage)")
+	file := cmd.Flags().String("input", "", "a `file` to try the engine with, at 10 iterations (default a built-in actor, for World of Warcraft or Fellowship)")
 	cmd.Flags().DurationVar(&cfg.Timeout, "timeout", 2*time.Minute, "how long that sim may wait and run")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	return clientCommand(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) (err error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -17,12 +18,18 @@ import (
 )
 
 const (
-	// builtInInput has no items and no talents, so that it outlives any one patch.
-	builtInInput = "mage=Doctor\nlevel=80\nrace=human\nspec=frost\nload_default_talents=1\ngear_intellect=5000\nmax_time=30\n"
 	// standInBuild starts the name of every build of the stand-in engine.
 	standInBuild    = "stand-in "
 	trialIterations = 10
 )
+
+// builtInInputs are tried in order until one runs, because each engine knows the
+// classes of one game only: World of Warcraft, then Fellowship. They name no
+// items and no talents, so that they outlive any one patch.
+var builtInInputs = [][]byte{
+	[]byte("mage=Doctor\nlevel=80\nrace=human\nspec=frost\nload_default_talents=1\ngear_intellect=5000\nmax_time=30\n"),
+	[]byte("rime=Doctor\nlevel=80\ngear_intellect=1000\nactions=frost_bolt\nmax_time=30\n"),
+}
 
 // checkEngine runs a tiny sim the way that any other goes.
 func (e *exam) checkEngine(ctx context.Context) {
@@ -34,10 +41,24 @@ func (e *exam) checkEngine(ctx context.Context) {
 		e.blocked(Engine, Pool)
 		return
 	}
-	input := e.Input
-	if input == nil {
-		input = []byte(builtInInput)
+	inputs := builtInInputs
+	if e.Input != nil {
+		inputs = [][]byte{e.Input}
 	}
+	var failures []api.Status
+	for _, input := range inputs {
+		failure := e.runTrial(ctx, input)
+		if failure == nil {
+			return
+		}
+		failures = append(failures, *failure)
+	}
+	e.noteFailedTrials(failures...)
+}
+
+// runTrial runs one sim. If the sim fails it returns its status, so that the
+// caller can try another input. Any other outcome it notes as a finding.
+func (e *exam) runTrial(ctx context.Context, input []byte) (failure *api.Status) {
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout+3*callTimeout)
 	defer cancel()
 	lastDied := e.watchChunks(ctx)
@@ -45,7 +66,7 @@ func (e *exam) checkEngine(ctx context.Context) {
 	status, err := e.leader.Submit(ctx, api.Submission{ID: "doctor-" + sim.NewID(), Options: sim.Options{Iterations: trialIterations}}, input)
 	if err != nil {
 		e.note(Engine, Fault, "the trial sim is not accepted: "+err.Error(), "Correct what that names, and check again.")
-		return
+		return nil
 	}
 	id := status.ID
 	var died *nomad.Allocation
@@ -64,21 +85,35 @@ func (e *exam) checkEngine(ctx context.Context) {
 	case died != nil:
 		e.note(Engine, Fault, fmt.Sprintf("the worker fails on %s: %s", died.NodeName, lastFailure(died.TaskStates)),
 			"The node must reach S3, and have simfleet and its libraries, in the chroot or image if there is one. A download must match its checksum.")
+	case status.State == sim.Failed:
+		return &status
 	default:
 		e.judgeTrial(ctx, status)
 	}
+	return nil
+}
+
+// noteFailedTrials gives every distinct reason, since we cannot tell which of
+// the inputs was the one for this engine.
+func (e *exam) noteFailedTrials(failures ...api.Status) {
+	var reasons, commands []string
+	for _, failure := range failures {
+		reasons = append(reasons, "the trial sim failed: "+failure.Reason)
+		commands = append(commands, "`simfleet logs "+failure.ID+"`")
+	}
+	fix := "The nodes must have the installed --simc with its libraries, and a chunk enough --memory. Its output is in " + strings.Join(commands, " and ") + "."
+	if e.Input == nil {
+		fix = "If your SimC is for neither World of Warcraft nor Fellowship, give --input FILE. " + fix
+	}
+	e.note(Engine, Fault, strings.Join(slices.Compact(reasons), "\n"), fix)
 }
 
 func (e *exam) judgeTrial(ctx context.Context, status api.Status) {
 	switch status.State {
 	case sim.Done:
 		e.nameEngine(ctx, status.ID)
-	case sim.Failed, sim.Cancelled:
-		fix := fmt.Sprintf("The nodes must have the installed --simc with its libraries, and a chunk enough --memory. `simfleet logs %s` has its output.", status.ID)
-		if e.Input == nil {
-			fix = "If your SimC has no World of Warcraft mage, give --input FILE. " + fix
-		}
-		e.note(Engine, Fault, "the trial sim failed: "+status.Reason, fix)
+	case sim.Cancelled:
+		e.noteFailedTrials(status)
 	default:
 		verdict, fix := Fault, fmt.Sprintf("Give a longer --timeout, or see `%s` for what holds a chunk up.", e.command("job status", nomadclient.ChunkJob))
 		if queue, err := e.leader.Queue(ctx); err == nil && status.State == sim.Queued && queue.BusySlots >= queue.Slots {
