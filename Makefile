@@ -67,13 +67,23 @@ lint:
 
 # A throwaway cluster, one `nomad job dispatch`, and the ranking. The cluster has
 # a process group of its own (set -m), so after Ctrl-C the trap alone stops it.
-demo: export EXAMPLE := examples/gear.simc
+#
+# An engine knows the classes of one game. So unless EXAMPLE names a file, the
+# demo takes the first example for which one iteration gives a report.
+demo: export EXAMPLE :=
 demo: cluster-programs cluster-tools
 	@set -eu; \
 	dir=$$(mktemp -d); \
 	trap 'exit 130' INT TERM HUP; \
 	set -m; bin/simfleet dev --dir "$$dir" --nodes 2 --threads 1 </dev/null >"$$dir/log" 2>&1 & cluster=$$!; set +m; \
 	trap 'trap "" INT TERM HUP; kill $$cluster 2>/dev/null || true; wait $$cluster || true; rm -rf "$$dir"' EXIT; \
+	if [ -z "$$EXAMPLE" ] && command -v simc >/dev/null; then \
+		for example in examples/gear.simc examples/fellowship.simc; do \
+			grep -v '^profileset' $$example >"$$dir/trial.simc"; \
+			if (cd "$$dir" && HOME=$$dir simc trial.simc iterations=1 threads=1 json2=trial.json >/dev/null 2>&1 && [ -s trial.json ]); then EXAMPLE=$$example; break; fi; \
+		done; \
+	fi; \
+	: "$${EXAMPLE:=examples/gear.simc}"; \
 	echo "Starting a local cluster: Nomad, Consul, S3 and two spot nodes."; \
 	until [ -e "$$dir/env" ]; do kill -0 $$cluster 2>/dev/null || { cat "$$dir/log" >&2; exit 1; }; sleep 0.1; done; \
 	. "$$dir/env"; \
