@@ -32,9 +32,7 @@ func testMixedVersions(t *testing.T, dispatcher, worker version) {
 	trace := harness.NewTrace(t)
 	slow := harness.Input(200, "iterations=50", "standin_iteration_time=20ms", trace.Option())
 	c.Must(t, "simfleet", "submit", harness.File(t, slow), "--id", "slow")
-	harness.Until(t, "the dispatcher shows the worker's progress", func() bool {
-		status := c.Status(t, "slow")
-		require.Empty(t, status.Note, "an attempt has failed")
+	c.await(t, "slow", "shows the worker's progress", func(status api.Status) bool {
 		return slices.ContainsFunc(status.Attempts, func(a api.Attempt) bool { return a.Node != "" && a.Progress > 0 })
 	})
 	target := trace.AwaitTarget(t, func(*harness.Run) bool { return true })
@@ -45,9 +43,21 @@ func testMixedVersions(t *testing.T, dispatcher, worker version) {
 	target.Simc.AwaitEnd(t)
 
 	input := harness.Input(6, "iterations=50", "deterministic=1")
-	c.Dispatch(t, harness.File(t, input), "id=exact", "chunk_size=2")
+	c.Must(t, "simfleet", "submit", harness.File(t, input), "--id", "exact", "--chunk-size", "2")
+	c.await(t, "exact", "has ended", func(status api.Status) bool { return status.State.Ended() })
 	harness.RequireEqual(t, harness.Whole(t, input), c.Fetch(t, "exact"))
 	require.Equal(t, 3, c.Status(t, "exact").ChunksDone)
+}
+
+// await waits until a sim's status satisfies a condition. It fails at the first
+// failed attempt, which the dispatcher would otherwise repeat for minutes.
+func (c cluster) await(t *testing.T, id, what string, holds func(api.Status) bool) {
+	t.Helper()
+	harness.Until(t, "sim "+id+" "+what, func() bool {
+		status := c.Status(t, id)
+		require.Empty(t, status.Note, "an attempt of sim %s has failed", id)
+		return holds(status)
+	})
 }
 
 // useWorker makes chunks run another simfleet, with the jobspec otherwise
