@@ -10,7 +10,7 @@ func (s *Scheduler) sizer(st *simState) sizing.Sizer {
 	return sizing.Sizer{
 		Round: st.Round, Rules: st.CutRules(),
 		Pace: st.pace(s.typicalPace), Measured: st.measuredPace() > 0, Startup: st.Speed.Startup,
-		Target: s.settings.ChunkDuration.Seconds(),
+		CrashRate: st.Tally.Crashes.Rate(), Target: s.settings.ChunkDuration.Seconds(),
 		Load: sizing.Load{
 			Slots: s.pool.Slots, Attempts: len(s.attempts.live), OwnAttempts: len(st.attempts),
 			ActiveSims: s.accounts.active, ReadySims: s.queue.Ready(),
@@ -40,6 +40,26 @@ func (st *simState) cutChunk(sizer *sizing.Sizer) *sim.Chunk {
 	c := &sim.Chunk{Number: st.LastChunk, Work: work, Parallel: st.threading.Parallel(sizer, st.Speed, work)}
 	st.Chunks = append(st.Chunks, c)
 	return c
+}
+
+// countCrashes learns the sim's crash rate from a chunk, unless its work was already under suspicion.
+func (st *simState) countCrashes(c *sim.Chunk, o *Outcome) {
+	if c.Work.Strikes > 0 {
+		return
+	}
+	st.Tally.Crashes.Runs += float64(o.Runs)
+	if o.Ending == Crashed {
+		st.Tally.Crashes.Count++
+		if o.Runs == 0 {
+			st.Tally.Crashes.Runs++
+		}
+	}
+}
+
+// paceWithCrashes is the seconds that a unit is expected to take, with the work that crashes will repeat.
+func (s *Scheduler) paceWithCrashes(st *simState) float64 {
+	sizer := s.sizer(st)
+	return sizer.Pace * sizer.CrashFactor()
 }
 
 // measureSpeed learns the sim's speed from a chunk, if that ran to its end.

@@ -47,8 +47,13 @@ func (s *Scheduler) endBackoffs(now time.Time) {
 func (s *Scheduler) simcFailed(st *simState, unfinished sim.Work, o *Outcome, now time.Time) (gaveUp bool) {
 	s.counters.Retries++
 	failure := blame.Failure{Unfinished: unfinished, Suspect: o.Suspect, Rejected: o.Ending == Rejected, BaseProven: st.Tally.Proven}
+	failure.Crashes, failure.Pieces = st.Tally.Crashes, st.Round.Pieces()
 	verdict := failure.Verdict()
 	st.Requeue(verdict.Retry...)
+	st.Todo = append(st.Todo, verdict.Postponed...)
+	if verdict.SetFailed && o.Ending == Crashed {
+		st.Tally.Crashes.Explained++
+	}
 	if verdict.BaseFailed {
 		s.end(st, sim.Failed, "the base actor cannot be simulated: "+o.Message, now)
 	}

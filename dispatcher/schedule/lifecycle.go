@@ -195,7 +195,7 @@ func (s *Scheduler) Planned(t Plan, next sim.Round, baseline *sim.Baseline) {
 	}
 	st.Round, st.threading = next, sizing.Threading{}
 	if next.Pieces() > 0 {
-		st.Tally.Settled = 0
+		st.Tally.Settled, st.Tally.Crashes = 0, st.Tally.Crashes.Faded()
 	}
 	st.Requeue(sim.Work{Span: sim.Span{Hi: next.Pieces()}})
 	st.Requeue(sim.Work{Baseline: baseline})

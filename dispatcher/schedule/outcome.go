@@ -39,6 +39,8 @@ type Outcome struct {
 	Simulated, Bad sim.Span
 	// Suspect was in progress when SimC failed.
 	Suspect sim.Span
+	// Runs counts the sets that SimC ran to their end or crashed in, even if they were then lost.
+	Runs int
 	// Seconds is the time spent simulating, and Startup the time before that.
 	Seconds, Startup float64
 }
@@ -84,6 +86,7 @@ func (s *Scheduler) settle(a *attempt, o *Outcome, now time.Time) {
 	}
 	s.dropChunk(st, c)
 	st.measureSpeed(c, o, &s.typicalPace)
+	st.countCrashes(c, o)
 	entry := sim.Entry{Chunk: c.Number, Round: st.Round.Number, Bundle: o.Bundle}
 	bad := o.Bad.Len()
 	switch {

@@ -48,7 +48,7 @@ func (s *Scheduler) Snapshot(now time.Time) Snapshot {
 		if st.State.Ended() {
 			continue
 		}
-		one := SimSnapshot{Record: st.Clone(), Pace: st.pace(s.typicalPace), measured: st.measuredPace() > 0, standing: st.entry.Standing()}
+		one := SimSnapshot{Record: st.Clone(), Pace: s.paceWithCrashes(st), measured: st.measuredPace() > 0, standing: st.entry.Standing()}
 		for _, a := range st.attempts {
 			if a.phase == sim.JobPending {
 				continue

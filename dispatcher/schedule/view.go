@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -13,7 +14,7 @@ type View struct {
 	Record *sim.Record
 	// Fraction is the finished part of all expected work.
 	Fraction float64
-	// Sets is the finished pieces of the round, also within running chunks.
+	// Sets is the finished pieces of the round, also within running chunks unless the sim keeps crashing.
 	Sets float64
 	// Flights are the sim's live attempts.
 	Flights []FlightView
@@ -67,6 +68,7 @@ func (s *Scheduler) View(id string) (View, bool) {
 		return View{}, false
 	}
 	v := ViewOf(st.Clone())
+	crashes := st.Tally.Crashes
 	switch {
 	case s.settings.Paused:
 		v.Note = "an operator has paused the queue"
@@ -74,6 +76,8 @@ func (s *Scheduler) View(id string) (View, bool) {
 		v.Note = "the pool has no nodes at the moment"
 	case slices.ContainsFunc(st.Chunks, func(c *sim.Chunk) bool { return c.Mishaps > 0 }):
 		v.Note = st.Tally.Complaint
+	case crashes.Rate() > 0:
+		v.Note = fmt.Sprintf("SimC has crashed or hung in about 1 of %.0f sets, so some work runs again", 1/crashes.Rate())
 	}
 	done := st.Tally.Units
 	for _, a := range st.attempts {
@@ -82,7 +86,8 @@ func (s *Scheduler) View(id string) (View, bool) {
 			Attempt: a.id, Running: a.phase != sim.JobPending, Sets: w.Span.Len(),
 			Baseline: w.Baseline != nil, Fraction: units / max(w.Units(st.Round), 1),
 		})
-		if a.id.Number == a.chunk.Live[0] { // a backup attempt repeats the same work
+		// A backup attempt repeats the same work, and a crash would take a chunk's finished sets with it.
+		if a.id.Number == a.chunk.Live[0] && crashes.Rate() == 0 {
 			done += units
 			v.Sets += min(a.progress.Latest.Sets, float64(w.Span.Len())) * w.Share()
 		}

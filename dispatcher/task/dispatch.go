@@ -78,5 +78,5 @@ func stallTimeout(base time.Duration, o schedule.Order, in *input.Input, c input
 	for _, expected := range in.Expect(c) {
 		note(expected.Precision)
 	}
-	return base * time.Duration(factor*max(o.Work.Strikes, 1))
+	return base * time.Duration(factor*min(max(o.Work.Strikes, 1), 2))
 }

@@ -48,6 +48,10 @@ func judge(o schedule.Order, in *input.Input, chunk input.Chunk, run process.Res
 	if chunk.Baseline && (ranToEnd || j.outcome.Simulated.Len() > 0) {
 		j.judgeBaseline(rep)
 	}
+	j.outcome.Runs = j.outcome.Simulated.Len()
+	if j.outcome.Ending == schedule.Crashed {
+		j.outcome.Runs = min(max(j.outcome.Runs, run.Begun), len(chunk.Pieces))
+	}
 	if len(unfinished) == 1 {
 		j.verdict.Alone = &bundle.Failure{Set: unfinished[0], Error: j.outcome.Message}
 	}
@@ -145,8 +149,11 @@ func ending(e process.Ending) schedule.Ending {
 }
 
 // isSetError recognises the one error after which SimC carries on and exits 0:
-// in parallel mode, a set that throws is just left out.
-func isSetError(line string) bool { return strings.HasPrefix(line, "Error in profileset worker") }
+// in parallel mode, a set that throws is just left out. The fork does not say
+// which. Upstream does, but a worker of an earlier release does not read the name.
+func isSetError(line string) bool {
+	return strings.HasPrefix(line, "Error in profileset worker") || strings.HasPrefix(line, "Error: Profileset '")
+}
 
 // complete reports whether a set ran all its iterations. Where threads work
 // through separate queues, as with deterministic=1, SimC reports only the

@@ -81,6 +81,13 @@ func TestWhatCountsOfARun(t *testing.T) {
 			run:    process.Result{Ending: process.Crashed, Current: "c"},
 			ending: schedule.Crashed, suspect: []int{12},
 		},
+		"a named set that threw in parallel mode": {
+			run: process.Result{
+				Ending: process.Rejected, Named: "b", Message: "Error: Profileset 'b' worker: stuck",
+				Report: reportOf(100, map[string]int{"a": 100, "c": 100}),
+			},
+			ending: schedule.Rejected, message: "stuck", baseline: true, simulated: []int{10, 12}, bad: []int{11},
+		},
 		"a set that threw in parallel mode": {
 			run: process.Result{
 				Ending: process.Finished, Warnings: []string{"Error in profileset worker: no target"},
@@ -110,6 +117,13 @@ func TestASetThatAWholeRunLeavesOutFailsAndIsNotRunAgain(t *testing.T) {
 	require.Len(t, verdict.Failed, 1)
 	assert.Equal(t, 1, verdict.Failed[0].Set)
 	assert.Contains(t, verdict.Failed[0].Error, "left it out")
+}
+
+func TestTheSetsThatACrashLosesCountAsRuns(t *testing.T) {
+	for begun, runs := range map[int]int{0: 0, 2: 2, 1000: 3} {
+		outcome, _ := judgeRun(t, process.Result{Ending: process.Crashed, Begun: begun})
+		assert.Equal(t, runs, outcome.Runs)
+	}
 }
 
 func TestTheOnlyUnfinishedSetIsKeptWithItsReason(t *testing.T) {

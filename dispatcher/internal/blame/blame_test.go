@@ -1,6 +1,7 @@
 package blame_test
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 	"time"
@@ -28,16 +29,25 @@ func TestFailedWorkIsNarrowedDown(t *testing.T) {
 
 func TestWorkThatFailsAloneIsGivenUp(t *testing.T) {
 	set, base := sim.Work{Span: sim.SpanOf(0)}, sim.Work{Baseline: baseline}
+	oneInEight := sim.Crashes{Runs: 400, Count: 50}
 	for name, c := range map[string]struct {
 		failure blame.Failure
 		runs    int
 	}{
 		"a set that crashes":          {blame.Failure{Unfinished: set}, 3},
+		"when one in 8 others crash":  {blame.Failure{Unfinished: set, Crashes: oneInEight}, 8},
+		"a baseline, likewise":        {blame.Failure{Unfinished: base, Crashes: oneInEight}, 8},
+		"a rejected set, likewise":    {blame.Failure{Unfinished: set, Rejected: true, Crashes: oneInEight}, 2},
+		"when nearly all crash":       {blame.Failure{Unfinished: set, Crashes: sim.Crashes{Runs: 100, Count: 99}}, 16},
+		"when all crash":              {blame.Failure{Unfinished: set, Crashes: sim.Crashes{Runs: 100, Count: 100}}, 3},
+		"when the others were bad":    {blame.Failure{Unfinished: set, Crashes: sim.Crashes{Runs: 100, Count: 21, Explained: 20}}, 3},
 		"a rejected set":              {blame.Failure{Unfinished: set, Rejected: true}, 2},
 		"a baseline that crashes":     {blame.Failure{Unfinished: base}, 3},
 		"a rejected baseline":         {blame.Failure{Unfinished: base, Rejected: true}, 1},
 		"the same after a set worked": {blame.Failure{Unfinished: base, Rejected: true, BaseProven: true}, 2},
 	} {
+		c.failure.Crashes = cmp.Or(c.failure.Crashes, sim.Crashes{Runs: 500, Count: 1})
+		c.failure.Pieces = 500
 		for range c.runs - 1 {
 			v := c.failure.Verdict()
 			require.False(t, v.SetFailed || v.BaseFailed, name)
@@ -47,6 +57,11 @@ func TestWorkThatFailsAloneIsGivenUp(t *testing.T) {
 		assert.Equal(t, isBase, v.BaseFailed, name)
 		assert.Equal(t, !isBase, v.SetFailed, name)
 	}
+}
+
+func TestTheFirstSuspectsLastTryWaitsForTheOtherSets(t *testing.T) {
+	v := blame.Failure{Unfinished: sim.Work{Span: sim.SpanOf(0), Strikes: 1}, Crashes: sim.Crashes{Runs: 5, Count: 1}}.Verdict()
+	assert.Equal(t, blame.Verdict{Postponed: []sim.Work{{Span: sim.SpanOf(0), Careful: true, Strikes: 2}}}, v)
 }
 
 func TestWorkerFailuresBackOffAndThenFailTheSim(t *testing.T) {

@@ -9,10 +9,6 @@ package blame
 
 import "github.com/simfleet/simfleet/internal/domain/sim"
 
-// maxStrikes gives up a set or a baseline. A crash is one strike and an error
-// of SimC's own is two, so that takes three crashes or two errors.
-const maxStrikes = 3
-
 // Failure is a SimC run that failed without naming a bad set.
 type Failure struct {
 	// Unfinished is the part of the chunk's work that has no result.
@@ -25,12 +21,17 @@ type Failure struct {
 	// BaseProven says that some set of the sim has run to its end, which shows
 	// that the base actor can be simulated.
 	BaseProven bool
+	// Crashes are the sim's so far, with this one, and Pieces is the size of its round.
+	Crashes sim.Crashes
+	Pieces  int
 }
 
 // Verdict is what follows from a Failure.
 type Verdict struct {
 	// Retry is the work to queue again, in order. Some items may be empty.
 	Retry []sim.Work
+	// Postponed is work to queue behind all other work.
+	Postponed []sim.Work
 	// SetFailed gives up the one unfinished set.
 	SetFailed bool
 	// BaseFailed fails the sim. Retry still has the baseline, for a retry of the sim.
@@ -49,13 +50,17 @@ func (f Failure) Verdict() Verdict {
 	if f.Rejected {
 		w.Strikes++
 	}
-	if w.Baseline == nil && w.Strikes >= maxStrikes {
+	limit := f.strikeLimit()
+	switch {
+	case w.Baseline != nil:
+		return Verdict{Retry: []sim.Work{w}, BaseFailed: w.Strikes >= limit || f.Rejected && !f.BaseProven}
+	case w.Strikes >= limit:
 		return Verdict{SetFailed: true}
+	case w.Strikes == limit-1 && !f.Rejected && tooEarlyToTell(f.Crashes):
+		// Before the set's last try, let the others show whether they crash too.
+		return Verdict{Postponed: []sim.Work{w}}
 	}
-	return Verdict{
-		Retry:      []sim.Work{w},
-		BaseFailed: w.Baseline != nil && (w.Strikes >= maxStrikes || f.Rejected && !f.BaseProven),
-	}
+	return Verdict{Retry: []sim.Work{w}}
 }
 
 // narrowDown splits failed work. The baseline and the suspect each run alone.

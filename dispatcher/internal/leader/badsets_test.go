@@ -20,7 +20,8 @@ func forEachFlaw(t *testing.T, test func(*testing.T, flaw)) {
 func TestOneBadSetIsFoundAndTheOthersFinish(t *testing.T) {
 	// One failure names it. A suspect runs alone twice more, beside the
 	// baseline and the others. Bisection takes two chunks for each of 6 halvings.
-	dispatches := map[flaw]int{named: 2, crashes: 5, hangs: 4, unnamed: 16, crashesUnseen: 17}
+	// If its failures are crashes, they also make chunks smaller and earn the set one more try.
+	dispatches := map[flaw]int{named: 2, crashes: 5, hangs: 4, unnamed: 16, crashesUnseen: 22}
 	forEachFlaw(t, func(t *testing.T, f flaw) {
 		inWorld(t, 1, 1, func(t *testing.T, w *world) {
 			s := w.submit(spec{sets: 64, chunkSize: 64, flaws: map[int]flaw{41: f}})
@@ -57,6 +58,7 @@ func TestAClusterOfBadSetsAtTheFrontDoesNotFailTheSim(t *testing.T) {
 			s := w.submit(spec{sets: 200, flaws: flawed(0, 150, f)})
 
 			assert.ElementsMatch(t, s.all[:150], w.done(s))
+			assert.Less(t, len(s.dispatches), 8*150, "bad sets must not earn each other the full 16 tries")
 		})
 	})
 }

@@ -81,6 +81,7 @@ func (w *world) newRun(o schedule.Order, n *node) *run {
 			r.culprit = max(r.culprit, 0)
 		}
 	}
+	r.crashAtRandom(w)
 	switch {
 	case r.broken || r.flaw == named || r.flaw == unnamed:
 		r.length = startup
@@ -90,6 +91,25 @@ func (w *world) newRun(o schedule.Order, n *node) *run {
 		r.length = r.reached()
 	}
 	return r
+}
+
+// crashAtRandom gives the baseline, and each set that SimC gets to, its chance to crash.
+func (r *run) crashAtRandom(w *world) {
+	first, end := 0, len(r.positions)
+	if r.order.Work.Baseline != nil {
+		first = -1
+	}
+	if r.flaw == named || r.flaw == unnamed {
+		return
+	} else if r.flaw != sound {
+		end = r.culprit
+	}
+	for i := first; i < end; i++ {
+		if w.strikes("random crash in a set", w.odds.eachSet) {
+			r.flaw, r.culprit, r.fluke = crashes, i, true
+			return
+		}
+	}
 }
 
 // reached is when SimC comes to the culprit.
@@ -138,7 +158,7 @@ func (r *run) report(ending schedule.Ending, n int, at float64) *result {
 	return &result{order: r.order, Outcome: schedule.Outcome{
 		Ending: ending, Simulated: sim.SpanOf(slices.Sorted(slices.Values(r.positions[:n]))...),
 		Baseline: r.order.Work.Baseline != nil && (n > 0 || ending == schedule.Finished),
-		Seconds:  max(at-startup, 0), Startup: startup,
+		Runs:     n, Seconds: max(at-startup, 0), Startup: startup,
 	}}
 }
 
@@ -153,6 +173,7 @@ func (r *run) end() *result {
 		r.story.mishaps[r.order.Attempt.Chunk] += 4
 		return &result{order: r.order, Outcome: schedule.Outcome{Ending: schedule.Broken, Message: "simc: no such file"}}
 	case r.flaw == sound:
+		r.story.runs += len(r.positions)
 		return r.report(schedule.Finished, len(r.positions), r.length)
 	case r.flaw == hangs:
 		res = r.report(schedule.Crashed, max(r.culprit, 0), r.length)
@@ -163,6 +184,10 @@ func (r *run) end() *result {
 	default:
 		res = r.report(schedule.Rejected, 0, r.length)
 		res.Message = "invalid item"
+	}
+	if res.Ending == schedule.Crashed {
+		res.Runs = r.culprit + 1
+		r.story.runs += res.Runs
 	}
 	if r.culprit >= 0 {
 		switch culprit := sim.SpanOf(r.positions[r.culprit]); r.flaw {

@@ -136,6 +136,7 @@ func playIn(t *testing.T, w *world) {
 	w.odds = odds{
 		crash: oneOf(w, 0, 0.002, 0.02), late: oneOf(w, 0, 0.01, 0.1), repeat: oneOf(w, 0, 0.1),
 		truncate: oneOf(w, 0, 0.1), mute: oneOf(w, 0, 0.3), engine: oneOf(w, 0, 0.05, 0.3),
+		eachSet: oneOf(w, 0, 0, 1.0/30, 1.0/8),
 	}
 	storm := 10*time.Second + w.within(80*time.Second)
 	for range 1 + w.rand.IntN(4) {

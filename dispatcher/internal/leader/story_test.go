@@ -66,6 +66,8 @@ type story struct {
 	dispatches []dispatch
 	// simulated counts how often each set was written to a report.
 	simulated map[int]int
+	// runs counts the starts of a set in the processes that ended by themselves.
+	runs int
 	// flukes counts the failures of SimC that each sound set seemed to cause.
 	flukes map[int]int
 	// mishaps weighs the failures of each chunk's workers on nodes that stayed.

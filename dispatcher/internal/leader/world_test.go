@@ -57,6 +57,8 @@ type odds struct {
 	truncate, mute float64
 	// engine crashes or hangs a run of SimC for no reason.
 	engine float64
+	// eachSet crashes SimC in a set, or in the full baseline, for no reason.
+	eachSet float64
 }
 
 type s3 struct {

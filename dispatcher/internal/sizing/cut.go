@@ -21,16 +21,21 @@ const (
 // rules allow. It also returns what is left, in which some items may be empty.
 // The baseline, if w has one, goes into the chunk.
 func (s *Sizer) Cut(w sim.Work, seconds float64) (chunk sim.Work, rest []sim.Work) {
-	if s.Rules.OneChunk {
+	// A size that the rules fix gives way to crashes, or the chunk might never finish.
+	limit := s.crashLimit(w)
+	if s.Rules.OneChunk && (!w.Careful || w.Span.Len() <= limit) {
 		return w, nil
 	}
 	chunk, others := w, w
 	others.Baseline = nil
-	if s.Rules.PiecesPerChunk > 0 {
-		chunk.Span, others.Span = w.Span.Cut(s.Rules.PiecesPerChunk)
+	if !s.Rules.SizedByTime() {
+		if !s.Rules.OneChunk {
+			limit = min(limit, s.Rules.PiecesPerChunk)
+		}
+		chunk.Span, others.Span = w.Span.Cut(limit)
 		return chunk, []sim.Work{others}
 	}
-	chunk.Span, others.Span = w.Span.Cut(s.piecesThatFit(w, seconds))
+	chunk.Span, others.Span = w.Span.Cut(min(s.piecesThatFit(w, seconds), limit))
 	if parts := s.parts(chunk, seconds); parts > 1 {
 		chunk.Parts = max(chunk.Parts, 1) * parts
 		rest = slices.Repeat([]sim.Work{chunk}, parts-1)

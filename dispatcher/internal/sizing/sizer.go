@@ -28,6 +28,8 @@ type Sizer struct {
 	Measured bool
 	// Startup is the seconds that SimC takes to reach its first iteration.
 	Startup float64
+	// CrashRate is the chance that SimC crashes in a set.
+	CrashRate float64
 	// Target is the setting chunk_duration, in seconds.
 	Target float64
 	Load   Load

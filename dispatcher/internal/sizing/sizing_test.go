@@ -57,6 +57,19 @@ func TestCutFollowsTheRules(t *testing.T) {
 	}
 }
 
+func TestChunksShrinkAndForecastsGrowWithTheCrashRate(t *testing.T) {
+	s := newSizer(1000)
+	assert.Equal(t, 1.0, s.CrashFactor())
+	sets, factor := 1000, 1.0
+	for _, s.CrashRate = range []float64{0.001, 1.0 / 30, 1.0 / 8, 0.5} {
+		chunk, _ := s.Cut(work(0, 1000), 1e6)
+		assert.Less(t, chunk.Span.Len(), sets)
+		assert.Greater(t, s.CrashFactor(), factor)
+		sets, factor = chunk.Span.Len(), s.CrashFactor()
+	}
+	assert.Equal(t, 1, sets)
+}
+
 func TestAPieceIsSplitOnlyIfAllowedAndSlotsWouldBeIdle(t *testing.T) {
 	parts := func(pieces int, allowed bool) int {
 		s := newSizer(pieces)

@@ -131,6 +131,8 @@ type Totals struct {
 	Bad int `json:"bad,omitempty"`
 	// BadAlone counts the bad sets that were a chunk's only set.
 	BadAlone int `json:"bad_alone,omitempty"`
+	// Crashes has the rate at which SimC crashes in this sim.
+	Crashes Crashes `json:"crashes,omitzero"`
 	// Complaint is the message of the latest failure of a set or a worker.
 	Complaint string `json:"complaint,omitempty"`
 }

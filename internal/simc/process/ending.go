@@ -42,7 +42,7 @@ func classify(e exit, stopped Ending, stallLimit time.Duration, c *stderrParser)
 		return Hung, withErrors(fmt.Sprintf("SimC made no progress for %s", stallLimit.Round(time.Millisecond)))
 	case stopped == Interrupted, c.interrupted, e.signal == syscall.SIGINT, e.signal == syscall.SIGTERM:
 		return Interrupted, withErrors("SimC was interrupted")
-	case e.code == 0:
+	case e.code == 0 && c.named == "": // in parallel mode, SimC can go on after a set's error
 		return Finished, ""
 	case c.outOfMemory:
 		return Crashed, withErrors("SimC ran out of memory")

@@ -104,6 +104,7 @@ func (o *output) result(e exit, stopped Ending) Result {
 	r := Result{
 		ExitCode: e.code,
 		Named:    o.messages.named,
+		Begun:    o.tracker.begun,
 		Warnings: o.messages.warnings,
 		Log:      o.log.join(logGap(o.log.total)),
 		Elapsed:  o.now().Sub(o.started),
@@ -119,6 +120,9 @@ func (o *output) result(e exit, stopped Ending) Result {
 		// The signal handler also knows a set that has printed no progress yet.
 		// In parallel mode it names the last set started, which proves nothing.
 		r.Current = o.messages.current
+		if o.tracker.last.label != setPrefix+r.Current {
+			r.Begun++
+		}
 	default:
 		r.Current = o.tracker.Current
 	}

@@ -51,11 +51,11 @@ type Ending string
 
 // The ways in which a process ends.
 const (
-	// Finished is exit code 0 with no interrupt from anyone. The report may still lack sets.
+	// Finished is exit code 0 with no interrupt and no error that names a set. The report may still lack sets.
 	Finished Ending = "finished"
 	// Interrupted is a stop from outside: the context ended, or someone else sent SIGINT or SIGTERM.
 	Interrupted Ending = "interrupted"
-	// Rejected is an exit with an error of SimC's own.
+	// Rejected is an error of SimC's own. After one that names a set, the exit code may be 0.
 	Rejected Ending = "rejected"
 	// Crashed is a fatal signal or a lack of memory.
 	Crashed Ending = "crashed"
@@ -74,6 +74,8 @@ type Result struct {
 	Named string `json:"named,omitempty"`
 	// Current is the set that was in progress at the end, if known.
 	Current string `json:"current,omitempty"`
+	// Begun counts the sets that SimC started.
+	Begun int `json:"begun,omitempty"`
 	// Warnings holds each line of stderr once, apart from those about the ending.
 	Warnings []string `json:"warnings,omitempty"`
 	// Report is nil if SimC wrote none. It is unchecked, and may be cut short.

@@ -174,6 +174,13 @@ func TestFailuresAreToldApart(t *testing.T) {
 		"killed":   {spec(t, hero+threeSets+"profileset.b+=standin_fault=oom\n"), Crashed, "memory", "", "b"},
 
 		"upstream's bad set": {script(t, `echo "Error: Profileset 'Kil'jaeden': Item 'x': unknown" >&2; exit 82`), Rejected, "unknown", "Kil'jaeden", ""},
+		"a set's thread throws": {
+			script(t, `echo "Error: Profileset 'a' worker: Actor 'Hero': stuck" >&2; exit 50`), Rejected, "stuck", "a", "",
+		},
+		"the same with exit code 0": {script(t, `echo "Profileset 'a' worker: stuck" >&2`), Rejected, "stuck", "a", ""},
+		"the same for lack of memory": {
+			script(t, `echo "Error: Profileset 'a' worker: std::bad_alloc" >&2`), Crashed, "out of memory", "a", "",
+		},
 		"bad set, then crash": {
 			script(t, `echo "ERROR! Profileset 'a' Setup failure: no" >&2; echo 'sim_signal_handler: Segmentation fault!' >&2; exit 11`),
 			Rejected, "Setup failure", "a", "",
@@ -190,6 +197,15 @@ func TestFailuresAreToldApart(t *testing.T) {
 			assert.Equal(t, c.named, r.Named)
 			assert.Equal(t, c.current, r.Current)
 		})
+	}
+}
+
+func TestACrashSaysHowManySetsHadBegun(t *testing.T) {
+	const twoSets = `printf 'Profileset\ta\t2\t4\t20\t20\t1.5\t0.1\nProfileset\tb\t3\t4\t5\t20\t1.5\t0.1\n'; `
+	for current, begun := range map[string]int{"b": 2, "c": 3} {
+		r := mustRun(t.Context(), t, script(t, twoSets+`echo " ProfileSet=`+current+`" >&2; exit 11`))
+		assert.Equal(t, current, r.Current)
+		assert.Equal(t, begun, r.Begun)
 	}
 }
 

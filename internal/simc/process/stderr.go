@@ -15,11 +15,16 @@ const (
 )
 
 var (
-	errorLine = regexp.MustCompile(`^(Error\b|ERROR!|terminate called|what\(\):)`)
+	errorLine = regexp.MustCompile(`^(Error\b|ERROR!|terminate called|what\(\):|Profileset '.*' worker: )`)
 	// namingForms are the ways in which an error names a set: FellowSimc's, then SimulationCraft's.
-	namingForms = []struct{ before, after string }{
-		{"ERROR! Profileset '", "' Setup failure: "},
-		{"Error: Profileset '", "': "},
+	// "worker" is the thread that runs a set in parallel mode.
+	namingForms = []struct {
+		before string
+		after  []string
+	}{
+		{"ERROR! Profileset '", []string{"' Setup failure: "}},
+		{"Error: Profileset '", []string{"': ", "' worker: "}},
+		{"Profileset '", []string{"' worker: "}},
 	}
 )
 
@@ -84,7 +89,8 @@ func (c *stderrParser) namedBy(text string) string {
 		}
 		name := ""
 		for end := range rest {
-			if strings.HasPrefix(rest[end:], form.after) && (name == "" || c.sets[rest[:end]]) {
+			endsHere := func(after string) bool { return strings.HasPrefix(rest[end:], after) }
+			if slices.ContainsFunc(form.after, endsHere) && (name == "" || c.sets[rest[:end]]) {
 				name = rest[:end]
 			}
 		}

@@ -3,6 +3,7 @@ package standin
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"syscall"
 	"time"
@@ -30,9 +31,12 @@ func parseFault(text string) (fault, error) {
 	return "", errors.New("use segv, oom, hang, hang_deaf, nan or error")
 }
 
-// faultFires reports whether the configured fault should happen in this process. With standin_fault_once, only
-// the process that creates that file gets it.
+// faultFires reports whether the configured fault should happen now. standin_fault_chance is drawn anew for the
+// baseline and each set. With standin_fault_once, only the process that creates that file gets the fault.
 func (s *settings) faultFires() bool {
+	if rand.Float64() >= s.faultChance {
+		return false
+	}
 	if s.faultOnce == "" {
 		return true
 	}

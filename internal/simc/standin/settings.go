@@ -40,13 +40,14 @@ type settings struct {
 	field, trace  string
 	fault         fault
 	faultOnce     string
+	faultChance   float64
 }
 
 func defaultSettings() settings {
 	return settings{
 		errorInterval: defaultErrorInterval, threads: runtime.NumCPU(), maxTime: defaultMaxTime, varyLength: defaultVaryLength,
 		fightStyle: "Patchwerk",
-		metrics:    []metric{metrics["dps"]}, slowdown: 1, build: "standin",
+		metrics:    []metric{metrics["dps"]}, slowdown: 1, build: "standin", faultChance: 1,
 	}
 }
 
@@ -116,6 +117,8 @@ func (s *settings) setter(name string) func(string) error {
 		return into(&s.trace, parseText)
 	case "standin_fault":
 		return into(&s.fault, parseFault)
+	case "standin_fault_chance":
+		return into(&s.faultChance, parseChance)
 	case "standin_fault_once":
 		return into(&s.faultOnce, parseText)
 	}
@@ -168,6 +171,13 @@ func parseAmount(text string) (float64, error) {
 		return 0, simcErrorf("Could not parse '%s' to double: invalid input string", text)
 	}
 	return max(x, 0), nil
+}
+
+func parseChance(text string) (float64, error) {
+	if x, err := strconv.ParseFloat(text, 64); err == nil && x >= 0 && x <= 1 {
+		return x, nil
+	}
+	return 0, errors.New("use a number from 0 to 1")
 }
 
 func parseSwitch(text string) (bool, error) {

@@ -2,6 +2,7 @@ package standin_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -91,6 +92,16 @@ func TestAFaultWithAMarkerFiresOnce(t *testing.T) {
 	args := []string{"iterations=5", "standin_fault=segv", "standin_fault_once=" + filepath.Join(t.TempDir(), "fired")}
 	assert.Equal(t, 11, simulate(t, standinBinary, hero, args...).exit())
 	assert.Zero(t, simulate(t, standinBinary, hero, args...).exit())
+}
+
+func TestAFaultWithAChanceStrikesSomeSets(t *testing.T) {
+	sets := ""
+	for name := range 200 {
+		sets += fmt.Sprintf("profileset.%d=standin_fault=segv\n", name)
+	}
+	assert.Zero(t, simulate(t, standinBinary, hero+sets, "iterations=5", "standin_fault_chance=0").exit())
+	assert.Equal(t, 11, simulate(t, standinBinary, hero+sets, "iterations=5", "standin_fault_chance=0.2").exit())
+	assert.Equal(t, 1, simulate(t, standinBinary, hero, "standin_fault_chance=8").exit())
 }
 
 func TestBadInputIsRefusedWithItsCause(t *testing.T) {
