@@ -17,12 +17,14 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/access"
+	"github.com/simfleet/simfleet/dispatcher/internal/deadline"
 	"github.com/simfleet/simfleet/dispatcher/internal/health"
 	"github.com/simfleet/simfleet/dispatcher/internal/metrics"
 	"github.com/simfleet/simfleet/dispatcher/web"
@@ -57,6 +59,7 @@ type replica struct {
 	health  *health.Tracker
 	metrics *metrics.Metrics
 	router  *router
+	reach   reach
 	// gate is nil if Nomad has no ACLs.
 	gate *access.Gate
 	// peers carries requests to the leader.
@@ -85,7 +88,7 @@ func Run(ctx context.Context, cfg Config, listener net.Listener) (err error) {
 	web.Register(mux)
 	mux.Handle("/", r.router)
 	server := &http.Server{
-		Handler:           r.guard(mux),
+		Handler:           deadline.Handler(r.guard(mux)),
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          cfg.Log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
@@ -98,6 +101,10 @@ func Run(ctx context.Context, cfg Config, listener net.Listener) (err error) {
 		return nil
 	})
 	group.Go(func() error {
+		var probes sync.WaitGroup
+		defer probes.Wait()
+		probes.Go(func() { r.reach.nomad.Probe(ctx, r.health, health.Nomad, r.Fleet.Ping) })
+		probes.Go(func() { r.reach.s3.Probe(ctx, r.health, health.S3, r.Store.Ping) })
 		r.campaign(ctx)
 		return server.Close() // clients try another replica
 	})

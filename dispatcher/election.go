@@ -14,6 +14,8 @@ const (
 	consulRetryPause = 250 * time.Millisecond
 	// lockRetryPause follows a try for the lock that lost, perhaps only to Consul's lock delay.
 	lockRetryPause = 10 * time.Millisecond
+	// headStart is how long a replica with outages leaves a free lock to the others.
+	headStart = 2 * time.Second
 	// pauseAfterTerm keeps a fault that ends every term from spinning.
 	pauseAfterTerm = 100 * time.Millisecond
 )
@@ -26,13 +28,18 @@ func (r *replica) campaign(ctx context.Context) {
 	for ctx.Err() == nil {
 		holder, next, err := r.Ledger.Leader(ctx, index)
 		index = next
-		if err == nil && holder != knownHolder {
-			knownHolder = holder
-			r.standBy(holder)
+		if err == nil && holder.Addr != knownHolder {
+			knownHolder = holder.Addr
+			r.standBy(holder.Addr)
 		}
-		if err == nil && holder == "" {
-			// A try can fail and leave the lock free. That changes no key, so the next query must not block.
-			index, err = 0, r.tryToLead(ctx)
+		// Neither a failed try for the lock nor a change in our own reach changes the
+		// lock's key, so after these two the next query must not block.
+		switch {
+		case err != nil:
+		case holder.Addr == "":
+			index, err = 0, r.tryToLead(ctx, holder.Abandoned)
+		case holder.Outages != 0:
+			index, err = 0, r.takeOverIfBetterOff(ctx, holder)
 		}
 		if err != nil {
 			r.health.Record(ctx, health.Consul, err)
@@ -55,14 +62,18 @@ func (r *replica) standBy(addr string) {
 }
 
 // tryToLead takes the lock if it can, leads for a term, and frees the lock again.
-func (r *replica) tryToLead(ctx context.Context) error {
+// afterDeath says that the last leader died.
+func (r *replica) tryToLead(ctx context.Context, afterDeath bool) error {
+	if r.reach.outages() != 0 && !retry.Sleep(ctx, headStart) {
+		return nil
+	}
 	lock, err := r.Ledger.TryLock(ctx, r.Advertise)
 	if lock == nil {
 		retry.Sleep(ctx, lockRetryPause)
 		return err
 	}
 	r.Log.Info("leading")
-	reason := r.lead(ctx, lock)
+	reason := r.lead(ctx, lock, afterDeath)
 	r.Log.Info("no longer leading", "reason", reason)
 	// Consul keeps a session through an outage, and nobody could lead until it ran out. So keep trying.
 	release := func() error { return lock.Release(context.WithoutCancel(ctx)) }

@@ -23,7 +23,7 @@ import (
 
 // lead runs one term: it builds the leader's loop, the API and the background
 // jobs, and connects them. It returns why the term ended, once all have stopped.
-func (r *replica) lead(ctx context.Context, lock *consulstore.Lock) error {
+func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath bool) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	ctx, endTerm := context.WithCancelCause(ctx)
@@ -35,7 +35,7 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock) error {
 	replicas := newReplicaList(r.Fleet, r.Advertise)
 	loop, err := leader.Restore(ctx, leader.Config{
 		Consul: lockedConsul{lock, r.Ledger}, Nomad: chunkPoolNomad{r.Fleet, chunkJob}, S3: r.Store, Tasks: runner,
-		Dispatchers: replicas.addrs, Retry: retry.Default, Observer: r.metrics, Health: r.health, Log: r.Log,
+		AfterDeath: afterDeath, Dispatchers: replicas.addrs, Retry: retry.Default, Observer: r.metrics, Health: r.health, Log: r.Log,
 	})
 	if err != nil {
 		r.health.Record(ctx, health.Consul, err)
@@ -50,13 +50,14 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock) error {
 	start(health.Local, 500*time.Millisecond, forecasts.Refresh)
 	start(health.S3, time.Second, sweeper.Sweep)
 	start(health.S3, 0, chunkJob.Backup)
+	start(health.Consul, outageCheckInterval, r.publishOutages(lock))
 	start(health.Nomad, 10*time.Second, replicas.refresh)
 
 	r.metrics.SetQueue(forecasts)
 	defer r.metrics.SetQueue(nil)
 	r.router.set(httpapi.New(ctx, httpapi.Config{
 		Advertise: r.Advertise, Leader: loop, Outlook: forecasts.Latest, Intake: intake.New(r.Store, r.Profiles), Results: runner,
-		Store: r.Store, Consul: r.Ledger, Nomad: r.Fleet, Gate: r.gate, Health: r.health, Log: r.Log,
+		Store: r.Store, Consul: r.Ledger, Nomad: r.Fleet, Gate: r.gate, Health: r.health, Outages: r.reach.outages, Log: r.Log,
 	}))
 	// The snapshot is stale from the moment that the loop stops, however long its tasks take to do so.
 	background.Go(func() {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -16,6 +17,8 @@ import (
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/merger"
 )
 
@@ -83,7 +86,9 @@ func requireSamePlans(t *testing.T, c *harness.Cluster, id string) {
 	require.NoError(t, err)
 	entries, err := store.Entries(t.Context(), ended, 1)
 	require.NoError(t, err)
-	in, err := store.Input(t.Context(), id, ended.Input)
+	flat, err := store.Get(t.Context(), s3store.Sim(id).Flat(ended.Input.Hash))
+	require.NoError(t, err)
+	in, err := input.Read(bytes.NewReader(flat), input.Policy{})
 	require.NoError(t, err)
 	r := ended.Clone()
 	r.Round = sim.Round{Number: 1, Groups: []sim.Group{{Pieces: in.Len(), Iterations: task.Rules(r, in).Open(in.Len()).Iterations}}}

@@ -56,10 +56,18 @@ paths:
       operationId: listSims
       tags: [sims]
       summary: List the live sims that the caller may read, oldest first
+      description: Without `limit`, the answer has them all. Lists of more than 1,000 sims take turns, so a page can come much sooner.
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000}, description: The most sims on the page}
+        - {name: after, in: query, schema: {type: string}, description: Where the page starts. Take it from the Link header of the page before}
       responses:
         "200":
           description: The sims, without `result`
+          headers:
+            Simfleet-Total: {schema: {type: integer}, description: The number of sims on all pages together}
+            Link: {schema: {type: string}, description: 'The next page, as `<URL>; rel="next"`, unless this is the last'}
           content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Status"}}}}
+        "400": {$ref: "#/components/responses/Malformed"}
         default: {$ref: "#/components/responses/Trouble"}
 
   /v1/uploads:
@@ -280,6 +288,7 @@ paths:
       operationId: health
       tags: [cluster]
       summary: Ask whether a dispatcher leads
+      description: The answer is 503 while none does, and while the leader has not reached Nomad or S3 for 10 s.
       security: []
       responses:
         "200":

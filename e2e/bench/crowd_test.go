@@ -23,11 +23,8 @@ import (
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
-	"github.com/simfleet/simfleet/internal/local/agents"
 	"github.com/simfleet/simfleet/internal/local/devcluster"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
-	"github.com/simfleet/simfleet/internal/testsupport/testenv"
-	"github.com/simfleet/simfleet/jobs"
 )
 
 // counted returns the address of a proxy that counts the requests to a service.
@@ -46,20 +43,12 @@ func counted(b *testing.B, addr string, requests *atomic.Int64) string {
 
 // countedDispatcher replaces the cluster's dispatchers with one whose requests are counted.
 func countedDispatcher(b *testing.B, c *harness.Cluster, requests *atomic.Int64) (*exec.Cmd, *api.Client) {
-	_, _, err := c.Nomad.Jobs().Deregister(jobs.DispatcherID, false, nil)
-	require.NoError(b, err)
-	port := testenv.Ports(b, 1)[0]
-	cmd := exec.Command(testenv.Binary(b, "simfleet"), "dispatcher", "--listen", fmt.Sprint("127.0.0.1:", port))
-	cmd.Env = append(c.Env(), "NOMAD_ADDR="+counted(b, c.Server.Addr, requests), "CONSUL_HTTP_ADDR="+counted(b, c.Consul.Addr, requests))
-	require.NoError(b, cmd.Start())
-	b.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})
-	client := api.NewClient(harness.Patience, agents.URL(port))
+	c.StopDispatchers(b)
+	cmd, addr := c.StartDispatcher(b, "NOMAD_ADDR="+counted(b, c.Server.Addr, requests), "CONSUL_HTTP_ADDR="+counted(b, c.Consul.Addr, requests))
+	client := api.NewClient(harness.Patience, addr)
 	harness.Until(b, "the counted dispatcher leads", func() bool {
 		health, err := client.Health(b.Context())
-		return err == nil && health.Leader == agents.URL(port) && health.Slots == len(c.Nodes)
+		return err == nil && health.Leader == addr && health.Slots == len(c.Nodes)
 	})
 	return cmd, client
 }

@@ -9,13 +9,19 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
-// longestInterval is the most time between two sweeps.
-const longestInterval = 10 * time.Minute
+const (
+	// longestInterval is the most time between two sweeps.
+	longestInterval = 10 * time.Minute
+	// parallelMarkers are worked on at once, because each takes several round trips to S3.
+	parallelMarkers = 8
+)
 
 // Leader is what a Sweeper needs of the leading dispatcher.
 type Leader interface {
@@ -49,16 +55,18 @@ func (s *Sweeper) Sweep(ctx context.Context, _ uint64) (uint64, error) {
 		}
 	}
 	cutoff := time.Now().Add(-retention)
+	var deleting errgroup.Group
+	deleting.SetLimit(parallelMarkers)
 	for marker, err := range s.Store.Markers(ctx, cutoff) {
-		if err == nil {
-			err = s.expire(ctx, marker, cutoff)
-		}
 		if err != nil {
-			return 0, err
+			return 0, errors.Join(err, deleting.Wait())
 		}
+		deleting.Go(func() error { return s.expire(ctx, marker, cutoff) })
 	}
+	// A marker that fails stays for the next sweep, and holds no other up.
+	err := deleting.Wait()
 	s.lastSweep = time.Now()
-	return 0, nil
+	return 0, err
 }
 
 // expire deletes a marker's objects. If they have been in use since the cutoff,

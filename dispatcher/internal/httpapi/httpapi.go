@@ -7,7 +7,6 @@ package httpapi
 
 import (
 	"context"
-	"iter"
 	"net/http"
 
 	"github.com/hashicorp/go-hclog"
@@ -31,7 +30,7 @@ import (
 type Leader interface {
 	// These read the snapshot, and never wait for the loop.
 	Find(ctx context.Context, id string) (leader.Sim, error)
-	LiveSims() iter.Seq[leader.Sim]
+	LiveSims() leader.List
 	Slots() int
 	Settings() settings.Settings
 
@@ -67,12 +66,15 @@ type Config struct {
 	// Gate is nil if Nomad has no ACLs.
 	Gate   *access.Gate
 	Health *health.Tracker
-	Log    hclog.Logger
+	// Outages returns the services that this replica has not reached for some time.
+	Outages func() consulstore.Outages
+	Log     hclog.Logger
 }
 
 type handlers struct {
 	Config
 	boards *boards
+	lists  *lists
 }
 
 // New returns the API for one term, which lasts until ctx ends.
@@ -85,10 +87,10 @@ func New(ctx context.Context, cfg Config) http.Handler {
 		queueRoute    = "GET /v1/queue"
 		healthRoute   = "GET /v1/health"
 	)
-	h := &handlers{Config: cfg, boards: newBoards(ctx, cfg.Results)}
+	h := &handlers{Config: cfg, lists: newLists(), boards: newBoards(ctx, cfg.Results)}
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/sims", answerJSON(h.submit))
-	mux.Handle("GET /v1/sims", answerJSON(h.sims))
+	mux.Handle("GET /v1/sims", http.HandlerFunc(h.listSims))
 	mux.Handle("GET /v1/sims/{id}", answerJSON(h.status))
 	mux.Handle("POST /v1/sims/{id}/cancel", answerJSON(h.cancel))
 	mux.Handle("POST /v1/sims/{id}/retry", answerJSON(h.retry))

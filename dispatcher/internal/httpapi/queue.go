@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/forecast"
+	"github.com/simfleet/simfleet/dispatcher/internal/forecaster"
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
 	"github.com/simfleet/simfleet/internal/api"
 )
@@ -24,7 +25,11 @@ func (h *handlers) showQueue(*http.Request) (api.Queue, error) {
 }
 
 // showHealth needs no token, but tells more to an operator who sends one.
+// A leader that can run no sim, because it is cut off from Nomad or S3, answers 503.
 func (h *handlers) showHealth(r *http.Request) (api.Health, error) {
+	if outages := h.Outages(); outages != 0 {
+		return api.Health{}, fmt.Errorf("the leader %s cannot reach %s: a replica that can will take over, if there is one", h.Advertise, outages)
+	}
 	caller := callerOf(r)
 	if h.Gate != nil && len(h.Health.Problems(false)) > 0 {
 		caller, _ = h.Gate.Identify(r) // whoever is not known is no operator
@@ -32,12 +37,12 @@ func (h *handlers) showHealth(r *http.Request) (api.Health, error) {
 	return api.Health{Leader: h.Advertise, Slots: h.Leader.Slots(), Troubles: h.Health.Problems(caller.Operator)}, nil
 }
 
-// forecast returns the latest forecast, which is empty at the start of a term.
-func (h *handlers) forecast() forecast.Forecast {
-	if outlook := h.Outlook(); outlook != nil {
-		return outlook.Forecast
+// forecastOf returns an outlook's forecast. At the start of a term there is no outlook, and it is empty.
+func forecastOf(outlook *forecaster.Outlook) forecast.Forecast {
+	if outlook == nil {
+		return forecast.Forecast{}
 	}
-	return forecast.Forecast{}
+	return outlook.Forecast
 }
 
 // explainLimit turns a *leader.LimitError into the API's refusal, and leaves other
@@ -52,7 +57,7 @@ func (h *handlers) explainLimit(err error) error {
 		return api.Refusal(http.StatusUnprocessableEntity, limit)
 	}
 	wait, known := unknownWait, false
-	for _, e := range h.forecast().Sims {
+	for _, e := range forecastOf(h.Outlook()).Sims {
 		if until := time.Until(e.Finish); !e.Finish.IsZero() && limit.Blocker(e.Options) && (!known || until < wait) {
 			wait, known = until, true
 		}

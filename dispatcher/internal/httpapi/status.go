@@ -1,11 +1,13 @@
 package httpapi
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
+	"github.com/simfleet/simfleet/dispatcher/forecast"
 	"github.com/simfleet/simfleet/dispatcher/internal/access"
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
 	"github.com/simfleet/simfleet/dispatcher/task"
@@ -59,17 +61,6 @@ func (h *handlers) await(r *http.Request, found leader.Sim, wait time.Duration) 
 	return h.resolve(r)
 }
 
-// sims describes the caller's live sims, oldest first.
-func (h *handlers) sims(r *http.Request) ([]api.Status, error) {
-	caller, all := callerOf(r), []api.Status{}
-	for live := range h.Leader.LiveSims() {
-		if caller.Owns(live.Record) {
-			all = append(all, h.statusOf(caller, live))
-		}
-	}
-	return all, nil
-}
-
 // describe is statusOf with the result of a sim that is done.
 func (h *handlers) describe(r *http.Request, found leader.Sim) (api.Status, error) {
 	status := h.statusOf(callerOf(r), found)
@@ -82,6 +73,15 @@ func (h *handlers) describe(r *http.Request, found leader.Sim) (api.Status, erro
 }
 
 func (h *handlers) statusOf(caller access.Caller, found leader.Sim) api.Status {
+	return buildStatus(found, forecastOf(h.Outlook()), h.problems(caller))
+}
+
+// problems is the note of every live sim while a service fails, and otherwise empty.
+func (h *handlers) problems(caller access.Caller) string {
+	return strings.Join(h.Health.Problems(caller.Operator), "; ")
+}
+
+func buildStatus(found leader.Sim, outlook forecast.Forecast, problems string) api.Status {
 	r := found.Record
 	s := api.Status{
 		ID: r.ID, State: r.State, Reason: r.Reason, Options: r.Options,
@@ -90,11 +90,8 @@ func (h *handlers) statusOf(caller access.Caller, found leader.Sim) api.Status {
 		Round: r.Round.Number, RoundSets: r.Round.Pieces(), RoundSetsDone: min(int(found.Sets+1e-6), r.Round.Pieces()),
 	}
 	if found.Live() && !r.State.Ended() {
-		s.Note = strings.Join(h.Health.Problems(caller.Operator), "; ")
-		if s.Note == "" {
-			s.Note = found.Note
-		}
-		expected := h.forecast().Sims[r.ID]
+		s.Note = cmp.Or(problems, found.Note)
+		expected := outlook.Sims[r.ID]
 		s.ExpectedFinish = expected.Finish
 		if r.State == sim.Queued {
 			s.QueuePosition, s.ExpectedStart = expected.Position, expected.Start

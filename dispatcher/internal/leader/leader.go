@@ -4,7 +4,7 @@
 // only then answer and start tasks.
 //
 // Events come from the API (commands.go), from Nomad and Consul (watch.go) and
-// from tasks that have ended (tasks.go). Reads never enter the loop: they are
+// from tasks that have ended (tasks.go, supervise.go). Reads never enter the loop: they are
 // answered from the snapshot that it publishes (snapshot.go).
 //
 // A Leader lasts for one term. It starts from what Consul holds, and any failed
@@ -39,6 +39,8 @@ type Config struct {
 	Nomad  Nomad
 	S3     Archive
 	Tasks  Tasks
+	// AfterDeath says that the leader before this one died, perhaps of a task.
+	AfterDeath bool
 	// Dispatchers returns the URLs to which workers should report.
 	Dispatchers func() []string
 	// Retry spaces out the tries of a task that fails.
@@ -55,6 +57,9 @@ type Consul interface {
 	// Save and Check fail if the lock has been lost.
 	Save(ctx context.Context, records []*sim.Record, deleted []string) error
 	Check(ctx context.Context) error
+	// Suspects and SaveSuspects keep the tasks that may have ended a leader.
+	Suspects(ctx context.Context) (map[string]consulstore.Suspect, error)
+	SaveSuspects(ctx context.Context, suspects map[string]consulstore.Suspect) error
 	// Settings is a blocking query.
 	Settings(ctx context.Context, after uint64) (consulstore.Settings, uint64, error)
 }
@@ -105,16 +110,18 @@ type Leader struct {
 	settings        atomic.Pointer[settings.Settings]
 	settingsInvalid atomic.Bool
 	snapshot        *snapshot
+	suspects        *suspects
 
-	// Only the loop may touch the scheduler and the publisher.
-	scheduler *schedule.Scheduler
-	publisher *publisher
+	// Only the loop may touch the rest.
+	simContexts simContexts
+	scheduler   *schedule.Scheduler
+	publisher   *publisher
 }
 
 // Restore returns a Leader with the settings and the sims that Consul holds.
 // Nothing happens, and commands wait, until Run is called.
 func Restore(ctx context.Context, cfg Config) (*Leader, error) {
-	l := &Leader{cfg: cfg, events: make(chan event, maxBatch), stopped: make(chan struct{}), ids: locker.New(), snapshot: newSnapshot()}
+	l := &Leader{cfg: cfg, events: make(chan event, maxBatch), stopped: make(chan struct{}), ids: locker.New(), snapshot: newSnapshot(), simContexts: simContexts{}}
 	stored, _, err := cfg.Consul.Settings(ctx, 0)
 	if err != nil {
 		return nil, err
@@ -127,6 +134,9 @@ func Restore(ctx context.Context, cfg Config) (*Leader, error) {
 	}
 	for id, err := range l.unreadable {
 		cfg.Log.Error("leaving a sim alone", "sim", id, "error", err)
+	}
+	if l.suspects, err = loadSuspects(ctx, cfg.Consul, records, cfg.AfterDeath); err != nil {
+		return nil, err
 	}
 	l.scheduler = schedule.New(l.Settings())
 	l.publisher = newPublisher(l.scheduler, l.snapshot, cfg.Observer)

@@ -13,7 +13,7 @@ import (
 const maxBatch = 256
 
 // event is a change to the scheduler. apply runs in the loop. stored, if not nil,
-// is closed once the change is in Consul and in the snapshot.
+// is closed once the change is in Consul, and visible to the API.
 type event struct {
 	apply  func(now time.Time)
 	stored chan struct{}
@@ -38,13 +38,14 @@ func (l *Leader) loop(ctx context.Context, background *sync.WaitGroup) error {
 			batch = append(batch, <-l.events)
 		}
 		now := time.Now()
-		tasks, err := l.step(ctx, batch, now)
+		step, err := l.step(ctx, batch, now)
 		if err != nil {
 			return err
 		}
-		for _, task := range tasks {
-			background.Go(func() { l.runTask(ctx, task) })
+		for _, task := range step.Tasks {
+			l.startTask(ctx, background, task)
 		}
+		l.simContexts.stopEnded(step)
 		if !now.Before(nextTick) {
 			nextTick = now.Add(schedule.Tick)
 			l.publisher.publishProgress(l.Settings().Paused)
@@ -56,13 +57,13 @@ func (l *Leader) loop(ctx context.Context, background *sync.WaitGroup) error {
 
 // step applies a batch of events and records what follows from them. Nobody
 // learns of a decision, and no task is returned, before Consul has stored it.
-func (l *Leader) step(ctx context.Context, batch []event, now time.Time) ([]schedule.Task, error) {
+func (l *Leader) step(ctx context.Context, batch []event, now time.Time) (schedule.Step, error) {
 	for _, e := range batch {
 		e.apply(now)
 	}
 	step := l.scheduler.Decide(now)
 	if err := l.cfg.Consul.Save(ctx, step.Save, step.Delete); err != nil {
-		return nil, fmt.Errorf("record a step: %w", err)
+		return step, fmt.Errorf("record a step: %w", err)
 	}
 	l.publisher.publishStep(step)
 	for _, e := range batch {
@@ -70,7 +71,7 @@ func (l *Leader) step(ctx context.Context, batch []event, now time.Time) ([]sche
 			close(e.stored)
 		}
 	}
-	return step.Tasks, nil
+	return step, nil
 }
 
 // send queues an event, and does not wait for it.

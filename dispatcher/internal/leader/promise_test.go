@@ -167,6 +167,10 @@ func (w *world) checkEnding(r *sim.Record) {
 		justified = r.Result != "" && s.base == sound && (s.sets == 0 || len(s.flaws) < s.sets)
 	case r.State == sim.Cancelled:
 		justified = s.cancelled
+	case says("met a bug"):
+		justified = s.mergeFault != noMergeFault
+	case says("process three times"):
+		justified = w.deaths >= 3
 	case says(lostData):
 		justified = s.everLost
 	case says("the base actor"):

@@ -103,6 +103,9 @@ func (w *world) randomSpec() spec {
 		in.rounds, in.baselines = 1+w.rand.IntN(3), oneOf(w, 0, 0, 1, 2)
 		in.divisible = in.baselines == 0
 	}
+	if w.rand.IntN(10) == 0 {
+		in.mergeTime, in.mergeFault = w.within(20*time.Second), oneOf(w, noMergeFault, mergePanics, killsTheLeader)
+	}
 	some := func() flaw { return oneOf(w, named, unnamed, crashes, hangs, crashesUnseen) }
 	switch w.rand.IntN(12) {
 	case 0:
@@ -163,7 +166,7 @@ func playIn(t *testing.T, w *world) {
 	// What the storm alone has ended, a retry completes.
 	for _, s := range w.sims {
 		w.seen["sim "+string(w.archived(s).State)+" in the end"]++
-		if s.base == sound && s.longestSoundRun() > 0 || s.base == sound && s.sets == 0 {
+		if s.base == sound && s.mergeFault == noMergeFault && (s.longestSoundRun() > 0 || s.sets == 0) {
 			w.retry(s)
 			if w.await(s).State != sim.Done {
 				w.retry(s) // failures from the storm may have been waiting in S3

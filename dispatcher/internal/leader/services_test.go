@@ -160,6 +160,20 @@ func (s services) Check(ctx context.Context) error {
 	return err
 }
 
+// The suspects are read and written at once, without the world. Which tasks share
+// a write depends on the order of their goroutines, and must not affect the rest.
+func (s services) Suspects(context.Context) (map[string]consulstore.Suspect, error) {
+	return *s.l.suspectsInConsul.Load(), nil
+}
+
+func (s services) SaveSuspects(ctx context.Context, suspects map[string]consulstore.Suspect) error {
+	if ctx.Err() != nil || s.l.deposed.Load() {
+		return consulstore.ErrDeposed
+	}
+	s.l.suspectsInConsul.Store(&suspects)
+	return nil
+}
+
 func (s services) Settings(ctx context.Context, after uint64) (consulstore.Settings, uint64, error) {
 	w := s.l.world
 	return watch(ctx, s.l, settingsChanged, after, func() uint64 { return w.settingsIndex },
@@ -253,10 +267,28 @@ func (s services) Plan(ctx context.Context, r *sim.Record) (sim.Round, *sim.Base
 	return next.Round, next.Baseline, err
 }
 
+// Merge takes the sim's mergeTime, and ends as its mergeFault says.
 func (s services) Merge(ctx context.Context, r *sim.Record) (string, error) {
-	return write(ctx, s.l, "merge "+r.ID, func() (string, error) {
-		s.l.checkWhole(r)
-		return "result", s.l.readInput(r.ID)
+	l := s.l
+	story, err := exchange(ctx, l, "begin to merge "+r.ID, func(reply func(*story, error)) {
+		story := l.story(r.ID)
+		l.after(story.mergeTime, func() {
+			if ctx.Err() == nil && story.mergeFault == killsTheLeader && l == l.leader {
+				l.seen["merge kills the leader"]++
+				l.killLeader()
+			}
+			reply(story, nil)
+		})
+	})
+	if err != nil {
+		return "", err
+	}
+	if story.mergeFault != noMergeFault {
+		panic("index out of range")
+	}
+	return write(ctx, l, "merge "+r.ID, func() (string, error) {
+		l.checkWhole(r)
+		return "result", l.readInput(r.ID)
 	})
 }
 

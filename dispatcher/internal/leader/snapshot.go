@@ -3,8 +3,6 @@ package leader
 import (
 	"context"
 	"fmt"
-	"iter"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -32,19 +30,18 @@ type snapshot struct {
 	slots atomic.Int64
 
 	mu   sync.RWMutex
-	byID map[string]*atomic.Pointer[Sim]
-	// inOrder has the same sims, oldest first. Readers keep the slice after
-	// unlocking, so it is appended to or replaced, and never edited.
-	inOrder []*atomic.Pointer[Sim]
+	byID map[string]*Entry
+	// inOrder has the same sims.
+	inOrder List
 }
 
-func newSnapshot() *snapshot { return &snapshot{byID: map[string]*atomic.Pointer[Sim]{}} }
+func newSnapshot() *snapshot { return &snapshot{byID: map[string]*Entry{}} }
 
 func (s *snapshot) get(id string) (Sim, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if entry := s.byID[id]; entry != nil {
-		return *entry.Load(), true
+		return entry.Sim(), true
 	}
 	return Sim{}, false
 }
@@ -52,35 +49,29 @@ func (s *snapshot) get(id string) (Sim, bool) {
 func (s *snapshot) put(current Sim) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	entry := s.byID[current.Record.ID]
+	record := current.Record
+	entry := s.byID[record.ID]
 	if entry == nil {
-		entry = new(atomic.Pointer[Sim])
-		s.byID[current.Record.ID], s.inOrder = entry, append(s.inOrder, entry)
+		entry = &Entry{Place: Place{Submitted: record.Submitted.UnixNano(), ID: record.ID}}
+		s.byID[record.ID], s.inOrder = entry, s.inOrder.with(entry)
 	}
-	entry.Store(&current)
+	entry.latest.Store(&current)
 }
 
 func (s *snapshot) remove(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i := slices.Index(s.inOrder, s.byID[id]); i >= 0 {
-		s.inOrder = slices.Concat(s.inOrder[:i], s.inOrder[i+1:])
+	if entry := s.byID[id]; entry != nil {
+		s.inOrder = s.inOrder.without(entry)
 	}
 	delete(s.byID, id)
 }
 
-// LiveSims yields the live sims, oldest first. However slow the caller is, it holds nobody up.
-func (l *Leader) LiveSims() iter.Seq[Sim] {
+// LiveSims returns the sims that are live now. It copies nothing.
+func (l *Leader) LiveSims() List {
 	l.snapshot.mu.RLock()
-	entries := l.snapshot.inOrder
-	l.snapshot.mu.RUnlock()
-	return func(yield func(Sim) bool) {
-		for _, entry := range entries {
-			if !yield(*entry.Load()) {
-				return
-			}
-		}
-	}
+	defer l.snapshot.mu.RUnlock()
+	return l.snapshot.inOrder
 }
 
 // Find returns the sim with the given ID, or s3store.ErrMissing. A sim is written

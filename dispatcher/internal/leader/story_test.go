@@ -35,7 +35,19 @@ type spec struct {
 
 	base  flaw
 	flaws map[int]flaw
+
+	mergeTime  time.Duration
+	mergeFault mergeFault
 }
+
+// mergeFault is what goes wrong each time that a sim is merged.
+type mergeFault int
+
+const (
+	noMergeFault mergeFault = iota
+	mergePanics
+	killsTheLeader
+)
 
 // flawed gives the sets from lo up to hi a flaw.
 func flawed(lo, hi int, f flaw) map[int]flaw {

@@ -6,27 +6,10 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/internal/health"
 	"github.com/simfleet/simfleet/dispatcher/schedule"
-	"github.com/simfleet/simfleet/internal/services/s3store"
-	"github.com/simfleet/simfleet/internal/support/retry"
 )
 
-// runTask tries a task until it succeeds, and sends its result to the loop. An
-// outage is waited out. Only a stored object that is gone for good fails the sim.
-func (l *Leader) runTask(ctx context.Context, task schedule.Task) {
-	err := l.cfg.Retry.Do(ctx, func() error {
-		err := l.tryTask(ctx, task)
-		if s3store.Lost(err) {
-			return retry.Permanent(err)
-		}
-		return err
-	}, func(err error) { l.cfg.Health.Record(ctx, health.SourceOf(err), err) })
-	if s3store.Lost(err) {
-		l.send(func(now time.Time) { l.scheduler.Broke(task, "its stored data is lost: "+err.Error(), now) })
-	}
-}
-
 // tryTask does a task's I/O once. If that succeeds, it sends the event that answers the task.
-func (l *Leader) tryTask(ctx context.Context, task schedule.Task) error {
+func (l *Leader) tryTask(term, ctx context.Context, task schedule.Task) error {
 	tasks, log := l.cfg.Tasks, l.cfg.Log
 	answer := func(err error, apply func(now time.Time)) error {
 		if err == nil {
@@ -42,7 +25,7 @@ func (l *Leader) tryTask(ctx context.Context, task schedule.Task) error {
 			l.scheduler.Dispatched(task, jobID, now)
 		})
 	case schedule.Collect:
-		return l.collect(ctx, task)
+		return l.collect(term, ctx, task)
 	case schedule.Purge:
 		if task.Patient {
 			l.cfg.Nomad.AwaitEnd(ctx, task.JobID)
@@ -73,7 +56,7 @@ func (l *Leader) tryTask(ctx context.Context, task schedule.Task) error {
 
 // collect has an attempt's result judged and recorded, and only then deletes the
 // worker's upload: until the record is stored, the next leader would need it.
-func (l *Leader) collect(ctx context.Context, task schedule.Collect) error {
+func (l *Leader) collect(term, ctx context.Context, task schedule.Collect) error {
 	outcome, err := l.cfg.Tasks.Collect(ctx, task)
 	if err != nil {
 		return err
@@ -87,7 +70,10 @@ func (l *Leader) collect(ctx context.Context, task schedule.Collect) error {
 	default:
 		log.Info("attempt ended early", "sets", outcome.Simulated.Len(), "message", outcome.Message)
 	}
-	if err := l.sendAndWait(ctx, func(now time.Time) { l.scheduler.Collected(task, outcome, now) }); err != nil || outcome == nil {
+	// This result may end the sim, which cancels ctx.
+	ctx, cancel := context.WithTimeout(term, chunkTaskTimeout)
+	defer cancel()
+	if err := l.sendAndWait(term, func(now time.Time) { l.scheduler.Collected(task, outcome, now) }); err != nil || outcome == nil {
 		return err
 	}
 	// This is not tried again: an upload that stays behind expires with its sim.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -24,9 +25,10 @@ type term struct {
 	*Leader
 	number int
 	// ctx ends with the term.
-	ctx    context.Context
-	cancel context.CancelFunc
-	ended  bool
+	ctx     context.Context
+	cancel  context.CancelFunc
+	ended   bool
+	deposed atomic.Bool
 	// unsent has the attempts that are in Consul, and whose first dispatch has yet to reach Nomad.
 	unsent map[sim.Attempt]bool
 }
@@ -39,6 +41,7 @@ func (w *world) elect() {
 	log, services := hclog.NewNullLogger(), services{l}
 	cfg := Config{
 		Consul: services, Nomad: services, S3: services, Tasks: services, Observer: services, Health: health.NewTracker(log), Log: log,
+		AfterDeath:  w.terms > 1,
 		Dispatchers: func() []string { return nil },
 		// Without jitter, which the seed does not decide.
 		Retry: retry.Policy{First: retry.Default.First, Longest: retry.Default.Longest},
@@ -69,6 +72,8 @@ func (l *term) kill() {
 func (w *world) depose() {
 	if l := w.leader; l != nil {
 		w.leader = nil
+		w.deaths++
+		l.deposed.Store(true)
 		w.after(w.within(30*time.Second), l.kill)
 		w.after(oneOf(w, time.Second, time.Second, 20*time.Second), w.elect)
 	}

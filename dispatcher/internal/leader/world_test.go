@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/consulstore"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
@@ -34,14 +36,15 @@ type world struct {
 	settingsText  []byte
 	settingsIndex uint64
 	// consul holds the records as JSON, by their sims' IDs.
-	consul map[string][]byte
-	s3     s3
-	nomad  nomad
+	consul           map[string][]byte
+	suspectsInConsul atomic.Pointer[map[string]consulstore.Suspect]
+	s3               s3
+	nomad            nomad
 	// leader is nil between two terms.
 	leader *term
-	// terms counts the elections.
-	terms int
-	sims  []*story
+	// terms counts the elections, and deaths the leaders that were killed or deposed.
+	terms, deaths int
+	sims          []*story
 	// seen counts what has happened, by name.
 	seen map[string]int
 }
@@ -82,6 +85,7 @@ func inWorld(t *testing.T, seed uint64, nodes int, test func(*testing.T, *world)
 				plans: map[string][]int{}, archive: map[string]map[int]*sim.Record{},
 			},
 		}
+		w.suspectsInConsul.Store(new(map[string]consulstore.Suspect))
 		w.addNodes(nodes)
 		w.elect()
 		test(t, w)

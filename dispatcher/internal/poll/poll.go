@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/health"
+	"github.com/simfleet/simfleet/dispatcher/internal/panics"
 	"github.com/simfleet/simfleet/internal/support/retry"
 )
 
@@ -17,11 +18,15 @@ const pauseAfterError = 500 * time.Millisecond
 // index. Other queries ignore the index and return 0.
 type Query func(ctx context.Context, after uint64) (index uint64, err error)
 
-// Run repeats a query until ctx ends, and records its errors against a service.
+// Run repeats a query until ctx ends, and records its errors and panics against a service.
 // The pause between two passes bounds the requests, however much changes.
 func Run(ctx context.Context, tracker *health.Tracker, service health.Service, pause time.Duration, query Query) {
 	for index := uint64(0); ctx.Err() == nil; {
-		next, err := query(ctx, index)
+		var next uint64
+		err := panics.Guard(func() (err error) {
+			next, err = query(ctx, index)
+			return err
+		})()
 		if err != nil || next < index {
 			next = 0 // a server that came back may count from the start
 		}

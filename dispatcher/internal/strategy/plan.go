@@ -24,10 +24,10 @@ type Plan struct {
 	Finalists []int `json:"finalists,omitempty"`
 }
 
-// groups summarises the pieces of a round for the scheduler. It takes their
+// groupByIterations summarises the pieces of a round for the scheduler. It takes their
 // iterations in descending order, and merges neighbours that differ by less than
 // a fixed ratio, which is chosen so that there are at most maxGroups.
-func groups(iterations []int) []sim.Group {
+func groupByIterations(iterations []int) []sim.Group {
 	const smallestRatio = 1.1
 	if len(iterations) == 0 {
 		return nil

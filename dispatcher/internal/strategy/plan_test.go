@@ -16,7 +16,7 @@ func TestFewGroupsWeighAnyPieces(t *testing.T) {
 	for n := 1_000_000; n >= 3; n -= n/100 + 1 {
 		iterations, units = append(iterations, n), units+n+sim.StartCost
 	}
-	round := sim.Round{Groups: groups(iterations)}
+	round := sim.Round{Groups: groupByIterations(iterations)}
 	assert.LessOrEqual(t, len(round.Groups), maxGroups)
 	assert.Equal(t, len(iterations), round.Pieces())
 	assert.InEpsilon(t, units, round.Units(sim.Span{Hi: len(iterations)}), 0.001)

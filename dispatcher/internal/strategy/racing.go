@@ -61,10 +61,11 @@ func (r racing) Start() Start {
 	baseline, sets := r.Baseline(r.expectedIterations()), sim.Span{Hi: r.Input.Len()}
 	switch {
 	case r.rules.Deterministic:
-		// The baseline follows the race, which shows how many iterations it needs.
+		// The baseline runs after the race, which shows how many iterations it needs.
+		// Beyond is the work that is expected in later rounds.
 		start.Round.Beyond += baseline.Units
 		start.Work = []sim.Work{{Span: sets}}
-	case r.Whole:
+	case r.Whole: // one chunk for each round
 		start.Work = []sim.Work{{Baseline: baseline, Span: sets}}
 	default:
 		// The baseline takes as long as a winner, so it runs beside the rounds.
@@ -90,13 +91,14 @@ func (r racing) notices() []string {
 
 func (r racing) Chunk(round sim.Round, plan *Plan, work sim.Work) input.Chunk {
 	return r.chunk(round, work, func(position int) input.Piece {
+		// The first round has no stored plan: it runs all sets alike, in order.
 		set, iterations, spent := position, round.Iterations(0), 0
 		if round.Plan != "" {
 			set, iterations = plan.Sets[position], plan.Iterations[position]
 			spent = plan.Tallies[set].Iterations
 		}
 		if round.TargetError > 0 {
-			// In a fixed stage SimC stops at the error, and the iterations are only a cap.
+			// The operator has set a target error for this round. SimC stops there, and the iterations are only a cap.
 			iterations = r.rules.MaxIterations - spent
 		}
 		return input.Piece{Set: set, Precision: input.Precision{Iterations: iterations, TargetError: round.TargetError}}
@@ -104,8 +106,8 @@ func (r racing) Chunk(round sim.Round, plan *Plan, work sim.Work) input.Chunk {
 }
 
 func (r racing) Next(round sim.Round, plan *Plan, results Results) Step {
-	if round.Pieces() == 0 {
-		return r.afterSeededBaseline(round, plan, results)
+	if round.Pieces() == 0 { // the round ran only the baseline
+		return r.afterDeterministicBaseline(round, plan, results)
 	}
 	tallies := r.addResults(round, plan, results)
 	decision := r.rules.Next(tallies, round.Number)
@@ -114,12 +116,13 @@ func (r racing) Next(round sim.Round, plan *Plan, results Results) Step {
 		nextPlan.Sets = append(nextPlan.Sets, piece.Set)
 		nextPlan.Iterations = append(nextPlan.Iterations, piece.Iterations)
 	}
-	next := sim.Round{Number: round.Number + 1, TargetError: decision.TargetError, Groups: groups(nextPlan.Iterations), Beyond: decision.Beyond}
+	next := sim.Round{Number: round.Number + 1, TargetError: decision.TargetError, Groups: groupByIterations(nextPlan.Iterations), Beyond: decision.Beyond}
 	switch {
 	case len(decision.Pieces) > 0 && r.rules.Deterministic:
 		next.Beyond += float64(sim.ExpectedIterations(r.rules.MaxIterations, r.rules.TargetError)) // the baseline
 	case r.rules.Deterministic:
-		// The baseline is expected to spread as the finalists do.
+		// The race is over. Give the baseline the iterations that reach the final error
+		// if its variance is like a finalist's.
 		var typical stats.Sample
 		if len(decision.Finalists) > 0 {
 			typical = tallies[decision.Finalists[0]].Sample

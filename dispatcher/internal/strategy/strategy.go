@@ -52,7 +52,7 @@ func For(spec Spec) Strategy {
 	case !spec.Options.Smart:
 		return plain{Spec: spec}
 	case spec.Input.Len() == 0 && spec.Input.Deterministic():
-		return seededBaseline{plain{Spec: spec, whyNoRace: raceObstacle(spec.Input)}}
+		return deterministicBaseline{plain{Spec: spec, whyNoRace: raceObstacle(spec.Input)}}
 	case raceObstacle(spec.Input) != "":
 		return plain{Spec: spec, whyNoRace: raceObstacle(spec.Input)}
 	}

@@ -33,7 +33,7 @@ export const now = () => Date.now() + clockOffsetMillis;
 
 // call sends a request and returns the answer's JSON, or what read returns for it. It retries until it gets a
 // success or a Refusal, so it is only for requests that are safe to repeat.
-export async function call(path, { method = "GET", body, read } = {}) {
+export async function call(path, { method = "GET", body, read, limitTime = !body && !read } = {}) {
   for (;;) {
     const token = sessionStorage.getItem(tokenKey);
     try {

@@ -5,9 +5,7 @@ import { byId, element, facts, setText, updateChildren } from "./dom.js";
 import { count, duration, expected, number, percent } from "./format.js";
 
 const pollMillis = 2000;
-// The list costs the leader time for each sim, so a long one is asked for less often.
-const pollMillisPerSim = 3;
-const shownSims = 100;
+const firstPage = "/v1/sims?limit=100";
 // In a larger pool a cell stands for several slots.
 const maxCells = 120;
 
@@ -47,9 +45,43 @@ function outlook(sim) {
   return parts.filter(Boolean).join(", ");
 }
 
+// pages has the path of the page that is shown, after those of the pages before it.
+const pages = [firstPage];
+let nextPage;
+
+async function readPage(answer) {
+  return {
+    sims: await answer.json(),
+    total: Number(answer.headers.get("Simfleet-Total")),
+    next: answer.headers.get("Link")?.match(/<(.*)>/)[1],
+  };
+}
+
+async function refreshSims() {
+  const path = pages.at(-1);
+  const { sims, total, next } = await call(path, { read: readPage, limitTime: true });
+  if (path !== pages.at(-1)) return; // the user has turned the page meanwhile
+  if (!sims.length && pages.length > 1) return turnBack(); // all of its sims have ended
+  nextPage = next;
+  byId("older").hidden = pages.length === 1;
+  byId("newer").hidden = !next;
+  say("sims-note", total > sims.length ? `${number(sims.length)} of ${number(total)}, oldest first` : total ? "" : "None at the moment");
+  showSims(sims);
+}
+
+function turnBack() {
+  if (pages.length > 1) pages.pop();
+  return refreshSims();
+}
+
+function turnForward() {
+  if (nextPage) pages.push(nextPage);
+  nextPage = undefined; // so that a double click turns one page
+  return refreshSims();
+}
+
 function showSims(sims) {
-  setText("sims-note", sims.length > shownSims ? `the oldest ${shownSims} of ${number(sims.length)}` : sims.length ? "" : "None at the moment");
-  updateChildren(byId("sims"), sims.slice(0, shownSims).map((sim) => {
+  fill(byId("sims"), sims.map((sim) => {
     const state = element("span", { className: "state" }, sim.state);
     state.dataset.state = sim.state;
     return element(
@@ -64,14 +96,16 @@ function showSims(sims) {
   }));
 }
 
+byId("older").addEventListener("click", () => attempt(turnBack));
+byId("newer").addEventListener("click", () => attempt(turnForward));
+
 document.title = "Queue · simfleet";
 runAction(async () => {
   for (;;) {
-    const [queue, sims] = await Promise.all([call("/v1/queue"), call("/v1/sims")]);
+    const [queue] = await Promise.all([call("/v1/queue"), refreshSims()]);
     showPool(queue);
     showTiers(queue.tiers);
-    showSims(sims);
-    await sleep(pollMillis + pollMillisPerSim * sims.length);
+    await sleep(pollMillis);
     await new Promise(requestAnimationFrame); // pauses the polling while the tab is hidden
   }
 });

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime/debug"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -33,6 +35,7 @@ func newDispatcher() *cobra.Command {
 	keyPair := tlsFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		cfg.Log = newLogger(cmd)
+		limitMemory()
 		scheme := "http://"
 		if certFile, keyFile := keyPair(); certFile != "" || keyFile != "" {
 			certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
@@ -44,6 +47,7 @@ func newDispatcher() *cobra.Command {
 		if cfg.Store, err = s3store.Open(bucket()); err != nil {
 			return usageError(err)
 		}
+		// With no address given, Consul's and Nomad's come from the environment.
 		if cfg.Ledger, err = consulstore.Open(""); err != nil {
 			return usageError(err)
 		}
@@ -69,6 +73,16 @@ func newDispatcher() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// limitMemory sets GOMEMLIMIT from the memory of the Nomad task that this process
+// is, unless the operator has set it. The garbage collector then works harder
+// before the kernel would end the process. The rest is for what Go does not count.
+func limitMemory() {
+	const percent = 80
+	if megabytes, err := strconv.ParseInt(os.Getenv("NOMAD_MEMORY_LIMIT"), 10, 64); err == nil && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(megabytes << 20 * percent / 100)
+	}
 }
 
 // exposureFlags are for a cluster without ACLs. `install` passes them on to the job.

@@ -20,7 +20,7 @@ func (e *exam) checkConsul(ctx context.Context) {
 		e.note(Consul, Skipped, "no address is given; the dispatcher's check covers its own access", "Set CONSUL_HTTP_ADDR.")
 		return
 	}
-	var holder string
+	var holder consulstore.Holder
 	kv, err := consulstore.Open(e.ConsulAddr)
 	if err == nil {
 		holder, _, err = kv.Leader(ctx, 0)
@@ -32,10 +32,10 @@ func (e *exam) checkConsul(ctx context.Context) {
 	case err != nil:
 		e.note(Consul, Fault, err.Error(), "Start Consul with enough servers to elect a leader, or correct CONSUL_HTTP_ADDR. "+
 			"With TLS it begins with https://, and CONSUL_CACERT applies.")
-	case holder == "":
+	case holder.Addr == "":
 		e.ok(Consul, "%s answers; no dispatcher holds the lock", e.ConsulAddr)
 	default:
-		e.ok(Consul, "%s answers; %s holds the lock", e.ConsulAddr, holder)
+		e.ok(Consul, "%s answers; %s holds the lock", e.ConsulAddr, holder.Addr)
 	}
 }
 

@@ -37,7 +37,7 @@ func (p Pooling) Add(total, run Sample) Sample {
 }
 
 // Counted returns the runs that count toward a set's result: all of them, or under KeepLongest the first of the
-// longest. It is for callers that pool more of a run than its Sample.
+// longest. It is for callers that also combine other figures of each run.
 func Counted[Run any](p Pooling, runs []Run, sample func(Run) Sample) []Run {
 	if p == AddRuns || len(runs) == 0 {
 		return runs

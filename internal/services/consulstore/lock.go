@@ -25,8 +25,8 @@ var ErrDeposed = errors.New("this dispatcher no longer holds the lock")
 // transaction, so a holder that was paused and replaced can change nothing.
 // Save and Load are for one goroutine.
 type Lock struct {
-	store   *Store
-	session string
+	store         *Store
+	session, addr string
 	// versions has each record's ModifyIndex, for compare-and-set. That keeps a write
 	// that timed out from being applied after a later one.
 	versions map[string]uint64
@@ -50,7 +50,7 @@ func (s *Store) TryLock(ctx context.Context, addr string) (*Lock, error) {
 	if err != nil {
 		return nil, fmt.Errorf("consul: create a session: %w", err)
 	}
-	lock := &Lock{store: s, session: session, versions: map[string]uint64{}}
+	lock := &Lock{store: s, session: session, addr: addr, versions: map[string]uint64{}}
 	won, _, err := s.client.KV().Acquire(&consul.KVPair{Key: leaderKey, Value: []byte(addr), Session: session}, write)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("consul: take the lock: %w", err), lock.Release(ctx))
@@ -87,13 +87,13 @@ func (l *Lock) Check(ctx context.Context) error {
 }
 
 // Release frees the lock at once.
-func (l *Lock) Release(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, renewInterval)
-	defer cancel()
-	if _, err := l.store.client.Session().Destroy(l.session, (&consul.WriteOptions{}).WithContext(ctx)); err != nil {
-		return fmt.Errorf("consul: release the lock: %w", err)
-	}
-	return nil
+func (l *Lock) Release(ctx context.Context) error { return l.store.free(ctx, l.session) }
+
+// SetOutages tells the other dispatchers which services the holder cannot reach.
+func (l *Lock) SetOutages(ctx context.Context, outages Outages) error {
+	op := &consul.KVTxnOp{Verb: consul.KVLock, Key: leaderKey, Value: []byte(l.addr), Flags: uint64(outages), Session: l.session}
+	_, err := l.commit(ctx, consul.TxnOps{{KV: op}})
+	return err
 }
 
 // commit runs ops in one transaction that fails unless the lock is held.

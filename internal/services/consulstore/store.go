@@ -55,17 +55,6 @@ func (s *Store) watch(ctx context.Context, key string, after uint64) (*consul.KV
 	return pair, meta.LastIndex, nil
 }
 
-// Leader returns the API address of the lock's holder, or "" if there is none. With
-// after set to 0 it returns at once. With the index that an earlier call returned, it
-// blocks until the answer may have changed.
-func (s *Store) Leader(ctx context.Context, after uint64) (addr string, index uint64, err error) {
-	pair, index, err := s.watch(ctx, leaderKey, after)
-	if pair == nil || pair.Session == "" {
-		return "", index, err
-	}
-	return string(pair.Value), index, nil
-}
-
 // Settings is the stored text of the settings. Version is 0 if there is none.
 type Settings struct {
 	Text    []byte

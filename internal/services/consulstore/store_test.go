@@ -69,13 +69,47 @@ func TestStore(t *testing.T) {
 		require.Len(t, sessions, 1)
 		leader, index, err := l.Leader(t.Context(), 0)
 		require.NoError(t, err)
-		require.Equal(t, "first", leader)
+		require.Equal(t, "first", leader.Addr)
 
 		require.NoError(t, lock.Release(t.Context()))
 		leader, _, err = l.Leader(t.Context(), index)
 		require.NoError(t, err)
 		require.Empty(t, leader)
 		require.NoError(t, take(t, "second").Check(t.Context()))
+	})
+
+	run("a holder that dies abandons the lock", func(t *testing.T, _ *consulstore.Lock) {
+		expire(t)
+		holder, _, err := l.Leader(t.Context(), 0)
+		require.NoError(t, err)
+		require.Equal(t, consulstore.Holder{Abandoned: true}, holder)
+	})
+
+	run("a holder with outages can be evicted, and its successor cannot by mistake", func(t *testing.T, lock *consulstore.Lock) {
+		require.NoError(t, lock.SetOutages(t.Context(), consulstore.S3Outage))
+		holder, _, err := l.Leader(t.Context(), 0)
+		require.NoError(t, err)
+		require.Equal(t, "first", holder.Addr)
+		require.Equal(t, consulstore.S3Outage, holder.Outages)
+		require.NoError(t, l.Evict(t.Context(), holder))
+		require.ErrorIs(t, lock.Check(t.Context()), consulstore.ErrDeposed)
+
+		next := take(t, "second")
+		require.NoError(t, l.Evict(t.Context(), holder))
+		require.NoError(t, next.Check(t.Context()))
+		holder, _, err = l.Leader(t.Context(), 0)
+		require.NoError(t, err)
+		require.Equal(t, "second", holder.Addr)
+		require.Zero(t, holder.Outages)
+	})
+
+	run("suspects are kept until there are none", func(t *testing.T, lock *consulstore.Lock) {
+		for _, suspects := range []map[string]consulstore.Suspect{{"a: merging": {Sim: "a", Running: true, Deaths: 1}}, {}} {
+			require.NoError(t, lock.SaveSuspects(t.Context(), suspects))
+			stored, err := lock.Suspects(t.Context())
+			require.NoError(t, err)
+			require.Equal(t, suspects, stored)
+		}
 	})
 
 	run("a deposed holder can neither write, create nor delete", func(t *testing.T, stale *consulstore.Lock) {

@@ -51,6 +51,13 @@ func Open(addr string) (*Client, error) {
 	return &Client{api: client, writeSlots: semaphore.NewWeighted(maxWrites)}, nil
 }
 
+// Ping returns nil if Nomad's servers answer, and have a leader.
+func (c *Client) Ping(ctx context.Context) error {
+	var leader string
+	_, err := c.api.Raw().Query("/v1/status/leader", &leader, (&nomad.QueryOptions{}).WithContext(ctx))
+	return wrap("ask for the leading server", err)
+}
+
 // Error is a call that Nomad failed or did not answer.
 type Error struct {
 	Action string

@@ -20,7 +20,7 @@ func UploadKey(hash string) string { return "uploads/" + hash }
 // UploadKey, and so expires with the input.
 func UploaderKey(hash string, t sim.Tenant) string { return UploadKey(hash) + "." + string(t) }
 
-// AliasKey holds the ID of the sim that a Nomad job submitted. Both IDs are qualified.
+// AliasKey holds the ID of the sim that a Nomad job submitted. With ACLs on, both IDs start with the tenant's name.
 func AliasKey(jobID string) string { return "aliases/" + Hash([]byte(jobID)) }
 
 // Sim is the ID of a sim, and names its objects.
@@ -42,7 +42,7 @@ func (s Sim) Notices(hash string) string { return s.Prefix() + "input/" + hash +
 // Plan holds the pieces of a round.
 func (s Sim) Plan(hash string) string { return s.Prefix() + "rounds/" + hash + ".json" }
 
-// Page holds a page of the journal.
+// Page holds a batch of older entries of the journal, the list of the sim's accepted results.
 func (s Sim) Page(hash string) string { return s.Prefix() + "journal/" + hash + ".json" }
 
 // ChunkInput holds what SimC runs for a chunk.
@@ -60,12 +60,12 @@ func (s Sim) Drop(a sim.Attempt) string {
 	return fmt.Sprintf("%sdrops/%d.%d.zip", s.Prefix(), a.Chunk, a.Number)
 }
 
-// Result holds one of the result files.
+// Result holds one of the result files. dir is the hash of data.json.
 func (s Sim) Result(dir, name string) string { return s.Prefix() + "result/" + dir + "/" + name }
 
 // Records starts the keys of the sim's ended records.
 func (s Sim) Records() string { return s.Prefix() + "records/" }
 
-// Record holds the record of an ended sim. A sim that is retried ends again with a
-// higher life, and the record with the highest counts.
+// Record holds the record of an ended sim. A sim that is retried ends again, so life
+// counts its retries, and the record with the highest life counts.
 func (s Sim) Record(life int) string { return fmt.Sprintf("%s%06d.json", s.Records(), life) }

@@ -3,6 +3,7 @@ package s3store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -74,6 +75,12 @@ func (s *Store) EnsureBucket(ctx context.Context) error {
 		}
 	}
 	return wrap("open the bucket", s.cfg.Bucket, err)
+}
+
+// Ping returns nil if S3 answers and accepts our keys, even if the bucket has yet to be created.
+func (s *Store) Ping(ctx context.Context) error {
+	_, err := s.client.BucketExists(ctx, s.cfg.Bucket)
+	return wrap("look for the bucket", s.cfg.Bucket, err)
 }
 
 // Error is a call that S3 failed or did not answer.
@@ -186,17 +193,24 @@ func (s *Store) Keys(ctx context.Context, prefix string) iter.Seq2[string, error
 	}
 }
 
-// DeleteAll removes every object whose key starts with prefix.
-func (s *Store) DeleteAll(ctx context.Context, prefix string) error {
-	for key, err := range s.Keys(ctx, prefix) {
-		if err == nil {
-			err = s.Delete(ctx, key)
-		}
-		if err != nil {
-			return err
+// DeleteAll removes every object whose key starts with prefix, up to a thousand
+// in a request. It goes on past one that cannot be removed, and returns the first error.
+func (s *Store) DeleteAll(ctx context.Context, prefix string) (err error) {
+	objects := func(yield func(minio.ObjectInfo) bool) {
+		for key, listErr := range s.Keys(ctx, prefix) {
+			if err = cmp.Or(err, listErr); listErr != nil || !yield(minio.ObjectInfo{Key: key}) {
+				return
+			}
 		}
 	}
-	return nil
+	results, startErr := s.client.RemoveObjectsWithIter(ctx, s.cfg.Bucket, objects, minio.RemoveObjectsOptions{})
+	if startErr != nil {
+		return wrap("delete", prefix, startErr)
+	}
+	for result := range results {
+		err = cmp.Or(err, wrap("delete", cmp.Or(result.ObjectName, prefix), result.Err))
+	}
+	return cmp.Or(err, ctx.Err())
 }
 
 // URLToGet returns a URL with which anyone can read the object for a while.

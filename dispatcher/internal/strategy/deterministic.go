@@ -9,12 +9,12 @@ const (
 	maxBaselineRuns = 4
 )
 
-// seededBaseline is a smart sim with deterministic=1 and no sets. SimC takes no
+// deterministicBaseline is a smart sim with deterministic=1 and no sets. SimC takes no
 // target error with that option, so a short run measures the deviation, and the
 // next one gets the iterations that should reach the error.
-type seededBaseline struct{ plain }
+type deterministicBaseline struct{ plain }
 
-func (s seededBaseline) Start() Start {
+func (s deterministicBaseline) Start() Start {
 	iterations := s.expectedIterations()
 	return Start{
 		Round:   sim.Round{Number: 1, Beyond: s.Baseline(iterations).Units},
@@ -23,13 +23,13 @@ func (s seededBaseline) Start() Start {
 	}
 }
 
-func (s seededBaseline) Next(round sim.Round, plan *Plan, results Results) Step {
-	return s.afterSeededBaseline(round, plan, results)
+func (s deterministicBaseline) Next(round sim.Round, plan *Plan, results Results) Step {
+	return s.afterDeterministicBaseline(round, plan, results)
 }
 
-// afterSeededBaseline follows a round that held nothing but a deterministic
+// afterDeterministicBaseline follows a round that held nothing but a deterministic
 // baseline. It runs that again with more iterations if it missed the final error.
-func (s Spec) afterSeededBaseline(round sim.Round, plan *Plan, results Results) Step {
+func (s Spec) afterDeterministicBaseline(round sim.Round, plan *Plan, results Results) Step {
 	rules := s.RaceRules()
 	if round.Number-plan.Rounds >= maxBaselineRuns {
 		return finish(round, plan)
