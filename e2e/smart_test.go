@@ -15,11 +15,11 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/task"
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/local/devcluster"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
-	"github.com/simfleet/simfleet/merger"
 )
 
 // raceError is the final error of these sims, in percent.
@@ -52,7 +52,7 @@ type raceReport struct {
 
 // raced waits for a smart sim and checks what holds for all: the exit code, that
 // the winners and the baseline are at the final error, and that no set is lost.
-func raced(t *testing.T, c *harness.Cluster, id string, code, winners int) (merger.Summary, raceReport) {
+func raced(t *testing.T, c *harness.Cluster, id string, code, winners int) (ranking.Summary, raceReport) {
 	t.Helper()
 	out := c.Exec(t, "simfleet", "wait", id)
 	require.Equal(t, code, out.Code, out.Stderr)
@@ -70,7 +70,7 @@ func raced(t *testing.T, c *harness.Cluster, id string, code, winners int) (merg
 	return result, report
 }
 
-func rowNames(rows []merger.Row) (names []string) {
+func rowNames(rows []ranking.Row) (names []string) {
 	for _, row := range rows {
 		names = append(names, row.Name)
 	}
@@ -115,7 +115,7 @@ func TestSmartSims(t *testing.T) {
 		require.ElementsMatch(t, []string{"Set 1", "Set 2"}, rowNames(result.Top[:2]))
 		// Equal sets end further apart than a sidegrade's band once in 200 sims.
 		require.Equal(t, result.Top[0].Mean-result.Top[1].Mean <= 2*raceError/100*result.Top[0].Mean, result.Top[1].Sidegrade)
-		require.False(t, slices.ContainsFunc(result.Top[3:], func(row merger.Row) bool { return row.Sidegrade || !row.Eliminated }))
+		require.False(t, slices.ContainsFunc(result.Top[3:], func(row ranking.Row) bool { return row.Sidegrade || !row.Eliminated }))
 		last := result.Top[29]
 		require.Equal(t, []int{1, 24}, []int{last.Round, last.Iterations})
 		require.Contains(t, strings.Join(result.Warnings, "\n"), "own iterations")

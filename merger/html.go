@@ -110,7 +110,7 @@ func (r *Result) overview() *overview {
 		Summary: r.Summary(0), Actor: base.Actor(), MetricTitle: r.metricTitle, Race: r.race(),
 		Builds: r.builds, Chunks: r.chunks, WallSeconds: r.sim.Elapsed.Seconds(), BlockSize: blockSize,
 	}
-	o.HasGains = ranking.HasGains(o.Summary.Baseline)
+	o.HasGains = ranking.HasGains((*ranking.Row)(o.Summary.Baseline))
 	if figures, known := base.BaselineFigures(r.sim.Metric); known {
 		o.Spread = &figures
 	}

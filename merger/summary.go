@@ -1,6 +1,7 @@
 package merger
 
 import (
+	"io"
 	"math"
 
 	"github.com/simfleet/simfleet/internal/domain/ranking"
@@ -12,13 +13,45 @@ import (
 const maxSummaryFailures = 20
 
 // Summary is the top of a ranking with its totals, small enough for a status response.
-type Summary = ranking.Summary
+type Summary struct {
+	Metric        string `json:"metric"`
+	LowerIsBetter bool   `json:"lower_is_better"`
+	// Baseline has the actor's name. It is nil if SimC did not report the metric for that actor.
+	Baseline *Row `json:"baseline,omitempty"`
+	// Top holds the best sets, best first.
+	Top []Row `json:"top"`
+	// TotalSets counts the sets of the input, the failed ones too.
+	TotalSets   int `json:"total_sets"`
+	FailedCount int `json:"failed_count"`
+	// Failed lists the first few failed sets. FailedCount counts them all.
+	Failed   []FailedSet `json:"failed_sets"`
+	Warnings []string    `json:"warnings"`
+}
 
 // Row is one line of the ranking.
-type Row = ranking.Row
+type Row ranking.Row
 
 // FailedSet is a set without a result, and why.
-type FailedSet = ranking.FailedSet
+type FailedSet ranking.FailedSet
+
+// Write prints the ranking for a terminal, then the failed sets and the warnings.
+func (s Summary) Write(w io.Writer) error { return s.toRanking().Write(w) }
+
+// toRanking converts to the type that the API and the terminal use. Summary is
+// not an alias of it, because released types must stay declared in this package.
+func (s Summary) toRanking() ranking.Summary {
+	out := ranking.Summary{
+		Metric: s.Metric, LowerIsBetter: s.LowerIsBetter, Baseline: (*ranking.Row)(s.Baseline),
+		TotalSets: s.TotalSets, FailedCount: s.FailedCount, Warnings: s.Warnings,
+	}
+	for _, row := range s.Top {
+		out.Top = append(out.Top, ranking.Row(row))
+	}
+	for _, failed := range s.Failed {
+		out.Failed = append(out.Failed, ranking.FailedSet(failed))
+	}
+	return out
+}
 
 // Summary returns the result with at most top rows, and with very long names and errors cut short.
 func (r *Result) Summary(top int) Summary {
@@ -63,7 +96,7 @@ func newRow(name string, sample stats.Sample, iterations int) Row {
 func (r *Result) row(s *rankedSet, base *Row) Row {
 	row := newRow(s.name, s.set.Sample, s.set.Iterations)
 	row.Round, row.Eliminated, row.Sidegrade = s.Round, s.Eliminated, s.Sidegrade
-	if !ranking.HasGains(base) {
+	if !ranking.HasGains((*ranking.Row)(base)) {
 		return row
 	}
 	percent := 100 / math.Abs(base.Mean)

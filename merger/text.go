@@ -24,9 +24,9 @@ func (r *Result) WriteText(w io.Writer) error {
 	}
 	s := r.emptySummary()
 	s.Failed = r.failed
-	return ranking.WriteTable(out, s, func(yield func(Row) bool) {
+	return ranking.WriteTable(out, s.toRanking(), func(yield func(ranking.Row) bool) {
 		for _, set := range r.ranking {
-			if !yield(r.row(set, s.Baseline)) {
+			if !yield(ranking.Row(r.row(set, s.Baseline))) {
 				return
 			}
 		}

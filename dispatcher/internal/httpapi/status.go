@@ -12,10 +12,10 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
 	"github.com/simfleet/simfleet/dispatcher/task"
 	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/support/retry"
-	"github.com/simfleet/simfleet/merger"
 )
 
 const (
@@ -67,7 +67,7 @@ func (h *handlers) describe(r *http.Request, found leader.Sim) (api.Status, erro
 	if status.State != sim.Done {
 		return status, nil
 	}
-	summary, err := s3store.Load[merger.Summary](r.Context(), h.Store, s3store.Sim(status.ID).Result(found.Record.Result, task.SummaryFile))
+	summary, err := s3store.Load[ranking.Summary](r.Context(), h.Store, s3store.Sim(status.ID).Result(found.Record.Result, task.SummaryFile))
 	status.Result = &summary
 	return status, err
 }
