@@ -1,5 +1,6 @@
 // Package intake turns a submitted input into a sim that can be scheduled: it
 // reads and checks the input, stores it in S3, and drafts the sim's record.
+// receive.go bounds the inputs on their way in, and parse.go those that are being read.
 //
 // It is not meant for other programs, and is importable only because a release exported it.
 package intake
@@ -17,15 +18,12 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/panics"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
 )
-
-// readers is how many inputs are parsed at once. A small gzip can expand to the
-// whole size limit, so this is what bounds the memory that submissions can take.
-const readers = 2
 
 var uploadKey = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
@@ -33,59 +31,64 @@ var uploadKey = regexp.MustCompile(`^[0-9a-f]{32}$`)
 type Intake struct {
 	store    *s3store.Store
 	profiles fs.FS
-	reading  *semaphore.Weighted
+	receiver *receiver
+	classes  []sizeClass
 }
 
 // New returns an Intake that inlines includes from profiles, which may be nil.
 func New(store *s3store.Store, profiles fs.FS) *Intake {
-	return &Intake{store: store, profiles: profiles, reading: semaphore.NewWeighted(readers)}
+	return &Intake{store: store, profiles: profiles, receiver: newReceiver(), classes: newSizeClasses()}
 }
 
 // Accepted is an input that has passed the guard. The caller must close it.
 type Accepted struct {
 	*input.Input
-	raw, flat *s3store.Spool
+	raw  *body
+	flat *s3store.Spool
+	// counted is the bound of the input's size class. It is nil after Close.
+	counted  *semaphore.Weighted
+	detached bool
 }
 
 // Hash identifies the input by its meaning, however it was saved or packed.
 func (a *Accepted) Hash() string { return a.flat.Hash }
 
-// Close frees the input's disk space.
-func (a *Accepted) Close() error { return errors.Join(a.raw.Close(), a.flat.Close()) }
+// Detach returns the parsed input, and has Close leave it open.
+func (a *Accepted) Detach() *input.Input {
+	a.detached = true
+	return a.Input
+}
 
-// Read reads the input in body. A refusal is an *api.Error.
+// Close frees the input's disk space, and makes room for another.
+func (a *Accepted) Close() error {
+	if a.counted == nil {
+		return nil
+	}
+	err := errors.Join(a.raw.close(), a.flat.Close())
+	if !a.detached {
+		err = errors.Join(err, a.Input.Close())
+	}
+	a.counted.Release(1)
+	a.counted = nil
+	return err
+}
+
+// Read reads the input in body. A refusal is an *api.Error, with the status 503 if there is no room for an input
+// of this size just now.
 func (i *Intake) Read(ctx context.Context, body io.Reader, cfg settings.Settings) (*Accepted, error) {
-	limits := input.Limits{Bytes: int64(cfg.MaxInputMB) << 20, Sets: cfg.MaxSets, IncludeDepth: cfg.MaxIncludeDepth}
-	// Spooled first, so that a slow sender holds no place among the readers.
-	raw, err := s3store.NewSpool(func(w io.Writer) error {
-		n, err := io.Copy(w, io.LimitReader(body, limits.Bytes+1))
-		if n > limits.Bytes {
-			return api.Refusal(http.StatusRequestEntityTooLarge,
-				fmt.Errorf("the input is larger than the limit of %d MB: split it into several sims", cfg.MaxInputMB))
-		}
-		return err
-	})
+	raw, err := i.receiver.receive(body, cfg.MaxInputMB)
 	if err != nil {
 		return nil, err
 	}
-	a := &Accepted{raw: raw}
-	if err = i.reading.Acquire(ctx, 1); err == nil {
-		defer i.reading.Release(1)
-		a.Input, err = input.Read(raw.Reader(), input.Policy{Limits: limits, AllowArmory: cfg.AllowArmory, Profiles: i.profiles})
-	}
-	if err == nil {
-		a.flat, err = s3store.NewSpool(func(w io.Writer) error {
-			_, err := a.WriteTo(w)
-			return err
-		})
-	}
-	if err == nil {
-		return a, nil
-	}
-	if _, refused := errors.AsType[*input.Error](err); refused {
-		err = api.Refusal(http.StatusUnprocessableEntity, err)
-	}
-	return nil, errors.Join(err, raw.Close())
+	var a *Accepted
+	defer func() {
+		if a == nil {
+			_ = raw.close() // the error that is returned says what matters
+		}
+	}()
+	limits := input.Limits{Bytes: int64(cfg.MaxInputMB) << 20, Sets: cfg.MaxSets, IncludeDepth: cfg.MaxIncludeDepth}
+	a, err = i.parse(ctx, raw, input.Policy{Limits: limits, AllowArmory: cfg.AllowArmory, Profiles: i.profiles})
+	return a, err
 }
 
 // ReadUpload is Read for the input that Upload stored under key.
@@ -112,7 +115,7 @@ func (i *Intake) Upload(ctx context.Context, a *Accepted) (string, error) {
 	if err := i.store.Mark(ctx, s3store.Marker{Since: time.Now(), Prefix: key}); err != nil {
 		return "", err
 	}
-	return a.raw.Hash, i.store.PutSpool(ctx, key, a.raw)
+	return a.raw.Hash, i.store.PutSpool(ctx, key, a.raw.Spool)
 }
 
 // Store keeps all that a sim needs of its input.
@@ -122,9 +125,10 @@ func (i *Intake) Store(ctx context.Context, id string, a *Accepted, notices []st
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return i.store.PutSpool(ctx, keys.Flat(a.Hash()), a.flat) })
-	group.Go(func() error { return s3store.Save(ctx, i.store, keys.Notices(a.Hash()), notices) })
-	group.Go(func() error {
+	start := func(put func() error) { group.Go(panics.Guard(put)) }
+	start(func() error { return i.store.PutSpool(ctx, keys.Flat(a.Hash()), a.flat) })
+	start(func() error { return s3store.Save(ctx, i.store, keys.Notices(a.Hash()), notices) })
+	start(func() error {
 		return i.store.Write(ctx, keys.Text(a.Hash()), func(w io.Writer) error {
 			text, err := input.Text(a.raw.Reader())
 			if err == nil {

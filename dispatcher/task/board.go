@@ -75,7 +75,7 @@ func (b *Board) Leaders(ctx context.Context, record *sim.Record) (api.Leaders, e
 		err = b.readSome(ctx, record.ID, in)
 	}
 	b.rank(in)
-	return b.leaders, err
+	return b.leaders, cmp.Or(err, in.Err())
 }
 
 // readSome takes in the oldest unread entries: all of a batch, or none.

@@ -39,6 +39,9 @@ func (r *Runner) Collect(ctx context.Context, t schedule.Collect) (*schedule.Out
 		return nil, err
 	}
 	outcome, verdict := judge(t.Order, in, chunk, b.Result)
+	if err := in.Err(); err != nil {
+		return nil, err
+	}
 	pinned, err := b.Pin(verdict)
 	if err != nil {
 		return nil, err

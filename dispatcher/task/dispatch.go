@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"io"
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
@@ -31,15 +32,23 @@ func (r *Runner) Dispatch(ctx context.Context, t schedule.Dispatch, cfg settings
 	if err != nil {
 		return "", err
 	}
-	text, key := in.Render(chunk), s3store.Sim(t.Attempt.Sim).ChunkInput(t.Attempt.Chunk)
-	if err := r.store.Put(ctx, key, text); err != nil {
+	text, err := s3store.NewSpool(func(w io.Writer) error { return in.RenderTo(w, chunk) })
+	if err != nil {
+		return "", err
+	}
+	defer text.Close()
+	key := s3store.Sim(t.Attempt.Sim).ChunkInput(t.Attempt.Chunk)
+	if err := r.store.PutSpool(ctx, key, text); err != nil {
 		return "", err
 	}
 	ticket := api.Ticket{
-		Format: api.TicketFormat, Attempt: t.Attempt.String(), InputHash: s3store.Hash(text),
+		Format: api.TicketFormat, Attempt: t.Attempt.String(), InputHash: text.Hash,
 		Dispatchers: dispatchers, Token: Token(t.Secret, t.Attempt),
 		Sets: len(chunk.Pieces), Parallel: t.Parallel, Threads: t.Threads,
 		Stall: stallTimeout(cfg.StallTimeout, t.Order, in, chunk), LogLimit: cfg.MaxLogKB << 10,
+	}
+	if err := in.Err(); err != nil {
+		return "", err
 	}
 	if ticket.InputURL, err = r.store.URLToGet(ctx, key, schedule.TicketLife); err != nil {
 		return "", err
@@ -75,8 +84,8 @@ func stallTimeout(base time.Duration, o schedule.Order, in *input.Input, c input
 	if c.Baseline {
 		note(c.Precision)
 	}
-	for _, expected := range in.Expect(c) {
-		note(expected.Precision)
+	for precision := range in.Precisions(c) {
+		note(precision)
 	}
 	return base * time.Duration(factor*min(max(o.Work.Strikes, 1), 2))
 }

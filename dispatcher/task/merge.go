@@ -14,6 +14,7 @@ import (
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/merger"
 )
 
@@ -30,7 +31,11 @@ func (r *Runner) Merge(ctx context.Context, record *sim.Record) (string, error) 
 		return "", err
 	}
 	defer r.merging.Release(weight)
-	merged, err := r.merge(ctx, record)
+	in, err := r.input(ctx, record.ID, record.Input)
+	if err != nil {
+		return "", err
+	}
+	merged, err := r.merge(ctx, record, in)
 	if err != nil {
 		return "", err
 	}
@@ -51,16 +56,13 @@ func (r *Runner) Merge(ctx context.Context, record *sim.Record) (string, error) 
 	group.Go(func() error {
 		return s3store.Save(ctx, r.store, keys.Result(dir, SummaryFile), merged.Summary(summaryRows))
 	})
-	return dir, group.Wait()
+	err = group.Wait()
+	return dir, cmp.Or(in.Err(), err) // after a disk error, names and options may be missing
 }
 
 // merge feeds every result in the journal to the merger.
-func (r *Runner) merge(ctx context.Context, record *sim.Record) (*merger.Result, error) {
+func (r *Runner) merge(ctx context.Context, record *sim.Record, in *input.Input) (*merger.Result, error) {
 	keys := s3store.Sim(record.ID)
-	in, err := r.input(ctx, record.ID, record.Input)
-	if err != nil {
-		return nil, err
-	}
 	notices, err := s3store.Load[[]string](ctx, r.store, keys.Notices(record.Input.Hash))
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// cachedSims is how many sims keep their input and their plan in memory between tasks.
+	// cachedSims is how many sims keep their plan in memory between tasks.
 	cachedSims = 4096
 	// mergeSets bounds the sets being merged at once, and with them the memory.
 	mergeSets = 1_000_000
@@ -35,7 +35,7 @@ type Runner struct {
 	store *s3store.Store
 	nomad *nomadclient.Client
 
-	inputs  *lru.Cache[string, *input.Input]
+	inputs  *inputs.Cache
 	plans   *lru.Cache[string, *strategy.Plan]
 	loading singleflight.Group
 	merging *semaphore.Weighted
@@ -43,16 +43,18 @@ type Runner struct {
 
 // NewRunner returns a Runner with nothing cached.
 func NewRunner(store *s3store.Store, nomad *nomadclient.Client) *Runner {
-	inputCache, _ := lru.New[string, *input.Input](cachedSims) // only fails for a size below 1
-	planCache, _ := lru.New[string, *strategy.Plan](cachedSims)
-	return &Runner{store: store, nomad: nomad, inputs: inputCache, plans: planCache, merging: semaphore.NewWeighted(mergeSets)}
+	planCache, _ := lru.New[string, *strategy.Plan](cachedSims) // only fails for a size below 1
+	return &Runner{store: store, nomad: nomad, inputs: inputs.NewCache(store), plans: planCache, merging: semaphore.NewWeighted(mergeSets)}
+}
+
+// KeepInput caches the input of a sim that has just been stored, which saves its first task from loading it.
+func (r *Runner) KeepInput(record *sim.Record, in *input.Input) {
+	r.inputs.Add(record.ID, record.Input, in)
 }
 
 // input returns a sim's input, from S3 the first time.
 func (r *Runner) input(ctx context.Context, id string, of sim.Input) (*input.Input, error) {
-	in, err := cached(r.inputs, &r.loading, s3store.Sim(id).Flat(of.Hash), func() (*input.Input, error) {
-		return inputs.Load(ctx, r.store, id, of)
-	})
+	in, err := r.inputs.Get(ctx, id, of)
 	if err != nil {
 		return nil, fmt.Errorf("load the input: %w", err)
 	}
@@ -104,7 +106,7 @@ func (r *Runner) Seal(ctx context.Context, record *sim.Record) (string, error) {
 
 // Archive stores the record of an ended sim, and frees what is cached for it.
 func (r *Runner) Archive(ctx context.Context, record *sim.Record) error {
-	r.inputs.Remove(s3store.Sim(record.ID).Flat(record.Input.Hash))
+	r.inputs.Remove(record.ID, record.Input)
 	r.plans.Remove(s3store.Sim(record.ID).Plan(record.Round.Plan))
 	return r.store.Archive(ctx, record)
 }

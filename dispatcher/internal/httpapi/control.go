@@ -64,6 +64,7 @@ func (h *handlers) retry(r *http.Request) (api.Status, error) {
 	if err != nil {
 		return api.Status{}, err
 	}
+	h.Results.KeepInput(found.Record, in)
 	if err := h.Leader.Admit(ctx, intake.Revive(found.Record, in, time.Now()), ""); err != nil {
 		return api.Status{}, h.explainLimit(err)
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/simfleet/simfleet/internal/services/consulstore"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
 	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/simc/input"
 )
 
 // Leader is what the API needs of the leader's loop. leader.Leader implements it, and describes the methods.
@@ -44,11 +45,12 @@ type Leader interface {
 	RecordProgress(ctx context.Context, a sim.Attempt, p api.Progress) (stop bool, err error)
 }
 
-// Results gives access to what chunks upload. task.Runner implements it.
+// Results gives access to what chunks upload, and takes new inputs. task.Runner implements it.
 type Results interface {
 	Bundle(ctx context.Context, id string, e sim.Entry) (*bundle.Bundle, error)
 	Drop(ctx context.Context, a sim.Attempt) (api.Drop, error)
 	NewBoard() *task.Board
+	KeepInput(record *sim.Record, in *input.Input)
 }
 
 // Config is all that the API works with.

@@ -64,6 +64,7 @@ func (h *handlers) admit(ctx context.Context, s submission, record *sim.Record, 
 	if err := h.alias(ctx, s); err != nil {
 		return err
 	}
+	h.Results.KeepInput(record, accepted.Detach())
 	return h.Leader.Admit(ctx, record, s.follower())
 }
 

@@ -3,7 +3,6 @@ package strategy
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/simfleet/simfleet/dispatcher/race"
 	"github.com/simfleet/simfleet/internal/domain/sim"
@@ -25,11 +24,10 @@ type racing struct {
 
 // raceObstacle says why an input's sets cannot race, or is empty if they can.
 func raceObstacle(in *input.Input) string {
-	isController := func(o input.Option) bool { return strings.TrimSuffix(o.Name, "+") == "profileset_controller" }
 	switch {
 	case in.Len() == 0:
 		return "the input has no sets"
-	case slices.ContainsFunc(in.Base(), isController):
+	case in.Controlled():
 		return "the input's profileset_controller needs all sets in one process"
 	case in.Metric() == "deaths":
 		return "SimC leaves out a set that has no deaths, as the best sets would have in a short round"

@@ -1,45 +1,37 @@
 package s3store
 
 import (
-	"bufio"
 	"crypto/sha256"
 	"errors"
 	"io"
-	"os"
+
+	"github.com/simfleet/simfleet/internal/support/spill"
 )
 
-const spoolBufferBytes = 32 << 10
-
-// Spool holds data of any size on disk until it is stored. S3 needs the size
-// first; without it, minio-go would buffer hundreds of megabytes.
+// Spool holds data of any size until it is stored, on disk unless it is small. S3 needs
+// the size first; without it, minio-go would buffer hundreds of megabytes.
 type Spool struct {
-	file *os.File
-	size int64
+	data spill.Buffer
 	// Hash is the content's hash, as the function Hash computes it.
 	Hash string
 }
 
-// NewSpool calls write, and keeps its output in a temporary file. The caller must close the spool.
+// NewSpool calls write, and keeps its output. The caller must close the spool.
 func NewSpool(write func(io.Writer) error) (*Spool, error) {
-	file, err := os.CreateTemp("", "simfleet-spool-")
+	s, sum := &Spool{}, sha256.New()
+	err := write(io.MultiWriter(&s.data, sum))
+	if err == nil {
+		err = s.data.Flush()
+	}
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, s.Close())
 	}
-	sum := sha256.New()
-	buffer := bufio.NewWriterSize(io.MultiWriter(file, sum), spoolBufferBytes)
-	// Unlinked at once, the file cannot outlive a crash.
-	if err := errors.Join(os.Remove(file.Name()), write(buffer), buffer.Flush()); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	size, err := file.Seek(0, io.SeekCurrent)
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return &Spool{file: file, size: size, Hash: hashName(sum)}, nil
+	s.Hash = hashName(sum)
+	return s, nil
 }
 
 // Reader reads the spool from its start, independently of other readers.
-func (s *Spool) Reader() *io.SectionReader { return io.NewSectionReader(s.file, 0, s.size) }
+func (s *Spool) Reader() *io.SectionReader { return s.data.Reader() }
 
 // Close frees the disk space.
-func (s *Spool) Close() error { return s.file.Close() }
+func (s *Spool) Close() error { return s.data.Close() }

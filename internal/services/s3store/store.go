@@ -109,7 +109,8 @@ func (s *Store) Put(ctx context.Context, key string, data []byte) error {
 
 // PutSpool stores what was written to a spool.
 func (s *Store) PutSpool(ctx context.Context, key string, spool *Spool) error {
-	return s.put(ctx, key, spool.Reader(), spool.size)
+	body := spool.Reader()
+	return s.put(ctx, key, body, body.Size())
 }
 
 // Write stores what write writes, however much that is.
@@ -124,7 +125,10 @@ func (s *Store) Write(ctx context.Context, key string, write func(io.Writer) err
 
 func (s *Store) put(ctx context.Context, key string, body io.Reader, size int64) error {
 	// A checksum over the whole body works with every S3 server; signing it in chunks does not.
-	_, err := s.client.PutObject(ctx, s.cfg.Bucket, key, body, size, minio.PutObjectOptions{SendContentMd5: true, DisableContentSha256: true})
+	options := minio.PutObjectOptions{SendContentMd5: true, DisableContentSha256: true}
+	// An upload in parts holds a part of 16 MB in memory. One request streams, but S3 takes only 5 GB in one.
+	options.DisableMultipart = size < 5e9
+	_, err := s.client.PutObject(ctx, s.cfg.Bucket, key, body, size, options)
 	return wrap("put", key, err)
 }
 
@@ -134,10 +138,19 @@ func (s *Store) Read(ctx context.Context, key string) (io.ReadCloser, int64, err
 	return body, info.Size, wrap("get", key, err)
 }
 
+func (s *Store) readAtMost(ctx context.Context, key string, limit int64) (io.ReadCloser, int64, error) {
+	body, size, err := s.Read(ctx, key)
+	if err == nil && size > limit {
+		_ = body.Close()
+		return nil, 0, fmt.Errorf("s3: get %s: %w: it has %d bytes, and the limit is %d", key, ErrTooLarge, size, limit)
+	}
+	return body, size, err
+}
+
 // ReadVerified hands an object to read, which must consume all of it, and then
-// checks that its content has the given Hash.
-func (s *Store) ReadVerified(ctx context.Context, key, wantHash string, read func(io.Reader) error) error {
-	body, _, err := s.Read(ctx, key)
+// checks that its content has the given Hash. It returns ErrTooLarge for one of more than limit bytes.
+func (s *Store) ReadVerified(ctx context.Context, key, wantHash string, limit int64, read func(io.Reader) error) error {
+	body, _, err := s.readAtMost(ctx, key, limit)
 	if err != nil {
 		return err
 	}
@@ -160,14 +173,11 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 // GetAtMost is Get for an object that someone else wrote. It returns ErrTooLarge for
 // one of more than limit bytes.
 func (s *Store) GetAtMost(ctx context.Context, key string, limit int64) ([]byte, error) {
-	body, size, err := s.Read(ctx, key)
+	body, size, err := s.readAtMost(ctx, key, limit)
 	if err != nil {
 		return nil, err
 	}
 	defer body.Close()
-	if size > limit {
-		return nil, fmt.Errorf("s3: get %s: %w: it has %d bytes, and the limit is %d", key, ErrTooLarge, size, limit)
-	}
 	data := bytes.NewBuffer(make([]byte, 0, max(size, 0)+bytes.MinRead))
 	_, err = data.ReadFrom(body)
 	return data.Bytes(), wrap("get", key, err)

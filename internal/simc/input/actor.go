@@ -27,13 +27,3 @@ func mayBeActor(name, value []byte) bool {
 	_, err := strconv.ParseFloat(string(value), 64)
 	return err != nil
 }
-
-// mayHaveActor is false for a base in which SimC would find nothing to simulate.
-func mayHaveActor(base options) bool {
-	for name, value := range base.all() {
-		if string(name) != "enemy" && mayBeActor(name, value) {
-			return true
-		}
-	}
-	return false
-}

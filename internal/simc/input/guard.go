@@ -134,7 +134,7 @@ func (r *reader) noticeMisspeltSet(name, value []byte) {
 	if len(head) < len(want)-typos || len(r.notices) > maxNotices {
 		return
 	}
-	word := strings.ToLower(string(head))
+	word := strings.ToLower(string(head[:min(len(head), 100)])) // the start is enough to tell
 	near := len(word) <= len(want)+typos && levenshtein.Distance(word, want, nil) <= typos
 	noDot := strings.HasPrefix(word, want) && !strings.HasPrefix(word, "profileset_controller") && bytes.IndexByte(value, '=') >= 0
 	if near || noDot {

@@ -12,7 +12,7 @@ import (
 
 const hero = "rime=Hero\nlevel=80\n"
 
-// stored is the policy under which the stored form is read back.
+// stored is the policy under which a chunk is read back.
 var stored = input.Policy{AllowArmory: true}
 
 func read(t require.TestingT, text string) *input.Input {
@@ -94,7 +94,8 @@ func requireStoredFormIsFaithful(t require.TestingT, in *input.Input) {
 	n, err := in.WriteTo(&out)
 	require.NoError(t, err)
 	require.EqualValues(t, out.Len(), n)
-	again := readWith(t, out.String(), stored)
+	again, err := input.ReadStored(strings.NewReader(out.String()))
+	require.NoError(t, err)
 	require.Equal(t, contentOf(in), contentOf(again))
 	require.Equal(t, in.Precision(), again.Precision())
 	require.Equal(t, in.Splittable(), again.Splittable())

@@ -92,7 +92,7 @@ func (n *inliner) setOption(st statement) error {
 	}
 	scope := string(name)
 	if !appends {
-		delete(n.templates, scope)
+		n.forgetTemplates(scope)
 		n.out = append(appendSetPrefix(n.out, scope, "="), '\n')
 	}
 	size := len(n.out)
@@ -100,7 +100,7 @@ func (n *inliner) setOption(st statement) error {
 		return err
 	}
 	if appends && len(n.out) == size {
-		n.out = appendSet(n.out, scope, nil)
+		n.out = append(appendSetPrefix(n.out, scope, "+="), '\n')
 	}
 	return nil
 }

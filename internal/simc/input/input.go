@@ -4,14 +4,18 @@
 // which drops or refuses those that would touch the node's files or network. What it keeps is a flat list of
 // options. That is written back in a form that SimC cannot read in any other way, so the options that the
 // guard saw are the options that SimC sees.
+//
+// The text of a large input is kept in temporary files (table.go), and takes a byte of memory for each set.
 package input
 
 import (
 	"bytes"
-	"iter"
+	"cmp"
+	"errors"
+	"fmt"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/simfleet/simfleet/internal/support/spill"
 )
 
 // Option is one name=value pair. The name of an appending option ends in "+".
@@ -19,24 +23,19 @@ type Option struct{ Name, Value string }
 
 // Input is an accepted input: a base and its sets, numbered from 0 in order of first mention.
 // It never changes, so it is safe for concurrent use.
+//
+// Name, Lines, Base, Render and Expect may read from disk. If that fails their results are incomplete, so a
+// caller must check Err before it stores or shows anything that it made from them.
 type Input struct {
-	base    options
-	sets    []set
-	notices []string
+	// base has one entry, and names and options have one for each set. Options are lines as appendOption writes
+	// them. No name holds "=", and neither a name nor a value holds a line feed, a quote or "$(".
+	base, names, options table
+	readFailure          firstError
 
-	traits        traits // of the base and of every set
-	ownPrecision  bool
-	stated        statedPrecision // the base's precision
-	latePrecision bool            // the base may set its precision after a second actor, where it overrides the sets' own
-	deterministic bool
-	plots         bool
-	metric        string
-}
-
-type set struct {
-	name    string
-	options options
-	traits  traits
+	facts     baseFacts
+	setTraits []traits
+	anySet    traits // the union of setTraits
+	notices   []string
 }
 
 // traits records which options of special interest a list holds, so that nobody has to search it.
@@ -50,114 +49,85 @@ const (
 	hasDeterministic
 )
 
-// options packs a list as "name=value\n" records, because a million sets cannot afford an allocation
-// for each option. No name holds "=", and neither part holds a line feed, a quote or "$(".
-type options []byte
-
-func (o options) add(name, value []byte) options {
-	return append(append(append(append(o, name...), '='), value...), '\n')
-}
-
-func (o options) all() iter.Seq2[[]byte, []byte] {
-	return func(yield func(name, value []byte) bool) {
-		for rest := o; len(rest) > 0; {
-			cut, end := bytes.IndexByte(rest, '='), bytes.IndexByte(rest, '\n')
-			if !yield(rest[:cut], rest[cut+1:end]) {
-				return
-			}
-			rest = rest[end+1:]
-		}
+// Err returns the first error in reading the input's temporary files.
+func (in *Input) Err() error {
+	if err := in.readFailure.get(); err != nil {
+		return fmt.Errorf("read the input back from disk: %w", err)
 	}
+	return nil
 }
 
-func (o options) count() int { return bytes.Count(o, []byte{'\n'}) }
+// Close frees the input's temporary files. Without it, they are freed when the input is garbage collected.
+func (in *Input) Close() error {
+	return errors.Join(in.base.close(), in.names.close(), in.options.close())
+}
 
-func (o options) unpack() []Option {
+// Usage returns about how much the input occupies.
+func (in *Input) Usage() spill.Usage {
+	const structBytes = 1 << 10
+	memory := structBytes + len(in.setTraits) + len(in.facts.metric)
+	for _, notice := range in.notices {
+		memory += len(notice)
+	}
+	return spill.Usage{Memory: int64(memory)}.Plus(in.base.usage()).Plus(in.names.usage()).Plus(in.options.usage())
+}
+
+// Len returns the number of sets.
+func (in *Input) Len() int { return len(in.setTraits) }
+
+// Name returns the name that the user gave a set.
+func (in *Input) Name(set int) string {
+	names := in.names.reader(0, &in.readFailure)
+	return string(names.read(names.bounds(set)))
+}
+
+// Base returns every option outside the sets in order, whether it stood above or below them. It takes as much
+// memory as they have text.
+func (in *Input) Base() []Option { return in.unpack(&in.base, 0) }
+
+func (in *Input) unpack(t *table, entry int) []Option {
 	var list []Option
-	for name, value := range o.all() {
+	for line := range in.lines(t, entry) {
+		name, value := splitOption(line)
 		list = append(list, Option{string(name), string(value)})
 	}
 	return list
 }
 
-// Len returns the number of sets.
-func (in *Input) Len() int { return len(in.sets) }
-
-// Name returns the name that the user gave a set.
-func (in *Input) Name(set int) string { return in.sets[set].name }
-
-// Base returns every option outside the sets in order, whether it stood above or below them.
-func (in *Input) Base() []Option { return in.base.unpack() }
+// splitOption is the reverse of appendOption.
+func splitOption(line []byte) (name, value []byte) {
+	name, value, _ = bytes.Cut(line, []byte{'='})
+	return bytes.Trim(name, `"`), bytes.Trim(value, "\"\n")
+}
 
 // Notices returns the warnings for the user about an accepted input, without repeats.
 func (in *Input) Notices() []string { return slices.Clone(in.notices) }
 
 // Deterministic reports whether the base or any set has deterministic=1, so that a second run may repeat the samples of the first.
-func (in *Input) Deterministic() bool { return in.deterministic }
+func (in *Input) Deterministic() bool {
+	return in.facts.deterministic || in.anySet&hasDeterministic != 0
+}
 
 // Splittable reports whether the sets may run in several chunks. A profileset controller compares
 // sets within one process, and an armory character can change between two downloads.
-func (in *Input) Splittable() bool {
-	return len(in.sets) > 0 && in.traits&(hasArmory|hasController) == 0
-}
+func (in *Input) Splittable() bool { return in.Len() > 0 && !in.has(hasArmory|hasController) }
+
+// has reports whether the base or any set has one of the traits.
+func (in *Input) has(t traits) bool { return (in.facts.traits|in.anySet)&t != 0 }
+
+// Controlled reports whether the base has a profileset controller.
+func (in *Input) Controlled() bool { return in.facts.traits&hasController != 0 }
 
 // Metric returns the metric that ranks the sets, in lower case.
-func (in *Input) Metric() string { return in.metric }
+func (in *Input) Metric() string { return cmp.Or(in.facts.metric, "dps") }
 
 // ReportedPlayer returns the index of the actor that the sets measure.
-func (in *Input) ReportedPlayer() int {
-	index := 0
-	for name, value := range in.base.all() {
-		if string(name) == "profileset_report_player_index" {
-			index, _ = strconv.Atoi(string(value)) // SimC refuses what is not a number
-		}
-	}
-	return index
-}
+func (in *Input) ReportedPlayer() int { return in.facts.reportedPlayer }
 
 // ExtraBaselines reports whether scale factors or plots make SimC run the baseline several times.
-func (in *Input) ExtraBaselines() bool { return in.stated.scaleFactors || in.plots }
+func (in *Input) ExtraBaselines() bool {
+	return in.facts.stated.scaleFactors || in.facts.dpsPlot || in.facts.reforgePlot
+}
 
 // OwnPrecision reports whether some set has its own iterations or target_error.
-func (in *Input) OwnPrecision() bool { return in.ownPrecision }
-
-// summarize derives the facts about the whole input. It runs last, since a later option overrides an
-// earlier one and a set can be redefined.
-func (in *Input) summarize() {
-	var sets traits
-	for i := range in.sets {
-		sets |= in.sets[i].traits
-	}
-	in.traits |= sets
-	in.ownPrecision = sets&hasPrecision != 0
-	in.stated, _ = statedPrecision{}.with(in.base) // Read has refused a base whose precision does not parse.
-
-	var metrics string
-	var actors int
-	var dpsPlot, reforgePlot bool
-	for name, value := range in.base.all() {
-		switch string(name) {
-		case optIterations, optTargetError:
-			in.latePrecision = actors > 1
-		case optDeterministic:
-			in.deterministic = string(value) == "1"
-		case "profileset_metric":
-			metrics = string(value)
-		case optDPSPlot:
-			dpsPlot = dpsPlot || len(value) > 0
-		case optReforgePlot:
-			reforgePlot = len(value) > 0
-		default:
-			if actors <= 1 && mayBeActor(name, value) {
-				actors++
-			}
-		}
-	}
-	in.deterministic = in.deterministic || sets&hasDeterministic != 0
-	in.plots = dpsPlot || reforgePlot
-	in.metric = "dps"
-	for metric := range strings.FieldsFuncSeq(metrics, func(r rune) bool { return strings.ContainsRune("/:,", r) }) {
-		in.metric = strings.ToLower(metric)
-		break
-	}
-}
+func (in *Input) OwnPrecision() bool { return in.anySet&hasPrecision != 0 }

@@ -51,7 +51,7 @@ func TestBombsAreRefusedInBoundedMemory(t *testing.T) {
 		r     io.Reader
 		cause string
 	}{
-		"one huge line":          {then("a=", strings.Repeat("x", 4096)), "longer than the limit"},
+		"one huge line":          {then("a=", strings.Repeat("x", 4096)), "larger than the limit"},
 		"flood of tiny options":  {then("", strings.Repeat("a=\n", 1024)), "limit of 1,048,576 options"},
 		"growing template":       {then("$(a)=x\n", tenfold), "larger than the limit"},
 		"template used often":    {then("$(a)=x\n"+strings.Repeat(tenfold, 5), "b=$(a)\n"), "larger than the limit"},
@@ -78,6 +78,20 @@ func TestOneOptionCannotExpandToTheWholeLimit(t *testing.T) {
 	text := "$(a)=xx\n" + strings.Repeat("$(a)="+strings.Repeat("$(a)", 10)+"\n", 7)
 	err := refusal(t, text, input.Policy{Limits: input.DefaultLimits()})
 	assert.Contains(t, err.Cause, "longer than the limit of 16 MiB")
+}
+
+func TestALineHasALimitOfItsOwn(t *testing.T) {
+	_, err := input.Read(&endless{text: strings.Repeat("x", 4096)}, input.Policy{Limits: input.DefaultLimits()})
+	assert.ErrorContains(t, err, "longer than the limit of 16 MiB")
+}
+
+func TestOnlyTemplatesThatAreStillDefinedCountTowardTheirLimit(t *testing.T) {
+	megabyte := hero + "$(a)=" + strings.Repeat("x", 1<<20) + "\n"
+	read(t, megabyte+strings.Repeat("$(b)=$(a)\n", 70))
+	for i := range 70 {
+		megabyte += fmt.Sprintf("$(b%d)=$(a)\n", i)
+	}
+	assert.Contains(t, refusal(t, megabyte, input.Policy{Limits: input.DefaultLimits()}).Cause, "templates hold more than the limit of 64 MiB")
 }
 
 // gearSets makes an input whose sets have the given number of items, of about 90 bytes each.

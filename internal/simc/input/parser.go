@@ -26,7 +26,9 @@ type parser struct {
 
 	// templates holds a table for the base, under the empty name, and for each set that defines any.
 	templates map[string]map[string]string
-	notices   []string
+	// templateBytes is about the memory that templates holds.
+	templateBytes int
+	notices       []string
 }
 
 // tokenFunc receives a token, which is valid only during the call.
@@ -63,14 +65,19 @@ func (p *parser) notice(text string) {
 func (p *parser) charge(n int) error {
 	p.charged += int64(n)
 	if p.exhausted() {
-		return p.refuse(
-			fmt.Sprintf("the input is larger than the limit of %s after gzip, templates and includes", humanize.IBytes(uint64(p.limits.Bytes))),
-			trySmaller)
+		return p.tooLarge(fmt.Sprintf("the input is larger than the limit of %s after gzip, templates and includes", humanize.IBytes(uint64(p.limits.Bytes))))
 	}
 	return nil
 }
 
 func (p *parser) exhausted() bool { return p.limits.Bytes > 0 && p.charged > p.limits.Bytes }
+
+// tooLarge returns a refusal that a higher Limits.Bytes would lift.
+func (p *parser) tooLarge(cause string) *Error {
+	refusal := p.refuse(cause, trySmaller)
+	refusal.TooLarge = true
+	return refusal
+}
 
 func (p *parser) tooLong() *Error {
 	return p.refuse(
@@ -85,7 +92,11 @@ func (p *parser) stream(r io.Reader, each tokenFunc) error {
 		return err
 	}
 	blocks := bufio.NewScanner(text)
-	blocks.Buffer(make([]byte, bufferSize), p.limits.lineBytes())
+	longest := p.limits.lineBytes()
+	if p.limits.Bytes > 0 {
+		longest = min(longest, int(p.limits.Bytes)+1)
+	}
+	blocks.Buffer(make([]byte, bufferSize), longest)
 	searched := 0 // bytes known to hold no line end, so that a long line is not searched again and again
 	blocks.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		end := len(data)
@@ -111,6 +122,9 @@ func (p *parser) stream(r io.Reader, each tokenFunc) error {
 	}
 	if errors.Is(blocks.Err(), bufio.ErrTooLong) {
 		p.line++
+		if longest < p.limits.lineBytes() {
+			return p.charge(longest)
+		}
 		return p.tooLong()
 	}
 	return blocks.Err()
@@ -200,7 +214,7 @@ func (p *parser) split(line, scratch []byte, each tokenFunc) ([]byte, error) {
 
 func (p *parser) emit(token []byte, each tokenFunc) error {
 	if p.tokens++; p.tokens > p.limits.tokens() {
-		return p.refuse(fmt.Sprintf("the input has more than the limit of %s options", humanize.Comma(p.limits.tokens())), trySmaller)
+		return p.tooLarge(fmt.Sprintf("the input has more than the limit of %s options", humanize.Comma(p.limits.tokens())))
 	}
 	return each(token)
 }

@@ -29,6 +29,9 @@ const (
 
 	bytesPerToken = 16
 	minTokenLimit = 1 << 20
+
+	bytesPerTemplateByte = 4
+	minTemplateLimit     = 64 << 20
 )
 
 // lineBytes bounds one line, and one option after expansion. These are held whole and copied several
@@ -38,6 +41,14 @@ func (l Limits) lineBytes() int {
 		return math.MaxInt
 	}
 	return int(max(minLineLimit, l.Bytes/longestLinesPerInput))
+}
+
+// templateBytes bounds the templates that are defined at one time, because they stay in memory.
+func (l Limits) templateBytes() int {
+	if l.Bytes == 0 {
+		return math.MaxInt
+	}
+	return int(max(minTemplateLimit, l.Bytes/bytesPerTemplateByte))
 }
 
 // tokens bounds the number of options, because a flood of tiny ones takes far longer to read than the
@@ -64,6 +75,8 @@ type Error struct {
 	Line  int    // from 1; 0 when no one line is at fault
 	Cause string
 	Try   string
+	// TooLarge is true if the input has more bytes or options than Limits.Bytes allows.
+	TooLarge bool
 }
 
 func (e *Error) Error() string {

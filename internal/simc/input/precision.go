@@ -27,7 +27,7 @@ type Precision struct {
 }
 
 // Precision returns the base's precision with SimC's defaults filled in. Iterations is above 0.
-func (in *Input) Precision() Precision { return in.stated.effective() }
+func (in *Input) Precision() Precision { return in.facts.stated.effective() }
 
 // statedPrecision is a precision as the options state it. SimC fills in its defaults only after a set's options
 // are laid over the base's, so they cannot be filled in any earlier here.
@@ -53,21 +53,26 @@ func (r statedPrecision) effective() Precision {
 	return p
 }
 
-// with returns r overridden by the options in list, and whether their values all parse.
-func (r statedPrecision) with(list options) (statedPrecision, bool) {
-	for name, value := range list.all() {
-		ok := true
-		switch string(name) {
-		case optIterations:
-			r.Iterations, _, ok = parseIterations(value)
-			r.hasIterations = true
-		case optTargetError:
-			r.TargetError, _, ok = parseTargetError(value)
-			r.hasTargetError = true
-		case optScaleFactors:
-			r.scaleFactors = string(value) == "1"
-		}
-		if !ok {
+// set applies one option, and reports whether its value parses.
+func (r *statedPrecision) set(name, value []byte) bool {
+	ok := true
+	switch string(name) {
+	case optIterations:
+		r.Iterations, _, ok = parseIterations(value)
+		r.hasIterations = true
+	case optTargetError:
+		r.TargetError, _, ok = parseTargetError(value)
+		r.hasTargetError = true
+	case optScaleFactors:
+		r.scaleFactors = string(value) == "1"
+	}
+	return ok
+}
+
+// with returns r overridden by a set's options, and whether their values all parse.
+func (r statedPrecision) with(options *tableReader, set int) (statedPrecision, bool) {
+	for part := range options.lineParts(set) {
+		if part.first && !r.set(splitOption(part.text)) {
 			return r, false
 		}
 	}

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -9,29 +10,17 @@ import (
 )
 
 // Read reads and guards an input, plain or gzipped. Every fault of the input is an *Error. A failure
-// of r, or of the bundled profiles, is not.
+// of r, of the bundled profiles or of the disk is not.
 func Read(r io.Reader, p Policy) (*Input, error) {
-	rd := &reader{
-		parser:      newParser(p.Limits),
-		allowArmory: p.AllowArmory,
-		bundled:     bundledProfiles{profiles: p.Profiles},
-		in:          &Input{},
-		numbers:     map[string]int{},
-	}
-	if err := rd.stream(r, rd.baseToken); err != nil {
-		return nil, err
-	}
-	rd.flush()
-	in := rd.in
-	if len(in.base) == 0 && len(in.sets) == 0 && len(rd.notices) == 0 {
-		return nil, &Error{Cause: "the input is empty", Try: "send a SimC profile, such as the text that the SimulationCraft addon exports"}
-	}
-	if !mayHaveActor(in.base) {
-		return nil, &Error{Cause: "the input has no actor to simulate", Try: "add a character outside the sets, starting with a line such as mage=Name"}
-	}
-	in.notices = rd.notices
-	in.summarize()
-	return in, nil
+	rd := newReader(p)
+	rd.sets.numbers = map[nameHash]int32{}
+	return rd.read(r)
+}
+
+// ReadStored reads what WriteTo wrote. The limits and the operator's consent were applied when the input was
+// accepted, and do not apply again. It needs less memory than Read, since each set's lines stand together.
+func ReadStored(r io.Reader) (*Input, error) {
+	return newReader(Policy{AllowArmory: true}).read(r)
 }
 
 // reader builds an Input from tokens.
@@ -41,13 +30,47 @@ type reader struct {
 	bundled     bundledProfiles
 	key         []byte // scratch space of the guard
 
-	in      *Input
-	numbers map[string]int // of the sets, by name
-	// open is the set mentioned last. Its new options gather in pending, so that a set whose lines
-	// stand together is allocated once, at its exact size.
-	open      *set
+	in   *Input
+	sets setsBuilder
+	// openDepth is the depth of includes at which a set was last mentioned.
 	openDepth int
-	pending   options
+}
+
+func newReader(p Policy) *reader {
+	return &reader{parser: newParser(p.Limits), allowArmory: p.AllowArmory, bundled: bundledProfiles{profiles: p.Profiles}, in: &Input{}}
+}
+
+func (r *reader) read(text io.Reader) (*Input, error) {
+	defer r.sets.close() //nolint:errcheck // what is left in it is never read again
+	err := r.stream(text, r.baseToken)
+	if err == nil {
+		err = r.finish()
+	}
+	if err != nil {
+		_ = r.in.Close() // err says what matters
+		return nil, err
+	}
+	return r.in, nil
+}
+
+func (r *reader) finish() error {
+	in := r.in
+	if in.base.text.Len() == 0 && len(r.sets.traits) == 0 && len(r.notices) == 0 {
+		return &Error{Cause: "the input is empty", Try: "send a SimC profile, such as the text that the SimulationCraft addon exports"}
+	}
+	if !in.facts.hasPlayer {
+		return &Error{Cause: "the input has no actor to simulate", Try: "add a character outside the sets, starting with a line such as mage=Name"}
+	}
+	r.templates, r.key = nil, nil // makes room for gathering the sets
+	in.base.endEntry()
+	if err := errors.Join(in.base.flush(), r.sets.finish(in)); err != nil {
+		return fmt.Errorf("keep the input on disk: %w", err)
+	}
+	in.notices = r.notices
+	for _, t := range in.setTraits {
+		in.anySet |= t
+	}
+	return nil
 }
 
 func (r *reader) baseToken(token []byte) error {
@@ -67,8 +90,8 @@ func (r *reader) baseToken(token []byte) error {
 		return err
 	}
 	r.noticeMisspeltSet(st.name, st.value)
-	r.in.base = r.in.base.add(st.name, st.value)
-	r.in.traits |= traitsOf(st.name, st.value)
+	r.in.base.writeOption(st.name, st.value)
+	r.in.facts.note(st.name, st.value)
 	return nil
 }
 
@@ -78,49 +101,24 @@ func (r *reader) setOption(st statement) error {
 	if err != nil {
 		return err
 	}
-	if err := r.openSet(name); err != nil {
-		return err
+	r.sets.start(name, !appends)
+	if r.limits.Sets > 0 && len(r.sets.traits) > r.limits.Sets {
+		return r.refuse(fmt.Sprintf("the input has more than the limit of %s sets", humanize.Comma(int64(r.limits.Sets))), trySmaller)
 	}
 	if !appends {
-		r.open.options, r.open.traits, r.pending = nil, 0, r.pending[:0]
-		delete(r.templates, r.open.name)
+		r.forgetTemplates(r.sets.openName)
 	}
 	r.openDepth = r.depth
 	return r.setToken(st.value)
 }
 
-func (r *reader) openSet(name []byte) error {
-	if r.open != nil && r.open.name == string(name) {
-		return nil
-	}
-	r.flush()
-	number, known := r.numbers[string(name)]
-	if !known {
-		number = len(r.in.sets)
-		if r.limits.Sets > 0 && number == r.limits.Sets {
-			return r.refuse(fmt.Sprintf("the input has more than the limit of %s sets", humanize.Comma(int64(number))), trySmaller)
-		}
-		r.in.sets = append(r.in.sets, set{name: string(name)})
-		r.numbers[r.in.sets[number].name] = number
-	}
-	r.open = &r.in.sets[number]
-	return nil
-}
-
-func (r *reader) flush() {
-	if r.open != nil {
-		r.open.options = append(r.open.options, r.pending...)
-		r.pending = r.pending[:0]
-	}
-}
-
 func (r *reader) setToken(token []byte) error {
-	st, err := r.interpret(r.open.name, token)
+	st, err := r.interpret(r.sets.openName, token)
 	switch {
 	case err != nil || st.kind == noStatement:
 		return err
 	case st.kind != optionStatement:
-		return r.includeBundled(r.open.name, st, r.setToken)
+		return r.includeBundled(r.sets.openName, st, r.setToken)
 	case bytes.HasPrefix(st.name, []byte(setPrefix)):
 		r.notice(fmt.Sprintf("dropped %s inside a set: SimC does not run a set within a set", quoteShort(st.name)))
 		return nil
@@ -130,13 +128,12 @@ func (r *reader) setToken(token []byte) error {
 	}
 	if r.depth > r.openDepth {
 		// Written out, each included option repeats the set's name.
-		if err := r.charge(len(setPrefix) + len(r.open.name)); err != nil {
+		if err := r.charge(len(setPrefix) + len(r.sets.openName)); err != nil {
 			return err
 		}
 	}
 	_ = r.checkPrecision(st.name, st.value) // A value that is no number fails only this set, in SimC.
-	r.pending = r.pending.add(st.name, st.value)
-	r.open.traits |= traitsOf(st.name, st.value)
+	r.sets.add(st.name, st.value)
 	return nil
 }
 

@@ -1,14 +1,21 @@
 package input
 
 import (
+	"bytes"
+	"io"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 )
 
-// aliasPrefix starts the label of a piece that cannot go by its set's name.
-const aliasPrefix = "simfleet#"
+const (
+	// aliasPrefix starts the label of a piece that cannot go by its set's name.
+	aliasPrefix = "simfleet#"
+	// maxLabel bounds the memory that a chunk's labels and its report take, whatever the sets are called.
+	maxLabel = 1 << 10
+)
 
 // Piece is one run of one set. A chunk may hold several pieces of the same set.
 type Piece struct {
@@ -34,17 +41,94 @@ type Expect struct {
 	Precision Precision
 }
 
-// Render returns the text that SimC runs for c: flat options only, all of which the guard has seen.
+// Render returns what RenderTo writes. The text may be as large as the whole input.
 func (in *Input) Render(c Chunk) []byte {
+	var out bytes.Buffer
+	_ = in.RenderTo(&out, c) // the only error is that of Err
+	return out.Bytes()
+}
+
+// RenderTo writes the text that SimC runs for c: flat options only, all of which the guard has seen.
+func (in *Input) RenderTo(w io.Writer, c Chunk) error {
+	l, out := in.layOut(c), newOutput(in, w)
+	out.write(l.preamble())
+	base := in.base.reader(0, &in.readFailure)
+	out.writeOptions(&base, 0, nil, func(name []byte) bool {
+		return (!l.inPlace && isPrecision(name)) || (!c.Baseline && isExtraBaseline(name))
+	})
+	var prefix, lines []byte
+	for i, label := range in.labels(c) {
+		piece := c.Pieces[i]
+		prefix, lines = appendSetPrefix(prefix[:0], label, "+="), lines[:0]
+		if precision, mustState := l.piece(piece); mustState {
+			out.writeOptions(&l.options, piece.Set, prefix, isPrecision)
+			lines = appendIterations(append(lines, prefix...), precision.Iterations)
+			lines = appendTargetError(append(lines, prefix...), precision.TargetError)
+		} else if !out.writeOptions(&l.options, piece.Set, prefix, nil) {
+			lines = append(append(lines, prefix...), '\n')
+		}
+		out.write(lines)
+	}
+	return out.finish()
+}
+
+// Expect returns what the report of Render(c) must hold, one entry for each piece, in order.
+func (in *Input) Expect(c Chunk) []Expect {
 	l := in.layOut(c)
-	out := make([]byte, 0, in.sizeHint(c))
-	if in.traits&hasArmory == 0 {
+	expects := make([]Expect, len(c.Pieces))
+	for i, label := range in.labels(c) {
+		expects[i] = Expect{Label: label, Precision: l.expected(c.Pieces[i])}
+	}
+	return expects
+}
+
+// Precisions yields the precisions of Expect(c), without holding its labels.
+func (in *Input) Precisions(c Chunk) iter.Seq[Precision] {
+	return func(yield func(Precision) bool) {
+		l := in.layOut(c)
+		for _, piece := range c.Pieces {
+			if !yield(l.expected(piece)) {
+				return
+			}
+		}
+	}
+}
+
+// layout decides where in a chunk's input the precision options are written.
+//
+// SimC inserts a set's options at the end of the first actor, so a base option after a second actor overrides
+// them. Moving the base's precision to the top, above every actor, lets each set's own take effect.
+type layout struct {
+	in       *Input
+	options  tableReader
+	baseline bool
+	stated   statedPrecision // the sim's precision
+	// inPlace leaves the base's precision where the user put it, so that the same value wins as when SimC runs the
+	// whole input. It is false whenever the caller gives a precision, which must take effect.
+	inPlace bool
+}
+
+func (in *Input) layOut(c Chunk) *layout {
+	l := &layout{in: in, options: in.options.reader(readAhead, &in.readFailure), baseline: c.Baseline, stated: in.facts.stated}
+	if c.Precision != (Precision{}) {
+		l.stated.Precision = c.Precision
+		return l
+	}
+	named := slices.ContainsFunc(c.Pieces, func(p Piece) bool { return p.Precision != (Precision{}) })
+	l.inPlace = !named && (c.Baseline || slices.ContainsFunc(c.Pieces, l.clashes))
+	return l
+}
+
+// preamble returns the options that stand above the base.
+func (l *layout) preamble() []byte {
+	var out []byte
+	if !l.in.has(hasArmory) {
 		// By default SimC downloads an item that it does not know.
 		out = append(out, "item_db_source=local\n"...)
 	}
 	switch {
 	case l.inPlace:
-	case c.Baseline:
+	case l.baseline:
 		// As stated, not filled in: the precision of plots depends on whether iterations was given.
 		if l.stated.Iterations > 0 {
 			out = appendIterations(out, l.stated.Iterations)
@@ -55,81 +139,36 @@ func (in *Input) Render(c Chunk) []byte {
 	default:
 		out = appendTargetError(appendIterations(out, 1), 0)
 	}
-	for name, value := range in.base.all() {
-		if (l.inPlace || !isPrecision(name)) && (c.Baseline || !isExtraBaseline(name)) {
-			out = appendOption(out, name, value)
-		}
-	}
-	var scratch options
-	for i, label := range in.labels(c) {
-		list := in.sets[c.Pieces[i].Set].options
-		if precision, mustState := l.piece(c.Pieces[i]); mustState {
-			scratch = withPrecision(scratch[:0], list, precision)
-			list = scratch
-		}
-		out = appendSet(out, label, list)
-	}
 	return out
 }
 
-// Expect returns what the report of Render(c) must hold, one entry for each piece, in order.
-func (in *Input) Expect(c Chunk) []Expect {
-	l := in.layOut(c)
-	expects := make([]Expect, len(c.Pieces))
-	for i, label := range in.labels(c) {
-		expects[i].Label = label
-		precision, mustState := l.piece(c.Pieces[i])
-		contested := l.inPlace && in.latePrecision && (mustState || in.clashes(c.Pieces[i]))
-		if !contested {
-			expects[i].Precision = precision
-		}
-	}
-	return expects
-}
-
-// layout decides where in a chunk's input the precision options are written.
-//
-// SimC inserts a set's options at the end of the first actor, so a base option after a second actor overrides
-// them. Moving the base's precision to the top, above every actor, lets each set's own take effect.
-type layout struct {
-	in       *Input
-	baseline bool
-	stated   statedPrecision // the sim's precision
-	// inPlace leaves the base's precision where the user put it, so that the same value wins as when SimC runs the
-	// whole input. It is false whenever the caller gives a precision, which must take effect.
-	inPlace bool
-}
-
-func (in *Input) layOut(c Chunk) layout {
-	l := layout{in: in, baseline: c.Baseline, stated: in.stated}
-	if c.Precision != (Precision{}) {
-		l.stated.Precision = c.Precision
-		return l
-	}
-	named := slices.ContainsFunc(c.Pieces, func(p Piece) bool { return p.Precision != (Precision{}) })
-	l.inPlace = !named && (c.Baseline || slices.ContainsFunc(c.Pieces, in.clashes))
-	return l
-}
-
 // clashes reports whether a piece's set and the base both give iterations, or both give target_error.
-func (in *Input) clashes(p Piece) bool {
-	s := &in.sets[p.Set]
-	if s.traits&hasPrecision == 0 {
+func (l *layout) clashes(p Piece) bool {
+	if l.in.setTraits[p.Set]&hasPrecision == 0 {
 		return false
 	}
-	own, _ := statedPrecision{}.with(s.options)
-	return (own.hasIterations && in.stated.hasIterations) || (own.hasTargetError && in.stated.hasTargetError)
+	own, _ := statedPrecision{}.with(&l.options, p.Set)
+	return (own.hasIterations && l.stated.hasIterations) || (own.hasTargetError && l.stated.hasTargetError)
+}
+
+// expected returns the precision that the engine must reach for a piece, or zero if the base may override it.
+func (l *layout) expected(p Piece) Precision {
+	precision, mustState := l.piece(p)
+	if l.inPlace && l.in.facts.latePrecision && (mustState || l.clashes(p)) {
+		return Precision{}
+	}
+	return precision
 }
 
 // piece returns a piece's precision, and whether that must be written into the set in place of the set's own.
-func (l layout) piece(p Piece) (precision Precision, mustState bool) {
+func (l *layout) piece(p Piece) (precision Precision, mustState bool) {
 	if p.Precision != (Precision{}) {
 		return statedPrecision{Precision: p.Precision}.effective(), true
 	}
 	stated := l.stated
-	if s := &l.in.sets[p.Set]; s.traits&(hasPrecision|hasScaleFactors) != 0 {
+	if l.in.setTraits[p.Set]&(hasPrecision|hasScaleFactors) != 0 {
 		var ok bool
-		if stated, ok = stated.with(s.options); !ok {
+		if stated, ok = stated.with(&l.options, p.Set); !ok {
 			return Precision{}, false // SimC rejects the set, in its own words.
 		}
 	}
@@ -138,45 +177,32 @@ func (l layout) piece(p Piece) (precision Precision, mustState bool) {
 	return stated.effective(), !l.inPlace || losesDefault
 }
 
-// labels returns the name under which SimC runs each piece: the set's own, or else an alias. SimC drops a set
+// labels yields the name under which SimC runs each piece: the set's own, or else an alias. SimC drops a set
 // whose name has a dot and merges sets of the same name, and a control character would break up its progress
 // lines and messages.
-func (in *Input) labels(c Chunk) []string {
-	labels := make([]string, len(c.Pieces))
-	seen := make(map[int]bool, len(c.Pieces))
-	for i, p := range c.Pieces {
-		name := in.sets[p.Set].name
-		if seen[p.Set] || strings.HasPrefix(name, aliasPrefix) || strings.Contains(name, ".") || strings.ContainsFunc(name, unicode.IsControl) {
-			name = aliasPrefix + strconv.Itoa(i+1)
+func (in *Input) labels(c Chunk) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		names := in.names.reader(readAhead, &in.readFailure)
+		seen := make([]uint64, in.Len()/64+1) // a bit for each set
+		for i, p := range c.Pieces {
+			word, bit := &seen[p.Set/64], uint64(1)<<(p.Set%64)
+			var name string
+			if from, to := names.bounds(p.Set); *word&bit == 0 && to-from <= maxLabel {
+				name = string(names.read(from, to))
+			}
+			*word |= bit
+			if name == "" || strings.HasPrefix(name, aliasPrefix) || strings.Contains(name, ".") || strings.ContainsFunc(name, unicode.IsControl) {
+				name = aliasPrefix + strconv.Itoa(i+1)
+			}
+			if !yield(i, name) {
+				return
+			}
 		}
-		labels[i], seen[p.Set] = name, true
 	}
-	return labels
-}
-
-// sizeHint is close enough to the size of Render(c) to save growing a large buffer many times.
-func (in *Input) sizeHint(c Chunk) int {
-	const precisionBytes, precisionLines = 48, 2
-	size := len(in.base) + 2*precisionBytes
-	for _, p := range c.Pieces {
-		s := &in.sets[p.Set]
-		size += len(s.options) + precisionBytes + (s.options.count()+precisionLines)*(len(setPrefix+`""+=`)+len(s.name))
-	}
-	return size
 }
 
 func isExtraBaseline(name []byte) bool {
 	return string(name) == optScaleFactors || string(name) == optDPSPlot || string(name) == optReforgePlot
-}
-
-// withPrecision appends list to out with p in place of its own precision.
-func withPrecision(out, list options, p Precision) options {
-	for name, value := range list.all() {
-		if !isPrecision(name) {
-			out = out.add(name, value)
-		}
-	}
-	return appendTargetError(appendIterations(out, p.Iterations), p.TargetError)
 }
 
 func appendIterations(out []byte, n int) []byte {

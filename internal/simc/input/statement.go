@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+
+	"github.com/dustin/go-humanize"
 )
 
 // statement is what one token means once its templates are expanded.
@@ -105,12 +107,35 @@ func (p *parser) define(scope, name, value string) error {
 	if table == nil {
 		table, cost = map[string]string{}, tableCost
 		p.templates[scope] = table
+		p.templateBytes += len(scope)
 	}
-	if _, known := table[name]; !known {
+	old, known := table[name]
+	if !known {
 		cost += templateCost
+		p.templateBytes += len(name)
 	}
 	table[name] = value
-	return p.charge(cost)
+	p.templateBytes += cost + len(value) - len(old)
+	if err := p.charge(cost); err != nil {
+		return err
+	}
+	if limit := p.limits.templateBytes(); p.templateBytes > limit {
+		return p.refuse(fmt.Sprintf("the templates hold more than the limit of %s", humanize.IBytes(uint64(limit))), trySmaller)
+	}
+	return nil
+}
+
+// forgetTemplates drops the templates of a set that is being redefined.
+func (p *parser) forgetTemplates(scope string) {
+	table := p.templates[scope]
+	if table == nil {
+		return
+	}
+	p.templateBytes -= tableCost + len(scope)
+	for name, value := range table {
+		p.templateBytes -= templateCost + len(name) + len(value)
+	}
+	delete(p.templates, scope)
 }
 
 // expand replaces templates from right to left, which is how they nest, and does not search the text

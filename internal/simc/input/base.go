@@ -1,0 +1,59 @@
+package input
+
+import (
+	"bytes"
+	"strconv"
+)
+
+// baseFacts is what has to be known about the base. It is noted option by option as the base is read, so that
+// nobody has to search the base later.
+type baseFacts struct {
+	traits traits
+	stated statedPrecision
+	// latePrecision is true if the base may set its precision after a second actor, where it overrides the sets' own.
+	latePrecision bool
+	// actors counts the options that may start an actor, but not exactly beyond two.
+	actors int
+	// hasPlayer is false for a base in which SimC would find nothing to simulate.
+	hasPlayer            bool
+	deterministic        bool
+	dpsPlot, reforgePlot bool
+	metric               string
+	reportedPlayer       int
+}
+
+// note takes in the base's next option, which overrides an earlier one of its name.
+func (f *baseFacts) note(name, value []byte) {
+	f.traits |= traitsOf(name, value)
+	f.stated.set(name, value) // Read refuses a base whose precision does not parse.
+	switch string(name) {
+	case optIterations, optTargetError:
+		f.latePrecision = f.actors > 1
+	case optDeterministic:
+		f.deterministic = string(value) == "1"
+	case optDPSPlot:
+		f.dpsPlot = f.dpsPlot || len(value) > 0
+	case optReforgePlot:
+		f.reforgePlot = len(value) > 0
+	case "profileset_metric":
+		f.metric = firstMetric(value)
+	case "profileset_report_player_index":
+		f.reportedPlayer, _ = strconv.Atoi(string(value)) // SimC refuses what is not a number
+	}
+	if (f.actors <= 1 || !f.hasPlayer) && mayBeActor(name, value) {
+		f.hasPlayer = f.hasPlayer || string(name) != "enemy"
+		if !isPrecision(name) {
+			f.actors++
+		}
+	}
+}
+
+// firstMetric returns the first of a list of metrics, in lower case.
+func firstMetric(list []byte) string {
+	const separators = "/:,"
+	first := bytes.TrimLeft(list, separators)
+	if end := bytes.IndexAny(first, separators); end >= 0 {
+		first = first[:end]
+	}
+	return string(bytes.ToLower(first))
+}
