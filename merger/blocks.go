@@ -1,6 +1,9 @@
 package merger
 
-import "iter"
+import (
+	"bufio"
+	"iter"
+)
 
 // blockSize is how many sets the page parses at once. The page opens after parsing the first block, so a large
 // report opens as fast as a small one.
@@ -18,8 +21,8 @@ const (
 type block struct {
 	Names []string `json:"names"`
 	// Options are indexes into Lines, since sets mostly combine the same few items.
-	Options [][]int  `json:"options"`
-	Lines   []string `json:"lines"`
+	Options [][]int   `json:"options"`
+	Lines   lineTable `json:"lines"`
 
 	Means      []float64 `json:"means"`
 	Errors     []float32 `json:"errors"`
@@ -30,65 +33,47 @@ type block struct {
 	Flags      []int     `json:"flags"`
 
 	Failures []string `json:"failures"`
-
-	lineIndex map[string]int
 }
 
-// blocks yields the ranking and then the failed sets. Every block but the last is full.
-func (r *Result) blocks() iter.Seq[*block] {
-	return func(yield func(*block) bool) {
-		base, failedIndex := r.emptySummary().Baseline, r.failedIndexes()
-		total := len(r.ranking) + len(r.failed)
-		for start := 0; start < total; start += blockSize {
-			b := &block{lineIndex: map[string]int{}}
-			for at := start; at < min(start+blockSize, total); at++ {
-				if at < len(r.ranking) {
-					s := r.ranking[at]
-					b.addRanked(r.row(s, base), r.options(s.index))
-				} else {
-					f := r.failed[at-len(r.ranking)]
-					b.addFailed(f, r.options(failedIndex[f.Name]))
-				}
-			}
-			if !yield(b) {
-				return
-			}
+// writeBlocks writes the ranking and then the failed sets. Every block but the last is full.
+func (r *Result) writeBlocks(out *bufio.Writer) error {
+	b := &block{}
+	writeIfHolds := func(sets int) error {
+		if len(b.Names) < sets {
+			return nil
+		}
+		defer func() { b = &block{} }()
+		return writeData(out, "block", b)
+	}
+	var readErr error
+	base := r.emptySummary().Baseline
+	for s := range r.rankedSets(&readErr) {
+		b.addRanked(r.row(s, base), s.flags(), r.options(s.index))
+		if err := writeIfHolds(blockSize); err != nil {
+			return err
 		}
 	}
-}
-
-// noSet is the index of a failed set whose name is not in Sim.Names.
-const noSet = -1
-
-func (r *Result) failedIndexes() map[string]int {
-	indexes := make(map[string]int, len(r.failed))
-	for _, f := range r.failed {
-		indexes[f.Name] = noSet
-	}
-	for index, name := range r.sim.Names {
-		if _, failed := indexes[name]; failed {
-			indexes[name] = index
+	for f := range r.failedSets(&readErr) {
+		b.addFailed(f.FailedSet, r.options(f.index))
+		if err := writeIfHolds(blockSize); err != nil {
+			return err
 		}
 	}
-	return indexes
+	if readErr != nil {
+		return readErr
+	}
+	return writeIfHolds(1)
 }
 
 func (r *Result) options(set int) iter.Seq[[]byte] {
 	if r.sim.Options == nil || set == noSet {
 		return func(func([]byte) bool) {}
 	}
-	return r.sim.Options(set)
+	return func(yield func([]byte) bool) { r.sim.Options(set)(yield) }
 }
 
-func (b *block) addRanked(row Row, options iter.Seq[[]byte]) {
+func (b *block) addRanked(row Row, flags int, options iter.Seq[[]byte]) {
 	b.add(row.Name, options)
-	flags := 0
-	if row.Eliminated {
-		flags |= flagEliminated
-	}
-	if row.Sidegrade {
-		flags |= flagSidegrade
-	}
 	b.Means = append(b.Means, row.Mean)
 	b.Errors = append(b.Errors, float32(row.Error))
 	b.Gains = append(b.Gains, float32(row.Gain))
@@ -104,16 +89,6 @@ func (b *block) addFailed(f FailedSet, options iter.Seq[[]byte]) {
 }
 
 func (b *block) add(name string, options iter.Seq[[]byte]) {
-	var indexes []int
-	for line := range options {
-		index, known := b.lineIndex[string(line)]
-		if !known {
-			index = len(b.Lines)
-			b.Lines = append(b.Lines, string(line))
-			b.lineIndex[b.Lines[index]] = index
-		}
-		indexes = append(indexes, index)
-	}
 	b.Names = append(b.Names, name)
-	b.Options = append(b.Options, indexes)
+	b.Options = append(b.Options, b.Lines.add(options))
 }

@@ -2,6 +2,7 @@ package merger
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"strconv"
 	"strings"
@@ -24,10 +25,11 @@ func (r *Result) WriteCSV(w io.Writer) error {
 	} else {
 		printf(out, "%s,,,,,\n", textCell(base.Actor()))
 	}
-	for _, s := range r.ranking {
+	var readErr error
+	for s := range r.rankedSets(&readErr) {
 		printRecord(out, s.name, s.set.Figures)
 	}
-	return out.Flush()
+	return errors.Join(readErr, out.Flush())
 }
 
 func printRecord(out *bufio.Writer, name string, f report.Figures) {

@@ -84,13 +84,15 @@ func (r *Result) WriteHTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	for b := range r.blocks() {
-		if err := writeData(out, "block", b); err != nil {
-			return err
-		}
+	if err := r.writeBlocks(out); err != nil {
+		return err
 	}
 	// Last, so that the script can tell a file that was cut off.
-	if err := writeData(out, "overview", r.overview()); err != nil {
+	o, err := r.overview()
+	if err != nil {
+		return err
+	}
+	if err := writeData(out, "overview", o); err != nil {
 		return err
 	}
 	printf(out, "</body>\n</html>\n")
@@ -104,20 +106,16 @@ func writeData[T block | overview](out *bufio.Writer, class string, data *T) err
 	return err
 }
 
-func (r *Result) overview() *overview {
+func (r *Result) overview() (*overview, error) {
+	summary, err := r.ReadSummary(0)
 	base := r.baseline.Report
 	o := &overview{
-		Summary: r.Summary(0), Actor: base.Actor(), MetricTitle: r.metricTitle, Race: r.race(),
+		Summary: summary, Sidegrades: r.sidegrades, Actor: base.Actor(), MetricTitle: r.metricTitle, Race: r.race(),
 		Builds: r.builds, Chunks: r.chunks, WallSeconds: r.sim.Elapsed.Seconds(), BlockSize: blockSize,
 	}
 	o.HasGains = ranking.HasGains((*ranking.Row)(o.Summary.Baseline))
 	if figures, known := base.BaselineFigures(r.sim.Metric); known {
 		o.Spread = &figures
 	}
-	for _, s := range r.ranking {
-		if s.Sidegrade {
-			o.Sidegrades++
-		}
-	}
-	return o
+	return o, err
 }

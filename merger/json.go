@@ -1,7 +1,10 @@
 package merger
 
 import (
+	"bufio"
+	"errors"
 	"io"
+	"iter"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,7 +27,7 @@ type additions struct {
 	WallSeconds float64        `json:"wall_time_seconds"`
 	Builds      []string       `json:"builds"`
 	Warnings    []string       `json:"warnings"`
-	FailedSets  []FailedSet    `json:"failed_sets"`
+	FailedSets  failedList     `json:"failed_sets"`
 	Race        *raceAdditions `json:"race,omitzero"`
 }
 
@@ -49,38 +52,64 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		WallSeconds: r.sim.Elapsed.Seconds(),
 		Builds:      r.builds,
 		Warnings:    r.warnings,
-		FailedSets:  r.failed,
+		FailedSets:  failedList{r},
 		Race:        r.race(),
 	}
-	value, err := json.Marshal(ours, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return err
-	}
-	encoded, err := r.encodeSetAdditions()
-	if err != nil {
-		return err
-	}
-
 	changes := report.Changes{
 		MetricTitle: r.metricTitle,
 		Cancelled:   r.cancelled,
 		Totals:      r.totals,
 		Logs:        r.logs,
 		Key:         additionsKey,
-		Value:       value,
+		WriteValue:  func(out *bufio.Writer) error { return json.MarshalWrite(out, ours, jsontext.AllowInvalidUTF8(true)) },
 	}
-	if len(r.sim.Names) > 0 {
-		changes.Sets = func(yield func([]byte) bool) {
-			var entry []byte
-			for _, s := range r.ranking {
-				entry = s.set.AppendJSON(entry[:0], s.name, additionsKey, encoded[s.additions()])
-				if !yield(entry) {
+	var setsErr error
+	if r.sim.Sets > 0 {
+		changes.Sets = r.entries(&setsErr)
+	}
+	err := r.baseline.Report.Write(w, changes)
+	return errors.Join(setsErr, err)
+}
+
+// entries yields each ranked set's entry of results. An error ends it, and is stored in failure.
+func (r *Result) entries(failure *error) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		// Each of the few distinct additions is encoded once. The zero value has no encoding: such a set stays
+		// as SimC wrote it.
+		encoded := map[setAdditions]jsontext.Value{{}: nil}
+		var entry []byte
+		for s := range r.rankedSets(failure) {
+			ours := setAdditions{s.standing, s.build}
+			value, known := encoded[ours]
+			if !known {
+				if value, *failure = json.Marshal(ours, jsontext.AllowInvalidUTF8(true)); *failure != nil {
 					return
 				}
+				encoded[ours] = value
+			}
+			entry = s.set.AppendJSON(entry[:0], s.name, additionsKey, value)
+			if !yield(entry) {
+				return
 			}
 		}
 	}
-	return r.baseline.Report.Write(w, changes)
+}
+
+// failedList is the JSON array of a result's failed sets.
+type failedList struct{ result *Result }
+
+// MarshalJSONTo streams the array from the spill.
+func (l failedList) MarshalJSONTo(enc *jsontext.Encoder) error {
+	if err := enc.WriteToken(jsontext.BeginArray); err != nil {
+		return err
+	}
+	var readErr error
+	for f := range l.result.failedSets(&readErr) {
+		if err := json.MarshalEncode(enc, f.FailedSet); err != nil {
+			return err
+		}
+	}
+	return errors.Join(readErr, enc.WriteToken(jsontext.EndArray))
 }
 
 // race is nil for a plain sim.
@@ -89,25 +118,4 @@ func (r *Result) race() *raceAdditions {
 		return nil
 	}
 	return &raceAdditions{Top: r.sim.Race.Top, TargetError: r.sim.TargetError, Rounds: r.rounds}
-}
-
-func (s *rankedSet) additions() setAdditions {
-	return setAdditions{s.standing, s.build}
-}
-
-// encodeSetAdditions encodes each of the few distinct values once. The zero value has no encoding: such a set
-// stays as SimC wrote it.
-func (r *Result) encodeSetAdditions() (map[setAdditions]jsontext.Value, error) {
-	encoded := map[setAdditions]jsontext.Value{{}: nil}
-	for _, s := range r.ranking {
-		if _, done := encoded[s.additions()]; done {
-			continue
-		}
-		value, err := json.Marshal(s.additions(), jsontext.AllowInvalidUTF8(true))
-		if err != nil {
-			return nil, err
-		}
-		encoded[s.additions()] = value
-	}
-	return encoded, nil
 }

@@ -1,5 +1,5 @@
 // Package merger turns the reports of a sim's chunks into the report that one SimC process would have written,
-// and writes it as the result files. It does no I/O of its own.
+// and writes it as the result files. It keeps a few dozen bytes of each set in memory, and the rest in a [Spill].
 //
 // It is not meant for other programs, and stays importable only because a release exported it.
 package merger
@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/simfleet/simfleet/internal/simc/report"
@@ -24,6 +23,11 @@ type Sim struct {
 	Player int
 	// Names has the user's name for each set index.
 	Names []string
+	// Name and Sets replace Names if Name is not nil, so that the names need not be in memory. Sets is their number.
+	Name func(set int) string
+	Sets int
+	// Spill holds the sets' results until the result files have been written. If it is nil, they stay in memory.
+	Spill Spill
 	// Options yields a set's option lines. Each is valid only until the next is yielded. If Options is nil, the
 	// page shows no options.
 	Options func(set int) iter.Seq[[]byte]
@@ -62,12 +66,19 @@ type Chunk struct {
 
 // Merger collects the chunks of one sim. It is not safe for concurrent use.
 type Merger struct {
-	sim      Sim
-	chunks   map[chunkID]*chunkRecord
-	pieces   [][]piece // by set index
-	baseline *Chunk
-	failed   []FailedSet
+	sim    Sim
+	spill  *spillWriter
+	chunks map[chunkID]*chunkRecord
+	// newestPiece has, by set index, the head of the set's list of pieces in the spill.
+	newestPiece []extent
+	baseline    *Chunk
+	// failures has, by set index, the reason that Fail was given. It is nil until the first call.
+	failures []extent
+	noted    []FailedSet
+	warnings warningList
 	logs     map[report.Log]position // where each entry first appears
+	// remarkBytes counts the log entries and cancelled sets, also those that were dropped for passing maxRemarkBytes.
+	remarkBytes int
 }
 
 type chunkID struct{ number, round int }
@@ -96,40 +107,60 @@ type chunkRecord struct {
 	cancelled   []report.Cancelled
 }
 
-// piece is one run of a set.
-type piece struct {
-	at  position
-	set report.Set
-}
-
 // New returns a Merger that holds no chunk yet.
 func New(sim Sim) *Merger {
 	sim.Metric = cmp.Or(sim.Metric, "dps")
-	return &Merger{
-		sim:    sim,
-		chunks: map[chunkID]*chunkRecord{},
-		pieces: make([][]piece, len(sim.Names)),
-		logs:   map[report.Log]position{},
+	if names := sim.Names; sim.Name == nil {
+		sim.Sets, sim.Name = len(names), func(set int) string { return names[set] }
 	}
+	m := &Merger{
+		sim:         sim,
+		spill:       newSpillWriter(sim.Spill),
+		chunks:      map[chunkID]*chunkRecord{},
+		newestPiece: make([]extent, sim.Sets),
+		logs:        map[report.Log]position{},
+	}
+	m.warnings.add(sim.Warnings)
+	return m
 }
 
 // Add takes one chunk, in any order. It keeps the whole report of the baseline chunk only.
-// A chunk that it refuses changes nothing.
+// A chunk that it refuses changes nothing. After an error of the Spill, the Merger is of no further use.
 func (m *Merger) Add(c Chunk) error {
 	if err := m.check(c); err != nil {
 		return fmt.Errorf("chunk %d: %w", c.Number, err)
 	}
-	record := &chunkRecord{id: c.id(), build: c.Report.Build, metricTitle: c.Report.MetricTitle, totals: c.Report.Totals}
+	record := &chunkRecord{id: c.id(), build: truncate(c.Report.Build), metricTitle: truncate(c.Report.MetricTitle), totals: c.Report.Totals}
 	m.chunks[record.id] = record
 
 	for i, set := range c.Report.Sets {
 		if index, counts := c.Sets[set.Name]; counts {
-			m.pieces[index] = append(m.pieces[index], piece{position{record, i}, set})
+			m.newestPiece[index] = m.spillPiece(piece{position{record, i}, set}, m.newestPiece[index])
 		}
 	}
+	m.addRemarks(c, record)
+	if c.Baseline && (m.baseline == nil || c.id().compare(m.baseline.id()) > 0) {
+		base := *c.Report
+		base.Sets, base.Cancelled, base.Logs = nil, nil, nil
+		base.Player = cmp.Or(m.sim.Player, base.Player)
+		m.baseline = &Chunk{Number: c.Number, Round: c.Round, Report: &base, Log: c.Log}
+	}
+	return m.spill.flush()
+}
+
+// maxRemarkBytes bounds the memory for the reports' log entries and cancelled sets. Later ones are dropped.
+const maxRemarkBytes = 8 << 20
+
+// addRemarks keeps a report's cancelled sets and log entries, as far as there is room.
+func (m *Merger) addRemarks(c Chunk, record *chunkRecord) {
+	fits := func(textBytes int) bool {
+		const overhead = 128
+		m.remarkBytes += textBytes + overhead
+		return m.remarkBytes <= maxRemarkBytes
+	}
 	for _, cancelled := range c.Report.Cancelled {
-		if index, counts := c.Sets[cancelled.Name]; counts {
-			cancelled.Name = m.sim.Names[index]
+		if index, counts := c.Sets[cancelled.Name]; counts && fits(len(cancelled.Controller)+len(cancelled.Point)+len(cancelled.Reason)) {
+			cancelled.Name = m.sim.Name(index)
 			record.cancelled = append(record.cancelled, cancelled)
 		}
 	}
@@ -138,17 +169,10 @@ func (m *Merger) Add(c Chunk) error {
 			continue // The chunk was interrupted, but the sim as a whole was not.
 		}
 		at := position{record, i}
-		if first, seen := m.logs[entry]; !seen || at.compare(first) < 0 {
+		if first, seen := m.logs[entry]; seen && at.compare(first) < 0 || !seen && fits(entry.Size()) {
 			m.logs[entry] = at
 		}
 	}
-	if c.Baseline && (m.baseline == nil || c.id().compare(m.baseline.id()) > 0) {
-		base := *c.Report
-		base.Sets = nil
-		base.Player = cmp.Or(m.sim.Player, base.Player)
-		m.baseline = &Chunk{Number: c.Number, Round: c.Round, Report: &base, Log: c.Log}
-	}
-	return nil
 }
 
 func (c Chunk) id() chunkID {
@@ -163,8 +187,8 @@ func (m *Merger) check(c Chunk) error {
 		return errors.New("it was added before, and its samples would count twice")
 	}
 	for label, index := range c.Sets {
-		if index < 0 || index >= len(m.sim.Names) {
-			return fmt.Errorf("the label %q stands for set %d, but the sim has %d sets", label, index, len(m.sim.Names))
+		if index < 0 || index >= m.sim.Sets {
+			return fmt.Errorf("the label %q stands for set %d, but the sim has %d sets", label, index, m.sim.Sets)
 		}
 	}
 	return nil
@@ -173,6 +197,6 @@ func (m *Merger) check(c Chunk) error {
 // Note adds the failed sets and the warnings that turn up while the chunks are read. A failed set is left out
 // of the results, even if pieces of it arrived.
 func (m *Merger) Note(failed []FailedSet, warnings []string) {
-	m.failed = append(m.failed, failed...)
-	m.sim.Warnings = append(slices.Clip(m.sim.Warnings), warnings...)
+	m.noted = append(m.noted, failed...)
+	m.warnings.add(warnings)
 }

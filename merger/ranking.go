@@ -2,10 +2,14 @@ package merger
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
+	"unique"
 
+	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/report"
+	"github.com/simfleet/simfleet/internal/support/packed"
 )
 
 // sidegradeWidth is how far from the winner's mean a sidegrade may be, as a multiple of the race's final
@@ -37,73 +41,141 @@ func direction(metric string) float64 {
 	return 1
 }
 
-// rank sorts the sets best first and fills in their standing. An eliminated set has a mean of few samples, which
-// may be high by luck, so it stays behind every set that ran to the end. Ties keep the order of the input.
-func rank(sim Sim, sets []*rankedSet) {
-	if sim.Race != nil {
-		for _, s := range sets {
-			dropped := sim.Race.Eliminated[s.index]
-			s.standing = standing{Round: cmp.Or(dropped, sim.Race.Rounds), Eliminated: dropped > 0}
-		}
-	}
-	sign := direction(sim.Metric)
-	slices.SortFunc(sets, func(a, b *rankedSet) int {
+// score is what stays in memory of a set while the sets are ranked.
+type score struct {
+	mean float64
+	// merged is the set's pooled piece in the spill.
+	merged     extent
+	index      int32
+	eliminated bool
+	// build is interned, since a million sets share a few.
+	build unique.Handle[string]
+}
+
+// rank sorts the sets best first and writes them to the spill in that order, in which every result file reads them.
+// An eliminated set has a mean of few samples, which may be high by luck, so it stays behind every set that ran to
+// the end. Ties keep the order of the input.
+func (m *Merger) rank(r *Result, scores []score) error {
+	sign := direction(m.sim.Metric)
+	slices.SortFunc(scores, func(a, b score) int {
 		switch {
-		case a.Eliminated == b.Eliminated:
-			return cmp.Or(cmp.Compare(sign*b.set.Sample.Mean, sign*a.set.Sample.Mean), cmp.Compare(a.index, b.index))
-		case a.Eliminated:
+		case a.eliminated == b.eliminated:
+			return cmp.Or(cmp.Compare(sign*b.mean, sign*a.mean), cmp.Compare(a.index, b.index))
+		case a.eliminated:
 			return 1
 		default:
 			return -1
 		}
 	})
-	if sim.Race != nil && len(sets) > 0 {
-		markSidegrades(sets, sim.TargetError)
+	r.ranking = m.spill.newSection()
+	var best stats.Sample
+	var record []byte
+	for place, score := range scores {
+		p, _, err := m.readPiece(score.merged)
+		if err != nil {
+			return err
+		}
+		s := rankedSet{index: int(score.index), name: m.sim.Name(int(score.index)), set: p.set, build: score.build.Value()}
+		if place == 0 {
+			best = s.set.Sample
+		}
+		if race := m.sim.Race; race != nil {
+			s.standing = standing{
+				Round: cmp.Or(race.Eliminated[s.index], race.Rounds), Eliminated: score.eliminated,
+				Sidegrade: place > 0 && isSidegrade(s.set.Sample, best, m.sim.TargetError),
+			}
+		}
+		if s.Sidegrade {
+			r.sidegrades++
+		}
+		record = s.appendPacked(record[:0])
+		m.spill.addTo(&r.ranking, record)
 	}
+	return m.spill.flush()
 }
 
-// markSidegrades marks the sets whose means are so close to the winner's that they count as equally good. A
-// set whose own error is wider than that band may be close by chance, and is not marked.
-func markSidegrades(ranked []*rankedSet, targetError float64) {
-	best := ranked[0].set.Sample
+// isSidegrade reports whether a set's mean is so close to the winner's that it counts as equally good. A set
+// whose own error is wider than that band may be close by chance, and does not count.
+func isSidegrade(sample, best stats.Sample, targetError float64) bool {
 	finalError := cmp.Or(math.Abs(best.Mean)*targetError/100, best.Error())
 	band := sidegradeWidth * finalError
-	for _, s := range ranked[1:] {
-		sample := s.set.Sample
-		s.Sidegrade = math.Abs(sample.Mean-best.Mean) <= band && sample.N > 1 && sample.Error() <= band
-	}
+	return math.Abs(sample.Mean-best.Mean) <= band && sample.N > 1 && sample.Error() <= band
 }
 
-// rounds sums up the work of each round of a race, including that on sets which later failed. It returns nil
-// for a sim that is not a race.
-func (m *Merger) rounds() []round {
+// rounds is the work of each round of a race, including that on sets which later failed.
+type rounds []round
+
+// newRounds counts each round's chunks. It returns nil for a sim that is not a race.
+func (m *Merger) newRounds() rounds {
 	if m.sim.Race == nil {
 		return nil
 	}
-	rounds := make([]round, m.sim.Race.Rounds)
-	for i := range rounds {
-		rounds[i].Round = i + 1
-	}
-	roundNumbered := func(n int) *round {
-		if n < 1 || n > len(rounds) {
-			return &round{} // Work outside the race, such as a baseline on its own.
-		}
-		return &rounds[n-1]
+	all := make(rounds, m.sim.Race.Rounds)
+	for i := range all {
+		all[i].Round = i + 1
 	}
 	for id := range m.chunks {
-		roundNumbered(id.round).Chunks++
+		all.numbered(id.round).Chunks++
 	}
-	for index, pieces := range m.pieces {
-		roundNumbered(m.sim.Race.Eliminated[index]).Eliminated++
-		var seen []int
-		for _, p := range pieces {
-			n := p.at.chunk.id.round
-			roundNumbered(n).Iterations += p.set.Iterations
-			if !slices.Contains(seen, n) {
-				seen = append(seen, n)
-				roundNumbered(n).Sets++
-			}
+	return all
+}
+
+func (all rounds) numbered(n int) *round {
+	if n < 1 || n > len(all) {
+		return &round{} // Work outside the race, such as a baseline on its own.
+	}
+	return &all[n-1]
+}
+
+// addSet counts the pieces of one set, which was dropped after the given round, or never if that is 0.
+func (all rounds) addSet(pieces []piece, dropped int) {
+	all.numbered(dropped).Eliminated++
+	var seen []int
+	for _, p := range pieces {
+		n := p.at.chunk.id.round
+		all.numbered(n).Iterations += p.set.Iterations
+		if !slices.Contains(seen, n) {
+			seen = append(seen, n)
+			all.numbered(n).Sets++
 		}
 	}
-	return rounds
+}
+
+// rankedSet is the final result of one set.
+type rankedSet struct {
+	index int
+	name  string
+	set   report.Set
+	// build names the SimC builds that ran the set. It is empty unless the sim ran on more than one.
+	build string
+	standing
+}
+
+func (s standing) flags() int {
+	flags := 0
+	if s.Eliminated {
+		flags |= flagEliminated
+	}
+	if s.Sidegrade {
+		flags |= flagSidegrade
+	}
+	return flags
+}
+
+func (s rankedSet) appendPacked(dst []byte) []byte {
+	dst = packed.AppendText(packed.AppendText(dst, s.name), s.build)
+	return s.set.AppendPacked(packed.AppendInts(dst, s.index, s.Round, s.flags()))
+}
+
+func unpackRankedSet(r *packed.Reader) rankedSet {
+	s := rankedSet{name: r.Text(), build: r.Text(), index: r.Int(), standing: standing{Round: r.Int()}}
+	flags := r.Int()
+	s.Eliminated, s.Sidegrade = flags&flagEliminated != 0, flags&flagSidegrade != 0
+	s.set = report.UnpackSet(r)
+	return s
+}
+
+// rankedSets yields the ranking, best first. Each set is valid until the next. An error ends it, and is stored in failure.
+func (r *Result) rankedSets(failure *error) iter.Seq[rankedSet] {
+	return readSection(r.ranking, unpackRankedSet, failure)
 }

@@ -54,20 +54,34 @@ func (s Summary) toRanking() ranking.Summary {
 }
 
 // Summary returns the result with at most top rows, and with very long names and errors cut short.
+// If the Spill cannot be read, rows are missing: a caller that gave one should use ReadSummary.
 func (r *Result) Summary(top int) Summary {
+	s, _ := r.ReadSummary(top)
+	return s
+}
+
+// ReadSummary is like Summary, and also returns an error of the Spill.
+func (r *Result) ReadSummary(top int) (Summary, error) {
+	var readErr error
 	s := r.emptySummary()
 	if s.Baseline != nil {
 		s.Baseline.Name = truncate(s.Baseline.Name)
 	}
-	for _, set := range r.ranking[:min(max(top, 0), len(r.ranking))] {
+	for set := range r.rankedSets(&readErr) {
+		if len(s.Top) >= top {
+			break
+		}
 		row := r.row(set, s.Baseline)
 		row.Name = truncate(row.Name)
 		s.Top = append(s.Top, row)
 	}
-	for _, f := range r.failed[:min(maxSummaryFailures, len(r.failed))] {
+	for f := range r.failedSets(&readErr) {
+		if len(s.Failed) == maxSummaryFailures {
+			break
+		}
 		s.Failed = append(s.Failed, FailedSet{Name: truncate(f.Name), Error: truncate(f.Error)})
 	}
-	return s
+	return s, readErr
 }
 
 // emptySummary is a Summary with no rows and no failed sets listed.
@@ -76,8 +90,8 @@ func (r *Result) emptySummary() Summary {
 		Metric:        r.sim.Metric,
 		LowerIsBetter: report.LowerIsBetter(r.sim.Metric),
 		Top:           []Row{},
-		TotalSets:     len(r.ranking) + len(r.failed),
-		FailedCount:   len(r.failed),
+		TotalSets:     r.ranking.records + r.failed.records,
+		FailedCount:   r.failed.records,
 		Failed:        []FailedSet{},
 		Warnings:      r.warnings,
 	}
@@ -93,7 +107,7 @@ func newRow(name string, sample stats.Sample, iterations int) Row {
 	return Row{Name: name, Mean: sample.Mean, Error: sample.Error(), Iterations: iterations}
 }
 
-func (r *Result) row(s *rankedSet, base *Row) Row {
+func (r *Result) row(s rankedSet, base *Row) Row {
 	row := newRow(s.name, s.set.Sample, s.set.Iterations)
 	row.Round, row.Eliminated, row.Sidegrade = s.Round, s.Eliminated, s.Sidegrade
 	if !ranking.HasGains((*ranking.Row)(base)) {

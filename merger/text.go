@@ -2,6 +2,7 @@ package merger
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -23,14 +24,23 @@ func (r *Result) WriteText(w io.Writer) error {
 		printf(out, "\n")
 	}
 	s := r.emptySummary()
-	s.Failed = r.failed
-	return ranking.WriteTable(out, s.toRanking(), func(yield func(ranking.Row) bool) {
-		for _, set := range r.ranking {
+	var readErr error
+	rows := func(yield func(ranking.Row) bool) {
+		for set := range r.rankedSets(&readErr) {
 			if !yield(ranking.Row(r.row(set, s.Baseline))) {
 				return
 			}
 		}
-	})
+	}
+	failed := func(yield func(ranking.FailedSet) bool) {
+		for f := range r.failedSets(&readErr) {
+			if !yield(ranking.FailedSet(f.FailedSet)) {
+				return
+			}
+		}
+	}
+	err := ranking.WriteTable(out, s.toRanking(), rows, failed)
+	return errors.Join(readErr, err)
 }
 
 // printf writes to out, which keeps the first error and returns it from Flush.

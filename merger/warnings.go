@@ -2,6 +2,7 @@ package merger
 
 import (
 	"fmt"
+	"hash/maphash"
 	"strings"
 )
 
@@ -9,31 +10,53 @@ import (
 const (
 	maxWarnings = 50
 	maxTextSize = 1000 // bytes of one name, error or warning in a Summary
+	// maxRemembered is how many distinct warnings are told apart. A repeat of a later one is counted again.
+	maxRemembered = 50_000
 )
 
-// warnings returns the given warnings in order, without repeats, and limited in number and size. If the sim
-// ran on several builds, a warning about that comes first.
-func warnings(builds, given []string) []string {
+// warningList collects warnings in order, without repeats, and limited in number and size.
+type warningList struct {
+	first    []string
+	distinct int
+	seen     map[uint64]bool // by hash
+}
+
+var warningSeed = maphash.MakeSeed()
+
+func (l *warningList) add(warnings []string) {
+	if l.seen == nil {
+		l.seen = map[uint64]bool{}
+	}
+	for _, warning := range warnings {
+		warning = truncate(strings.TrimSpace(warning))
+		hash := maphash.String(warningSeed, warning)
+		if warning == "" || l.seen[hash] {
+			continue
+		}
+		if l.distinct++; l.distinct <= maxRemembered {
+			l.seen[hash] = true
+		}
+		if len(l.first) < maxWarnings {
+			l.first = append(l.first, strings.Clone(warning))
+		}
+	}
+}
+
+// list returns the warnings. The merger's own come first: that the sim ran on several builds, and that some of
+// SimC's log entries were dropped.
+func (l *warningList) list(builds []string, droppedRemarks bool) []string {
 	list := []string{}
 	if len(builds) > 1 {
 		list = append(list, truncate(fmt.Sprintf(
 			"This sim ran on %d different SimC builds, so its results may not be comparable. Run it again once all nodes have the same build. The builds: %s.",
 			len(builds), strings.Join(builds, "; "))))
 	}
-	seen := map[string]bool{"": true}
-	omitted := 0
-	for _, warning := range given {
-		warning = truncate(strings.TrimSpace(warning))
-		switch {
-		case seen[warning]:
-		case len(list) < maxWarnings:
-			list = append(list, warning)
-		default:
-			omitted++
-		}
-		seen[warning] = true
+	if droppedRemarks {
+		list = append(list, "SimC's reports had too many log entries or cancelled sets, so data.json lists only the first.")
 	}
-	if omitted > 0 {
+	shown := l.first[:min(len(l.first), maxWarnings-len(list))]
+	list = append(list, shown...)
+	if omitted := l.distinct - len(shown); omitted > 0 {
 		list = append(list, fmt.Sprintf("... and %d more", omitted))
 	}
 	return list

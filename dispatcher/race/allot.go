@@ -11,7 +11,7 @@ import (
 func (f *field) allot(finished int) Round {
 	// A race that drags on takes ever larger steps, so that it ends by itself.
 	speedUp := math.Pow(2, float64(max(finished-speedUpAfterRounds, 0)))
-	var next Round
+	next := Round{Pieces: make([]Piece, 0, len(f.rivals)+len(f.frontRunners))}
 	mostRivalSamples := 0.0
 	for _, e := range f.rivals {
 		samples := f.rivalSamples(e, speedUp)

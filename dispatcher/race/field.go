@@ -30,6 +30,10 @@ type estimate struct {
 	upperBound float64
 }
 
+// maxCopiedFrontRunners is the largest Top for which picking the best is worth a copy of them. Beyond it, sorting
+// all sets in place saves the memory.
+const maxCopiedFrontRunners = 10_000
+
 // assess estimates every set that has not failed, and picks the front-runners and their rivals.
 func (r Rules) assess(tallies []Tally) *field {
 	f := &field{Rules: r, tallies: tallies, prior: fitPrior(tallies), bar: math.Inf(-1)}
@@ -39,7 +43,13 @@ func (r Rules) assess(tallies []Tally) *field {
 			all = append(all, f.estimate(set))
 		}
 	}
-	f.frontRunners = best(all, r.Top)
+	if r.Top <= maxCopiedFrontRunners {
+		f.frontRunners = best(all, r.Top)
+	} else {
+		slices.SortFunc(all, byScore)
+		top := min(r.Top, len(all))
+		f.frontRunners, all = all[:top], all[top:]
+	}
 	if len(f.frontRunners) == 0 {
 		return f
 	}

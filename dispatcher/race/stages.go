@@ -32,10 +32,12 @@ func (f *field) stage(finished int) Round {
 	if finished > last && done >= f.Top {
 		return Round{}
 	}
-	next := Round{TargetError: f.Stages[min(finished, last)]}
-	for _, e := range slices.Concat(f.frontRunners, f.rivals) {
-		if t := f.tallies[e.set]; !f.done(t) {
-			next.Pieces = append(next.Pieces, Piece{Set: e.set, Iterations: sim.ExpectedIterations(f.iterationsLeft(t), next.TargetError)})
+	next := Round{TargetError: f.Stages[min(finished, last)], Pieces: make([]Piece, 0, len(f.frontRunners)+len(f.rivals))}
+	for _, group := range [][]estimate{f.frontRunners, f.rivals} {
+		for _, e := range group {
+			if t := f.tallies[e.set]; !f.done(t) {
+				next.Pieces = append(next.Pieces, Piece{Set: e.set, Iterations: sim.ExpectedIterations(f.iterationsLeft(t), next.TargetError)})
+			}
 		}
 	}
 	if finished < last {

@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/internal/simc/report"
+	"github.com/simfleet/simfleet/internal/support/packed"
 )
 
 const (
@@ -25,7 +27,7 @@ const (
 
 // Board is the ranking so far of a running sim, for the web page. A sim that is
 // retried needs a new one. It reads each result once,
-// and keeps 32 bytes for each set. It is safe for concurrent use.
+// and keeps 32 bytes for each set, on disk unless the sets are few. It is safe for concurrent use.
 type Board struct {
 	runner *Runner
 	// lock is a mutex that a caller can give up waiting for.
@@ -34,7 +36,10 @@ type Board struct {
 	// listed counts the journal's entries that have been read or are in unread.
 	listed int
 	unread []sim.Entry
-	sets   []setResult
+	// sets has a packed setResult for each set.
+	sets *table
+	// baselineChunk is the chunk that leaders.Baseline comes from.
+	baselineChunk int
 	// leaders is the answer for the entries that have been read.
 	leaders api.Leaders
 }
@@ -43,6 +48,20 @@ type Board struct {
 type setResult struct {
 	stats.Sample
 	failed bool
+}
+
+const setResultSize = 4 * 8
+
+func (s setResult) pack() []byte {
+	failed := 0
+	if s.failed {
+		failed = 1
+	}
+	return packed.AppendFloats(packed.AppendInts(make([]byte, 0, setResultSize), failed, s.N), s.Mean, s.M2)
+}
+
+func unpackSetResult(row packed.Reader) setResult {
+	return setResult{failed: row.Int() != 0, Sample: stats.Sample{N: row.Int(), Mean: row.Float(), M2: row.Float()}}
 }
 
 // NewBoard returns a Board that has read nothing.
@@ -60,7 +79,11 @@ func (b *Board) Leaders(ctx context.Context, record *sim.Record) (api.Leaders, e
 		return api.Leaders{}, err
 	}
 	if b.sets == nil {
-		b.sets = make([]setResult, in.Len())
+		sets, err := newTable(in.Len(), setResultSize)
+		if err != nil {
+			return api.Leaders{}, err
+		}
+		b.sets = sets
 		b.leaders = api.Leaders{Metric: in.Metric(), LowerIsBetter: report.LowerIsBetter(in.Metric()), Top: []api.Leader{}}
 	}
 	fresh, err := b.runner.store.NewestEntries(ctx, record, record.Tally.Chunks-b.listed)
@@ -71,82 +94,96 @@ func (b *Board) Leaders(ctx context.Context, record *sim.Record) (api.Leaders, e
 	if len(b.unread) == 0 {
 		return b.leaders, nil
 	}
-	for began := time.Now(); err == nil && len(b.unread) > 0 && time.Since(began) < maxReadTime; {
-		err = b.readSome(ctx, record.ID, in)
-	}
-	b.rank(in)
-	return b.leaders, cmp.Or(err, in.Err())
+	memory := needs{own: fetchBytes, pieces: min(in.Len(), usualPieces), maxShare: anyBundleBytes}
+	err = memory.run(ctx, func(share int64) (err error) {
+		for began := time.Now(); err == nil && len(b.unread) > 0 && time.Since(began) < maxReadTime; {
+			batch := b.unread[:min(len(b.unread), readers)]
+			err = b.runner.eachResult(ctx, record.ID, batch, share, func(res result) error { return b.add(res, in) })
+		}
+		return err
+	})
+	err = errors.Join(err, b.rank(in), in.Err())
+	return b.leaders, err
 }
 
-// readSome takes in the oldest unread entries: all of a batch, or none.
-func (b *Board) readSome(ctx context.Context, id string, in *input.Input) error {
-	batch := b.unread[:min(len(b.unread), readers)]
-	var results []result
-	err := b.runner.eachResult(ctx, &sim.Record{ID: id, Journal: sim.Journal{Entries: batch}}, 1, func(res result) error {
-		results = append(results, res)
+// add takes in the oldest unread entry.
+func (b *Board) add(res result, in *input.Input) error {
+	// The entry counts as read even if the disk fails halfway, so that no run is pooled twice.
+	b.unread = b.unread[1:]
+	b.leaders.Chunks++
+	for _, f := range res.failures() {
+		if err := b.update(f.Set, func(s *setResult) { s.failed = true }); err != nil {
+			return err
+		}
+	}
+	if res.report == nil {
 		return nil
-	})
-	if err != nil {
-		return err
+	}
+	pooling := stats.PoolingFor(in.Deterministic())
+	for _, run := range res.report.Sets {
+		if set, counts := res.verdict.Sets[run.Name]; counts {
+			if err := b.update(set, func(s *setResult) { s.Sample = pooling.Add(s.Sample, run.Sample) }); err != nil {
+				return err
+			}
+		}
 	}
 	// As in the merge, the last chunk's baseline is the one that counts.
-	slices.SortFunc(results, func(x, y result) int { return cmp.Compare(x.Chunk, y.Chunk) })
-	for _, res := range results {
-		b.add(res, in)
+	if res.verdict.Baseline && res.Chunk > b.baselineChunk {
+		res.report.Player = cmp.Or(in.ReportedPlayer(), res.report.Player)
+		if sample, known := res.report.Baseline(in.Metric()); known {
+			b.leaders.Baseline, b.baselineChunk = new(boardRow(res.report.Actor(), sample)), res.Chunk
+		}
 	}
-	b.unread = b.unread[len(batch):]
-	b.leaders.Chunks += len(batch)
 	return nil
 }
 
-func (b *Board) add(res result, in *input.Input) {
-	for _, f := range res.failures() {
-		b.sets[f.Set].failed = true
+func (b *Board) update(set int, change func(*setResult)) error {
+	row, err := b.sets.read(set)
+	if err != nil {
+		return err
 	}
-	if res.report == nil {
-		return
-	}
-	for _, run := range res.report.Sets {
-		if set, counts := res.Verdict.Sets[run.Name]; counts {
-			b.sets[set].Sample = stats.PoolingFor(in.Deterministic()).Add(b.sets[set].Sample, run.Sample)
-		}
-	}
-	if res.Verdict.Baseline {
-		res.report.Player = cmp.Or(in.ReportedPlayer(), res.report.Player)
-		if sample, known := res.report.Baseline(in.Metric()); known {
-			b.leaders.Baseline = new(boardRow(res.report.Actor(), sample))
-		}
-	}
+	s := unpackSetResult(row)
+	change(&s)
+	return b.sets.write(set, s.pack())
 }
 
 // rank goes by the mean alone, as a race does in choosing its front-runners. Ties
 // keep the order of the input.
-func (b *Board) rank(in *input.Input) {
-	beats := func(set, other int) bool {
-		if b.leaders.LowerIsBetter {
-			set, other = other, set
-		}
-		return b.sets[set].Mean > b.sets[other].Mean
+func (b *Board) rank(in *input.Input) error {
+	type contender struct {
+		set int
+		stats.Sample
 	}
-	var best []int
-	b.leaders.Sets = 0
-	for set, s := range b.sets {
-		if s.N == 0 || s.failed {
-			continue
+	beats := func(one, other stats.Sample) bool {
+		if b.leaders.LowerIsBetter {
+			one, other = other, one
 		}
-		b.leaders.Sets++
+		return one.Mean > other.Mean
+	}
+	var best []contender
+	ranked := 0
+	err := b.sets.scan(func(set int, row []byte) {
+		s := unpackSetResult(row)
+		if s.N == 0 || s.failed {
+			return
+		}
+		ranked++
 		place := len(best)
-		for place > 0 && beats(set, best[place-1]) {
+		for place > 0 && beats(s.Sample, best[place-1].Sample) {
 			place--
 		}
 		if place < boardRows {
-			best = slices.Insert(best[:min(len(best), boardRows-1)], place, set)
+			best = slices.Insert(best[:min(len(best), boardRows-1)], place, contender{set, s.Sample})
 		}
+	})
+	if err != nil {
+		return err
 	}
-	b.leaders.Top = make([]api.Leader, len(best)) // earlier answers keep theirs
-	for place, set := range best {
-		b.leaders.Top[place] = boardRow(in.Name(set), b.sets[set].Sample)
+	b.leaders.Sets, b.leaders.Top = ranked, make([]api.Leader, len(best)) // earlier answers keep theirs
+	for place, c := range best {
+		b.leaders.Top[place] = boardRow(in.Name(c.set), c.Sample)
 	}
+	return nil
 }
 
 func boardRow(name string, s stats.Sample) api.Leader {

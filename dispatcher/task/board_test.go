@@ -21,14 +21,14 @@ import (
 
 // watchedSim is a sim in a real bucket, whose journal a test writes.
 type watchedSim struct {
-	*testing.T
+	testing.TB
 	runner *Runner
 	record *sim.Record
 	board  *Board
 }
 
 // watch stores an input with the sets s0, s1, ...
-func watch(t *testing.T, sets int, options string) watchedSim {
+func watch(t testing.TB, sets int, options string) watchedSim {
 	t.Helper()
 	s3 := testenv.S3(t)
 	store, err := s3store.Open(s3store.Config{

@@ -18,7 +18,7 @@ func TestAWorkersComplaintCannotOutgrowTheRecord(t *testing.T) {
 	packed, err := bundle.Pack(bundle.Run{Node: "spot-1", Broken: strings.Repeat("x", 1<<20)})
 	require.NoError(t, err)
 	require.NoError(t, w.runner.store.Put(t.Context(), s3store.Sim(attempt.Sim).Drop(attempt), packed))
-	outcome, err := w.runner.Collect(t.Context(), schedule.Collect{Order: schedule.Order{Attempt: attempt}})
+	outcome, err := w.runner.Collect(t.Context(), schedule.Collect{Order: schedule.Order{Attempt: attempt, Input: w.record.Input}})
 	require.NoError(t, err)
 	require.Equal(t, schedule.Broken, outcome.Ending)
 	require.Equal(t, ("node spot-1: " + strings.Repeat("x", maxMessage))[:maxMessage]+"...", outcome.Message)

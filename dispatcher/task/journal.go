@@ -1,78 +1,114 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"sync"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/bundles"
+	"github.com/simfleet/simfleet/dispatcher/internal/panics"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/node/bundle"
-	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
 // readers is how many bundles of one sim are fetched at once.
-const readers = 8
-
-// Bundle returns the pinned result that a journal entry points to.
-func (r *Runner) Bundle(ctx context.Context, id string, e sim.Entry) (*bundle.Bundle, error) {
-	key := s3store.Sim(id).Bundle(e)
-	data, err := r.store.Get(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	if s3store.Hash(data) != e.Bundle {
-		return nil, s3store.Damaged(key, errors.New("its content does not have its hash"))
-	}
-	b, err := bundle.Open(data)
-	if err != nil {
-		return nil, s3store.Damaged(key, err)
-	}
-	return b, nil
-}
+const readers = 4
 
 // result is a journal entry with what it points to.
 type result struct {
 	sim.Entry
-	*bundle.Bundle
+	file     *bundles.File
+	verdict  bundle.Verdict
+	warnings []string
 	// report is nil if nothing in it counts.
 	report *report.Report
 }
 
 // failures lists the sets that the entry fails.
 func (r result) failures() []bundle.Failure {
-	if r.GaveUp && r.Verdict.Alone != nil {
-		return append(r.Verdict.Failed, *r.Verdict.Alone)
+	if r.GaveUp && r.verdict.Alone != nil {
+		return append(r.verdict.Failed, *r.verdict.Alone)
 	}
-	return r.Verdict.Failed
+	return r.verdict.Failed
 }
 
-// eachResult visits the results from a round on, one at a time and in any order.
-func (r *Runner) eachResult(ctx context.Context, record *sim.Record, fromRound int, visit func(result) error) error {
+// entriesByChunk returns the journal from a round on, in the order of the chunks'
+// numbers. Unlike the journal's own order, that does not depend on the nodes' speed.
+func (r *Runner) entriesByChunk(ctx context.Context, record *sim.Record, fromRound int) ([]sim.Entry, error) {
 	entries, err := r.store.Entries(ctx, record, fromRound)
-	if err != nil {
+	slices.SortStableFunc(entries, func(a, b sim.Entry) int { return cmp.Compare(a.Chunk, b.Chunk) })
+	return entries, err
+}
+
+// eachResult visits the entries' results in order. Only the one that is visited is
+// in memory, where it takes at most share bytes. Its file is closed after the visit.
+func (r *Runner) eachResult(ctx context.Context, id string, entries []sim.Entry, share int64, visit func(result) error) error {
+	for batch := range slices.Chunk(entries, readers) {
+		if err := r.eachOfBatch(ctx, id, batch, share, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Runner) eachOfBatch(ctx context.Context, id string, batch []sim.Entry, share int64, visit func(result) error) error {
+	files := make([]*bundles.File, len(batch))
+	defer func() {
+		for _, file := range files {
+			if file != nil {
+				_ = file.Close() // It was only read.
+			}
+		}
+	}()
+	var fetches errgroup.Group
+	for i, e := range batch {
+		fetches.Go(panics.Guard(func() (err error) {
+			files[i], err = bundles.Pinned(ctx, r.store, id, e)
+			return err
+		}))
+	}
+	if err := fetches.Wait(); err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(readers)
-	var visiting sync.Mutex
-	for _, e := range entries {
-		group.Go(func() (err error) {
-			res := result{Entry: e}
-			if res.Bundle, err = r.Bundle(ctx, record.ID, e); err != nil {
-				return err
-			}
-			if res.Verdict.Baseline || len(res.Verdict.Sets) > 0 {
-				if res.report, err = report.Parse(res.Report); err != nil {
-					return s3store.Damaged(s3store.Sim(record.ID).Bundle(e), err)
-				}
-			}
-			visiting.Lock()
-			defer visiting.Unlock()
-			return visit(res)
-		})
+	for i, file := range files {
+		res, err := readResult(batch[i], file, share)
+		if errors.Is(err, errBundleMemory) {
+			return err
+		}
+		if err != nil {
+			return bundles.AsDamage(ctx, file.Key, err)
+		}
+		if err := visit(res); err != nil {
+			return err
+		}
 	}
-	return group.Wait()
+	return nil
+}
+
+func readResult(e sim.Entry, file *bundles.File, share int64) (result, error) {
+	if share -= file.RunMemory() + file.VerdictMemory(); share < 0 {
+		return result{}, errBundleMemory
+	}
+	run, err := file.Run()
+	if err != nil {
+		return result{}, err
+	}
+	res := result{Entry: e, file: file, warnings: run.Warnings}
+	if res.verdict, err = file.Verdict(); err == nil && (res.verdict.Baseline || len(res.verdict.Sets) > 0) {
+		res.report, err = readReport(file.Report(), share)
+	}
+	return res, err
+}
+
+func readReport(member bundle.Member, share int64) (*report.Report, error) {
+	body, err := member.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return report.Read(body, share)
 }

@@ -31,7 +31,7 @@ func shorten(text string, most int) string {
 //
 // The outcome is for the scheduler, and names pieces by their positions in the
 // round. The verdict is stored with the result, and names sets.
-func judge(o schedule.Order, in *input.Input, chunk input.Chunk, run process.Result) (schedule.Outcome, bundle.Verdict) {
+func judge(o schedule.Order, in *input.Input, chunk input.Chunk, run process.Result, parsed parsedReport) (schedule.Outcome, bundle.Verdict) {
 	j := judgement{
 		in: in, chunk: chunk, run: run, verdict: bundle.Verdict{Sets: map[string]int{}},
 		outcome: schedule.Outcome{
@@ -39,7 +39,7 @@ func judge(o schedule.Order, in *input.Input, chunk input.Chunk, run process.Res
 			Seconds: (run.Elapsed - run.Startup).Seconds(), Startup: run.Startup.Seconds(),
 		},
 	}
-	rep := j.readReport()
+	rep := j.usableReport(parsed)
 	ranToEnd := j.outcome.Ending == schedule.Finished
 	unfinished := j.judgeSets(rep, slices.Collect(o.Work.Span.All()), ranToEnd)
 	// A run that is stopped during its baseline also writes a report, in which the
@@ -76,10 +76,16 @@ func (j *judgement) distrust(why string) {
 	}
 }
 
-// readReport returns the run's report, or an empty one if it has none that can be used.
-func (j *judgement) readReport() *report.Report {
-	rep, err := report.Parse(j.run.Report)
-	if len(j.run.Report) == 0 {
+// parsedReport is a run's report, or why it cannot be parsed. It is zero if SimC wrote none.
+type parsedReport struct {
+	report *report.Report
+	err    error
+}
+
+// usableReport returns the run's report, or an empty one if it has none that can be used.
+func (j *judgement) usableReport(parsed parsedReport) *report.Report {
+	rep, err := parsed.report, parsed.err
+	if rep == nil && err == nil {
 		j.distrust("wrote no report")
 	} else if err != nil {
 		j.distrust(fmt.Sprintf("its report is unusable, as it is when a figure is NaN: %v", err))
@@ -87,7 +93,7 @@ func (j *judgement) readReport() *report.Report {
 	if i := slices.IndexFunc(j.run.Warnings, isSetError); i >= 0 {
 		j.distrust("it said: " + j.run.Warnings[i])
 	}
-	if err != nil {
+	if rep == nil {
 		return &report.Report{}
 	}
 	return rep

@@ -14,6 +14,7 @@ import (
 	"github.com/simfleet/simfleet/internal/node/bundle"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/internal/simc/process"
+	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
 // reportOf is a report whose baseline and sets ran the given iterations.
@@ -33,7 +34,11 @@ func judgeRun(t *testing.T, run process.Result) (schedule.Outcome, bundle.Verdic
 	in, err := input.Read(strings.NewReader("rime=Hero\niterations=100\nprofileset.a=level=1\nprofileset.b=level=2\nprofileset.c=level=3\n"), input.Policy{})
 	require.NoError(t, err)
 	order := schedule.Order{Work: sim.Work{Span: sim.Span{Lo: 10, Hi: 13}}}
-	return judge(order, in, input.Chunk{Baseline: true, Pieces: []input.Piece{{Set: 0}, {Set: 1}, {Set: 2}}}, run)
+	var parsed parsedReport
+	if len(run.Report) > 0 {
+		parsed.report, parsed.err = report.Parse(run.Report)
+	}
+	return judge(order, in, input.Chunk{Baseline: true, Pieces: []input.Piece{{Set: 0}, {Set: 1}, {Set: 2}}}, run, parsed)
 }
 
 func TestWhatCountsOfARun(t *testing.T) {

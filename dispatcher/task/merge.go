@@ -3,16 +3,19 @@ package task
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
-	"maps"
-	"slices"
+	"math"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/bundles"
+	"github.com/simfleet/simfleet/dispatcher/internal/panics"
 	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/node/bundle"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/merger"
@@ -22,88 +25,164 @@ const (
 	// SummaryFile stands beside the result files, and holds a merger.Summary.
 	SummaryFile = "summary.json"
 	summaryRows = 50
+
+	// mergeBytesPerSet covers what the merger keeps of a set, and before that its tally in the last plan.
+	mergeBytesPerSet = 88
+	// maxMergedLog is how much of the baseline's log goes into output.txt.
+	maxMergedLog = 8 << 20
+	// logCopies is how many copies of that log are in memory while output.txt is written.
+	logCopies = 3
 )
 
 // Merge writes a sim's result files, and returns the name of their directory.
 func (r *Runner) Merge(ctx context.Context, record *sim.Record) (string, error) {
-	weight := int64(min(max(record.Input.Sets, 1), mergeSets))
-	if err := r.merging.Acquire(ctx, weight); err != nil {
-		return "", err
-	}
-	defer r.merging.Release(weight)
 	in, err := r.input(ctx, record.ID, record.Input)
 	if err != nil {
 		return "", err
 	}
-	merged, err := r.merge(ctx, record, in)
+	entries, err := r.entriesByChunk(ctx, record, 1)
 	if err != nil {
 		return "", err
 	}
+	var dir string
+	memory := needs{own: fetchBytes + int64(in.Len())*mergeBytesPerSet, pieces: min(in.Len(), usualPieces), maxShare: anyBundleBytes}
+	err = memory.run(ctx, func(share int64) error {
+		m := &merge{runner: r, record: record, share: share}
+		defer m.closeFiles()
+		merged, err := m.read(ctx, in, entries)
+		if err == nil {
+			dir, err = m.store(ctx, merged)
+		}
+		return err
+	})
+	return dir, cmp.Or(in.Err(), err) // After a disk error, names and options may be missing.
+}
+
+// merge is one try at a sim's result files.
+type merge struct {
+	runner *Runner
+	record *sim.Record
+	// share is the memory that one bundle may take.
+	share int64
+	// files are the temporary files that the result is read from.
+	files []io.Closer
+}
+
+func (m *merge) closeFiles() {
+	for _, file := range m.files {
+		_ = file.Close() // Nothing in it is needed any more.
+	}
+}
+
+// blameData marks an error of the merger as damage, unless it came from the disk or from ctx.
+func (m *merge) blameData(ctx context.Context, err error) error {
+	return bundles.AsDamage(ctx, s3store.Sim(m.record.ID).Prefix(), err)
+}
+
+// read feeds every result in the journal to the merger.
+func (m *merge) read(ctx context.Context, in *input.Input, entries []sim.Entry) (*merger.Result, error) {
+	about, err := m.describe(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	results := merger.New(about)
+	err = m.runner.eachResult(ctx, m.record.ID, entries, m.share, func(res result) error { return m.add(ctx, results, res) })
+	if err != nil {
+		return nil, err
+	}
+	merged, err := results.Finish()
+	return merged, m.blameData(ctx, err)
+}
+
+// describe returns what the merger must know of the sim, with a spill that fails once ctx is cancelled.
+func (m *merge) describe(ctx context.Context, in *input.Input) (merger.Sim, error) {
+	record := m.record
+	notices, err := s3store.Load[[]string](ctx, m.runner.store, s3store.Sim(record.ID).Notices(record.Input.Hash))
+	if err != nil {
+		return merger.Sim{}, err
+	}
+	plan, err := m.runner.loadPlan(ctx, record.ID, record.Round, in.Len())
+	if err != nil {
+		return merger.Sim{}, err
+	}
+	spill, err := newScratchFile()
+	if err != nil {
+		return merger.Sim{}, err
+	}
+	m.files = append(m.files, spill)
+	about := strategy.For(strategy.SpecOf(record, in)).Report(plan)
+	about.ID, about.Warnings, about.Elapsed = record.ID, notices, time.Since(record.Submitted)
+	about.Spill = struct {
+		io.Writer
+		io.ReaderAt
+	}{cancellableWriter{ctx, spill}, bundles.Cancellable(ctx, io.NewSectionReader(spill, 0, math.MaxInt64))}
+	return about, nil
+}
+
+func (m *merge) add(ctx context.Context, results *merger.Merger, res result) error {
+	for _, f := range res.failures() {
+		if err := results.Fail(f.Set, f.Error); err != nil {
+			return m.blameData(ctx, err)
+		}
+	}
+	if res.report == nil {
+		return nil
+	}
+	results.Note(nil, res.warnings)
+	chunk := merger.Chunk{Number: res.Chunk, Round: res.Round, Report: res.report, Baseline: res.verdict.Baseline, Sets: res.verdict.Sets}
+	if chunk.Baseline {
+		if logCopies*min(res.file.Log().Size(), maxMergedLog) > m.share {
+			return errBundleMemory
+		}
+		if err := m.keepBaseline(ctx, res.file, &chunk); err != nil {
+			return m.blameData(ctx, err)
+		}
+	}
+	return m.blameData(ctx, results.Add(chunk))
+}
+
+// keepBaseline gives the chunk its log and the text of its report, which the result files are built around.
+func (m *merge) keepBaseline(ctx context.Context, file *bundles.File, chunk *merger.Chunk) error {
+	text, err := s3store.NewSpool(file.Report().CopyTo)
+	if err != nil {
+		return err
+	}
+	m.files = append(m.files, text)
+	chunk.Report.Source = bundles.Cancellable(ctx, text.Reader())
+	chunk.Log, err = shortenedLog(file.Log())
+	return err
+}
+
+// shortenedLog returns a log without its middle, if it is longer than maxMergedLog.
+func shortenedLog(log bundle.Member) (string, error) {
+	if log.Size() <= maxMergedLog {
+		whole, err := log.Bytes()
+		return string(whole), err
+	}
+	head, tail, err := log.Ends(maxMergedLog/2, maxMergedLog/2)
+	return fmt.Sprintf("%s\n[%d bytes are left out here. The chunk's own log has them.]\n%s", head, log.Size()-maxMergedLog, tail), err
+}
+
+// store writes the result files to a directory that is named by the hash of data.json.
+func (m *merge) store(ctx context.Context, merged *merger.Result) (string, error) {
 	data, err := s3store.NewSpool(merged.WriteJSON)
 	if err != nil {
-		return "", err
+		return "", m.blameData(ctx, err)
 	}
 	defer data.Close()
-	keys, dir := s3store.Sim(record.ID), data.Hash
+	summary, err := merged.ReadSummary(summaryRows)
+	if err != nil {
+		return "", err
+	}
+	store, keys, dir := m.runner.store, s3store.Sim(m.record.ID), data.Hash
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return r.store.PutSpool(ctx, keys.Result(dir, api.DataJSON), data) })
+	group.Go(panics.Guard(func() error { return store.PutSpool(ctx, keys.Result(dir, api.DataJSON), data) }))
+	group.Go(panics.Guard(func() error { return s3store.Save(ctx, store, keys.Result(dir, SummaryFile), summary) }))
 	put := func(name string, write func(io.Writer) error) {
-		group.Go(func() error { return r.store.Write(ctx, keys.Result(dir, name), write) })
+		group.Go(panics.Guard(func() error { return store.Write(ctx, keys.Result(dir, name), write) }))
 	}
 	put(api.DataCSV, merged.WriteCSV)
 	put(api.OutputTXT, merged.WriteText)
 	put(api.IndexHTML, merged.WriteHTML)
-	group.Go(func() error {
-		return s3store.Save(ctx, r.store, keys.Result(dir, SummaryFile), merged.Summary(summaryRows))
-	})
-	err = group.Wait()
-	return dir, cmp.Or(in.Err(), err) // after a disk error, names and options may be missing
-}
-
-// merge feeds every result in the journal to the merger.
-func (r *Runner) merge(ctx context.Context, record *sim.Record, in *input.Input) (*merger.Result, error) {
-	keys := s3store.Sim(record.ID)
-	notices, err := s3store.Load[[]string](ctx, r.store, keys.Notices(record.Input.Hash))
-	if err != nil {
-		return nil, err
-	}
-	plan, err := r.plan(ctx, record.ID, record.Round)
-	if err != nil {
-		return nil, err
-	}
-	about := strategy.For(strategy.SpecOf(record, in)).Report(plan)
-	about.ID, about.Warnings, about.Elapsed = record.ID, notices, time.Since(record.Submitted)
-	m := merger.New(about)
-	failed := map[int]string{}
-	warnings := map[int][]string{}
-	err = r.eachResult(ctx, record, 1, func(res result) error {
-		for _, f := range res.failures() {
-			failed[f.Set] = max(failed[f.Set], f.Error) // of several reasons, the same one whatever order they come in
-		}
-		if res.report == nil {
-			return nil
-		}
-		warnings[res.Chunk] = res.Warnings
-		return m.Add(merger.Chunk{
-			Number: res.Chunk, Round: res.Round, Report: res.report,
-			Baseline: res.Verdict.Baseline, Sets: res.Verdict.Sets, Log: string(res.Log),
-		})
-	})
-	if err != nil {
-		return nil, err
-	}
-	var failedSets []merger.FailedSet
-	for _, set := range slices.Sorted(maps.Keys(failed)) {
-		failedSets = append(failedSets, merger.FailedSet{Name: in.Name(set), Error: cmp.Or(failed[set], "SimC gave no reason")})
-	}
-	var allWarnings []string
-	for _, chunk := range slices.Sorted(maps.Keys(warnings)) {
-		allWarnings = append(allWarnings, warnings[chunk]...)
-	}
-	m.Note(failedSets, allWarnings)
-	merged, err := m.Finish()
-	if err != nil {
-		return nil, s3store.Damaged(keys.Prefix(), err)
-	}
-	return merged, nil
+	return dir, group.Wait()
 }

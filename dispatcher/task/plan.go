@@ -3,8 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
+	"errors"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
 	"github.com/simfleet/simfleet/internal/domain/sim"
@@ -21,40 +20,68 @@ func (r *Runner) Plan(ctx context.Context, record *sim.Record) (sim.Round, *sim.
 	if err != nil {
 		return sim.Round{}, nil, err
 	}
-	plan, err := r.plan(ctx, record.ID, record.Round)
+	entries, err := r.entriesByChunk(ctx, record, record.Round.Number)
 	if err != nil {
 		return sim.Round{}, nil, err
 	}
-	results, err := r.roundResults(ctx, record, in)
+	var step strategy.Step
+	memory := needs{own: fetchBytes + int64(in.Len())*planBytesPerSet, pieces: min(in.Len(), usualPieces), maxShare: anyBundleBytes}
+	err = memory.run(ctx, func(share int64) (err error) {
+		if step, err = r.nextStep(ctx, record, in, entries, share); err != nil {
+			return err
+		}
+		step.Round.Plan, err = r.replacePlan(ctx, record, step.Plan)
+		return err
+	})
 	if err != nil {
 		return sim.Round{}, nil, err
 	}
-	step := strategy.For(strategy.SpecOf(record, in)).Next(record.Round, plan, results)
-
-	keys := s3store.Sim(record.ID)
-	if step.Round.Plan, err = s3store.PutHashed(ctx, r.store, keys.Plan, step.Plan); err != nil {
-		return sim.Round{}, nil, err
-	}
-	r.plans.Remove(keys.Plan(record.Round.Plan))
-	r.plans.Add(keys.Plan(step.Round.Plan), step.Plan)
 	return step.Round, step.Baseline, nil
 }
 
-// roundResults reads what the chunks of the record's round have measured.
-func (r *Runner) roundResults(ctx context.Context, record *sim.Record, in *input.Input) (strategy.Results, error) {
-	byChunk := map[int]strategy.Results{}
-	err := r.eachResult(ctx, record, record.Round.Number, func(res result) error {
-		byChunk[res.Chunk] = res.measurements(in)
-		return nil
-	})
-	var all strategy.Results
-	for _, number := range slices.Sorted(maps.Keys(byChunk)) {
-		chunk := byChunk[number]
-		all.Runs = append(all.Runs, chunk.Runs...)
-		all.Failed = append(all.Failed, chunk.Failed...)
-		all.Baselines = append(all.Baselines, chunk.Baselines...)
+// planBytesPerSet covers a set's tally, the race's estimate of it, and its next piece.
+const planBytesPerSet = 112
+
+// errEnough ends a visit of results that the strategy has stopped reading.
+var errEnough = errors.New("no more results are wanted")
+
+// nextStep gives the strategy the plan of the record's round, and what its entries have measured.
+func (r *Runner) nextStep(ctx context.Context, record *sim.Record, in *input.Input, entries []sim.Entry, share int64) (strategy.Step, error) {
+	plan, err := r.loadPlan(ctx, record.ID, record.Round, in.Len())
+	if err != nil {
+		return strategy.Step{}, err
 	}
-	return all, err
+	var readErr error
+	results := func(yield func(strategy.Results) bool) {
+		readErr = r.eachResult(ctx, record.ID, entries, share, func(res result) error {
+			if !yield(res.measurements(in)) {
+				return errEnough
+			}
+			return nil
+		})
+	}
+	step := strategy.For(strategy.SpecOf(record, in)).Next(record.Round, plan, results)
+	if readErr != nil && !errors.Is(readErr, errEnough) {
+		return strategy.Step{}, readErr
+	}
+	return step, nil
+}
+
+// replacePlan stores the next round's plan, caches its pieces in place of those of
+// the record's round, and returns its hash.
+func (r *Runner) replacePlan(ctx context.Context, record *sim.Record, plan *strategy.Plan) (string, error) {
+	hash, err := r.savePlan(ctx, record.ID, plan)
+	if err != nil {
+		return "", err
+	}
+	pieces, err := newPieceTable(plan, func(set int) int { return plan.Tallies[set].Iterations })
+	if err != nil {
+		return "", err
+	}
+	keys := s3store.Sim(record.ID)
+	r.pieces.Remove(keys.Plan(record.Round.Plan))
+	r.pieces.Add(keys.Plan(hash), newRoundPieces(pieces))
+	return hash, nil
 }
 
 // measurements returns the figures of one chunk that count.
@@ -67,12 +94,12 @@ func (res result) measurements(in *input.Input) strategy.Results {
 		return found
 	}
 	for _, reported := range res.report.Sets {
-		if set, counts := res.Verdict.Sets[reported.Name]; counts {
+		if set, counts := res.verdict.Sets[reported.Name]; counts {
 			found.Runs = append(found.Runs, strategy.RunOf(set, reported))
 		}
 	}
 	res.report.Player = cmp.Or(in.ReportedPlayer(), res.report.Player)
-	if sample, known := res.report.Baseline(in.Metric()); known && res.Verdict.Baseline {
+	if sample, known := res.report.Baseline(in.Metric()); known && res.verdict.Baseline {
 		found.Baselines = []strategy.BaselineRun{{Iterations: res.report.Iterations, Sample: sample}}
 	}
 	return found

@@ -80,11 +80,10 @@ func readSplitMerge(b *testing.B, path string) {
 	defer file.Close()
 	in, err := input.Read(file, input.Policy{Limits: input.DefaultLimits()})
 	require.NoError(b, err)
-	names := make([]string, in.Len())
-	for set := range names {
-		names[set] = in.Name(set)
-	}
-	m := merger.New(merger.Sim{ID: "bench", Names: names, Options: in.Lines})
+	spill, err := os.Create(filepath.Join(b.TempDir(), "spill"))
+	require.NoError(b, err)
+	defer spill.Close()
+	m := merger.New(merger.Sim{ID: "bench", Sets: in.Len(), Name: in.Name, Options: in.Lines, Spill: spill})
 	for lo := 0; lo < in.Len(); lo += chunkSize {
 		chunk := input.Chunk{Baseline: lo == 0}
 		for set := lo; set < min(lo+chunkSize, in.Len()); set++ {

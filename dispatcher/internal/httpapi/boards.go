@@ -4,44 +4,61 @@ import (
 	"context"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
 	"github.com/simfleet/simfleet/dispatcher/task"
 )
 
-// boards has a task.Board for each live sim whose ranking someone has asked for.
+// maxBoards bounds the boards' memory to about 20 MB, since each keeps its sets on disk
+// if they take more than 16 KB. A board that is dropped reads its sim's journal again.
+const maxBoards = 1024
+
+// boards has a task.Board for the live sims whose rankings were asked for most recently.
 type boards struct {
 	results Results
-	// termOver is closed when this replica stops leading.
-	termOver <-chan struct{}
+	// term ends when this replica stops leading.
+	term context.Context
 
 	mu sync.Mutex
 	// bySim is keyed by leader.Sim.Archived and not by the sim's ID. A retry may
 	// start the journal over, and gets a new channel and so a new board.
-	bySim map[<-chan struct{}]*task.Board
+	bySim *lru.Cache[<-chan struct{}, cachedBoard]
+}
+
+type cachedBoard struct {
+	*task.Board
+	// stopWatching ends the goroutine that waits for the sim's end.
+	stopWatching context.CancelFunc
 }
 
 func newBoards(term context.Context, results Results) *boards {
-	return &boards{results: results, termOver: term.Done(), bySim: map[<-chan struct{}]*task.Board{}}
+	// This fails only for a size below 1.
+	bySim, _ := lru.NewWithEvict(maxBoards, func(_ <-chan struct{}, dropped cachedBoard) { dropped.stopWatching() })
+	return &boards{results: results, term: term, bySim: bySim}
 }
 
-// of returns a live sim's board, which is kept until the sim or the term ends.
+// of returns a live sim's board, which is kept at most until the sim or the term ends.
 func (b *boards) of(live leader.Sim) *task.Board {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	key := live.Archived
-	if b.bySim[key] == nil {
-		b.bySim[key] = b.results.NewBoard()
-		go b.removeWhenArchived(key)
+	board, cached := b.bySim.Get(live.Archived)
+	if !cached {
+		watching, stop := context.WithCancel(b.term)
+		board = cachedBoard{Board: b.results.NewBoard(), stopWatching: stop}
+		b.bySim.Add(live.Archived, board)
+		go b.removeWhenArchived(watching, live.Archived)
 	}
-	return b.bySim[key]
+	return board.Board
 }
 
-func (b *boards) removeWhenArchived(archived <-chan struct{}) {
+func (b *boards) removeWhenArchived(watching context.Context, archived <-chan struct{}) {
 	select {
 	case <-archived:
-	case <-b.termOver:
+		b.bySim.Remove(archived)
+	case <-watching.Done():
+		if b.term.Err() != nil {
+			b.bySim.Remove(archived)
+		}
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delete(b.bySim, archived)
 }

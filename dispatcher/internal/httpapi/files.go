@@ -1,8 +1,8 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/bundles"
+	"github.com/simfleet/simfleet/dispatcher/internal/panics"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/s3store"
@@ -111,17 +113,28 @@ func (h *handlers) chunkFile(r *http.Request) (io.ReadCloser, error) {
 	if i < 0 {
 		return nil, lacks
 	}
-	b, err := h.Results.Bundle(ctx, found.Record.ID, entries[i])
+	file, err := bundles.Pinned(ctx, h.Store, found.Record.ID, entries[i])
 	if err != nil {
 		return nil, err
 	}
-	data := b.Log
+	member := file.Log()
 	if name == api.ChunkReport {
-		if data = b.Report; len(data) == 0 {
+		if member = file.Report(); member.Size() == 0 {
+			_ = file.Close() // It was only read.
 			return nil, lacks
 		}
 	}
-	return io.NopCloser(bytes.NewReader(data)), nil
+	return stream(func(w io.Writer) error {
+		defer file.Close()
+		return member.CopyTo(w)
+	}), nil
+}
+
+// stream runs write as its output is read. Closing the reader makes the next write fail.
+func stream(write func(io.Writer) error) io.ReadCloser {
+	reader, w := io.Pipe()
+	go func() { w.CloseWithError(panics.Guard(func() error { return write(w) })()) }()
+	return reader
 }
 
 // simLog is SimC's output in each finished chunk, then the end of it in each running one.
@@ -135,16 +148,10 @@ func (h *handlers) simLog(r *http.Request) (io.ReadCloser, error) {
 		return nil, err
 	}
 	slices.SortFunc(entries, func(a, b sim.Entry) int { return cmp.Compare(a.Chunk, b.Chunk) })
-	reader, w := io.Pipe()
-	go func() {
+	return stream(func(w io.Writer) error {
 		for _, e := range entries {
-			b, err := h.Results.Bundle(r.Context(), found.Record.ID, e)
-			if err == nil {
-				_, err = fmt.Fprintf(w, "==> chunk %d on %s: %s\n%s\n", e.Chunk, b.Node, b.Ending, b.Log)
-			}
-			if err != nil {
-				w.CloseWithError(err)
-				return
+			if err := h.writeChunkLog(r.Context(), w, found.Record.ID, e); err != nil {
+				return err
 			}
 		}
 		for i, attempt := range found.Flights {
@@ -152,7 +159,26 @@ func (h *handlers) simLog(r *http.Request) (io.ReadCloser, error) {
 				fmt.Fprintf(w, "==> chunk %d on %s: running\n%s\n", attempt.Attempt.Chunk, p.Node, p.Log)
 			}
 		}
-		w.CloseWithError(nil)
-	}()
-	return reader, nil
+		return nil
+	}), nil
+}
+
+func (h *handlers) writeChunkLog(ctx context.Context, w io.Writer, id string, e sim.Entry) error {
+	file, err := bundles.Pinned(ctx, h.Store, id, e)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	node, ending, err := file.NodeAndEnding(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := fmt.Fprintf(w, "==> chunk %d on %s: %s\n", e.Chunk, node, ending); err != nil {
+		return err
+	}
+	if err := file.Log().CopyTo(w); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(w)
+	return err
 }

@@ -20,7 +20,6 @@ import (
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
-	"github.com/simfleet/simfleet/internal/node/bundle"
 	"github.com/simfleet/simfleet/internal/services/consulstore"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
 	"github.com/simfleet/simfleet/internal/services/s3store"
@@ -47,7 +46,6 @@ type Leader interface {
 
 // Results gives access to what chunks upload, and takes new inputs. task.Runner implements it.
 type Results interface {
-	Bundle(ctx context.Context, id string, e sim.Entry) (*bundle.Bundle, error)
 	Drop(ctx context.Context, a sim.Attempt) (api.Drop, error)
 	NewBoard() *task.Board
 	KeepInput(record *sim.Record, in *input.Input)

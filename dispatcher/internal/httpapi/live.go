@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/bundles"
 	"github.com/simfleet/simfleet/internal/api"
 )
 
@@ -48,11 +49,20 @@ func (h *handlers) tail(r *http.Request) ([]api.Tail, error) {
 	if len(last) == 0 {
 		return tails, err
 	}
-	b, err := h.Results.Bundle(r.Context(), found.Record.ID, last[0])
+	file, err := bundles.Pinned(r.Context(), h.Store, found.Record.ID, last[0])
 	if err != nil {
 		return nil, err
 	}
-	return []api.Tail{{Chunk: last[0].Chunk, Node: b.Node, Text: logEnd(string(b.Log))}}, nil
+	defer file.Close()
+	node, _, err := file.NodeAndEnding(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	_, end, err := file.Log().Ends(0, min(file.Log().Size(), tailBytes))
+	if err != nil {
+		return nil, err
+	}
+	return []api.Tail{{Chunk: last[0].Chunk, Node: node, Text: logEnd(string(end))}}, nil
 }
 
 func logEnd(log string) string { return strings.ToValidUTF8(log[max(len(log)-tailBytes, 0):], "") }

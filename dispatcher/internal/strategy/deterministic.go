@@ -1,6 +1,10 @@
 package strategy
 
-import "github.com/simfleet/simfleet/internal/domain/sim"
+import (
+	"iter"
+
+	"github.com/simfleet/simfleet/internal/domain/sim"
+)
 
 const (
 	// pilotIterations measure the deviation of a baseline that has no race before it.
@@ -23,18 +27,22 @@ func (s deterministicBaseline) Start() Start {
 	}
 }
 
-func (s deterministicBaseline) Next(round sim.Round, plan *Plan, results Results) Step {
+func (s deterministicBaseline) Next(round sim.Round, plan *Plan, results iter.Seq[Results]) Step {
 	return s.afterDeterministicBaseline(round, plan, results)
 }
 
 // afterDeterministicBaseline follows a round that held nothing but a deterministic
 // baseline. It runs that again with more iterations if it missed the final error.
-func (s Spec) afterDeterministicBaseline(round sim.Round, plan *Plan, results Results) Step {
+func (s Spec) afterDeterministicBaseline(round sim.Round, plan *Plan, results iter.Seq[Results]) Step {
 	rules := s.RaceRules()
 	if round.Number-plan.Rounds >= maxBaselineRuns {
 		return finish(round, plan)
 	}
-	for _, run := range results.Baselines {
+	var baselines []BaselineRun
+	for chunk := range results {
+		baselines = append(baselines, chunk.Baselines...)
+	}
+	for _, run := range baselines {
 		if !rules.Precise(run.Sample) && run.Iterations < rules.MaxIterations {
 			iterations := min(max(rules.Enough(run.Sample), run.Iterations+run.Iterations/8), rules.MaxIterations)
 			return Step{Round: sim.Round{Number: round.Number + 1}, Plan: plan, Baseline: s.Baseline(iterations)}

@@ -2,6 +2,7 @@ package strategy
 
 import (
 	"fmt"
+	"iter"
 
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/simc/input"
@@ -41,20 +42,16 @@ func (p plain) notices() []string {
 	return notices
 }
 
-func (p plain) Chunk(round sim.Round, _ *Plan, work sim.Work) input.Chunk {
-	return p.chunk(round, work, func(position int) input.Piece { return input.Piece{Set: position} })
+func (p plain) Chunk(round sim.Round, _ []Piece, work sim.Work) input.Chunk {
+	return p.chunk(round, work, func(_, position int) input.Piece { return input.Piece{Set: position} })
 }
 
-func (plain) Next(round sim.Round, plan *Plan, _ Results) Step { return finish(round, plan) }
+func (plain) Next(round sim.Round, plan *Plan, _ iter.Seq[Results]) Step { return finish(round, plan) }
 
 func (p plain) Report(*Plan) merger.Sim {
 	in := p.Input
-	about := merger.Sim{
-		Metric: in.Metric(), Player: in.ReportedPlayer(), Names: make([]string, in.Len()),
+	return merger.Sim{
+		Metric: in.Metric(), Player: in.ReportedPlayer(), Sets: in.Len(), Name: in.Name,
 		Options: in.Lines, Deterministic: in.Deterministic(), TargetError: p.Options.TargetError,
 	}
-	for set := range about.Names {
-		about.Names[set] = in.Name(set)
-	}
-	return about
 }

@@ -12,7 +12,7 @@ const maxGroups = 32
 
 // Plan is a strategy's state at the start of a round. Together with that round's
 // results it is all that the next plan depends on. It grows with the input, so
-// it is stored in S3, and it is never changed once it has been returned.
+// it is stored in S3, and is in memory only while the next one is made.
 type Plan struct {
 	// Rounds counts the race's finished rounds, which Tallies sum up.
 	Rounds  int          `json:"rounds"`
@@ -22,6 +22,13 @@ type Plan struct {
 	Iterations []int `json:"iterations,omitempty"`
 	// Finalists are the sets that ran to the end, once the race is over.
 	Finalists []int `json:"finalists,omitempty"`
+}
+
+// Piece is what a plan says of one position.
+type Piece struct {
+	Set, Iterations int
+	// Spent is the iterations that the set has had in earlier rounds.
+	Spent int
 }
 
 // groupByIterations summarises the pieces of a round for the scheduler. It takes their

@@ -52,8 +52,9 @@ func (s Spec) Baseline(iterations int) *sim.Baseline {
 	return b
 }
 
-// chunk builds the chunk for some work from the piece at each position of the round.
-func (s Spec) chunk(round sim.Round, work sim.Work, pieceAt func(position int) input.Piece) input.Chunk {
+// chunk builds the chunk for some work from each of its pieces. pieceAt is given
+// the index of the piece in the work, and its position in the round.
+func (s Spec) chunk(round sim.Round, work sim.Work, pieceAt func(index, position int) input.Piece) input.Chunk {
 	c := input.Chunk{Baseline: work.Baseline != nil, Precision: s.requested()}
 	switch {
 	case c.Baseline && work.Baseline.Iterations > 0:
@@ -62,7 +63,7 @@ func (s Spec) chunk(round sim.Round, work sim.Work, pieceAt func(position int) i
 		c.Precision = input.Precision{Iterations: round.Iterations(0)}
 	}
 	for position := range work.Span.All() {
-		piece := pieceAt(position)
+		piece := pieceAt(len(c.Pieces), position)
 		if work.Parts > 1 {
 			piece.Precision = divide(cmp.Or(piece.Precision, s.Precision()), work.Parts)
 		}

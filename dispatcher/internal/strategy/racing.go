@@ -2,6 +2,7 @@ package strategy
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/simfleet/simfleet/dispatcher/race"
@@ -87,13 +88,12 @@ func (r racing) notices() []string {
 	return notices
 }
 
-func (r racing) Chunk(round sim.Round, plan *Plan, work sim.Work) input.Chunk {
-	return r.chunk(round, work, func(position int) input.Piece {
+func (r racing) Chunk(round sim.Round, planned []Piece, work sim.Work) input.Chunk {
+	return r.chunk(round, work, func(index, position int) input.Piece {
 		// The first round has no stored plan: it runs all sets alike, in order.
 		set, iterations, spent := position, round.Iterations(0), 0
 		if round.Plan != "" {
-			set, iterations = plan.Sets[position], plan.Iterations[position]
-			spent = plan.Tallies[set].Iterations
+			set, iterations, spent = planned[index].Set, planned[index].Iterations, planned[index].Spent
 		}
 		if round.TargetError > 0 {
 			// The operator has set a target error for this round. SimC stops there, and the iterations are only a cap.
@@ -103,16 +103,16 @@ func (r racing) Chunk(round sim.Round, plan *Plan, work sim.Work) input.Chunk {
 	})
 }
 
-func (r racing) Next(round sim.Round, plan *Plan, results Results) Step {
+func (r racing) Next(round sim.Round, plan *Plan, results iter.Seq[Results]) Step {
 	if round.Pieces() == 0 { // the round ran only the baseline
 		return r.afterDeterministicBaseline(round, plan, results)
 	}
 	tallies := r.addResults(round, plan, results)
 	decision := r.rules.Next(tallies, round.Number)
 	nextPlan := &Plan{Rounds: round.Number, Tallies: tallies, Finalists: decision.Finalists}
-	for _, piece := range decision.Pieces {
-		nextPlan.Sets = append(nextPlan.Sets, piece.Set)
-		nextPlan.Iterations = append(nextPlan.Iterations, piece.Iterations)
+	nextPlan.Sets, nextPlan.Iterations = make([]int, len(decision.Pieces)), make([]int, len(decision.Pieces))
+	for position, piece := range decision.Pieces {
+		nextPlan.Sets[position], nextPlan.Iterations[position] = piece.Set, piece.Iterations
 	}
 	next := sim.Round{Number: round.Number + 1, TargetError: decision.TargetError, Groups: groupByIterations(nextPlan.Iterations), Beyond: decision.Beyond}
 	switch {
@@ -132,25 +132,32 @@ func (r racing) Next(round sim.Round, plan *Plan, results Results) Step {
 	return Step{Round: next, Plan: nextPlan}
 }
 
-// addResults returns the plan's tallies with a round's results added.
-func (r racing) addResults(round sim.Round, plan *Plan, results Results) race.Tallies {
-	tallies := make(race.Tallies, r.Input.Len())
-	copy(tallies, plan.Tallies)
+// addResults returns the plan's tallies with a round's results added. It empties
+// the plan, since a large race has no memory for two.
+func (r racing) addResults(round sim.Round, plan *Plan, results iter.Seq[Results]) race.Tallies {
+	tallies := plan.Tallies
+	if len(tallies) == 0 {
+		tallies = make(race.Tallies, r.Input.Len())
+	}
 	// With deterministic=1 SimC reports only the first thread's iterations, so those that were asked for count.
-	asked := map[int]int{}
+	var asked []int
 	if r.rules.Deterministic {
+		asked = make([]int, len(tallies))
 		for position, set := range plan.Sets {
 			asked[set] = plan.Iterations[position]
 		}
 	}
-	for _, run := range results.Runs {
-		if r.rules.Deterministic {
-			run.Iterations = cmp.Or(asked[run.Set], round.Iterations(0))
+	*plan = Plan{}
+	for chunk := range results {
+		for _, run := range chunk.Runs {
+			if r.rules.Deterministic {
+				run.Iterations = cmp.Or(asked[run.Set], round.Iterations(0))
+			}
+			tallies[run.Set] = r.rules.Record(tallies[run.Set], round.Number, run.Iterations, run.Sample)
 		}
-		tallies[run.Set] = r.rules.Record(tallies[run.Set], round.Number, run.Iterations, run.Sample)
-	}
-	for _, set := range results.Failed {
-		tallies[set].Failed = true
+		for _, set := range chunk.Failed {
+			tallies[set].Failed = true
+		}
 	}
 	return tallies
 }

@@ -5,8 +5,8 @@ import (
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
-// Results are what the chunks of one round have measured. They are in the order
-// of the chunks' numbers, because a sum of floats depends on its order.
+// Results are what one chunk has measured. A strategy gets those of a round in
+// the order of the chunks' numbers, because a sum of floats depends on its order.
 type Results struct {
 	Runs []Run
 	// Failed are the sets that SimC could not simulate.

@@ -8,6 +8,8 @@
 package strategy
 
 import (
+	"iter"
+
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/merger"
@@ -22,11 +24,13 @@ type Strategy interface {
 	// Start returns the first round.
 	Start() Start
 	// Chunk describes the SimC process that does some work of a round. Its
-	// pieces are in the order of the work's span. In the first round the plan is empty.
-	Chunk(round sim.Round, plan *Plan, work sim.Work) input.Chunk
+	// pieces are in the order of the work's span. So are the planned ones, which
+	// are nil in the first round.
+	Chunk(round sim.Round, planned []Piece, work sim.Work) input.Chunk
 	// Next returns what follows a round, given that round's plan and results. It
-	// is not called after a round that is marked as the last.
-	Next(round sim.Round, plan *Plan, results Results) Step
+	// is not called after a round that is marked as the last. It may change the plan
+	// and reuse its memory. The results come one chunk at a time, and can be read once.
+	Next(round sim.Round, plan *Plan, results iter.Seq[Results]) Step
 	// Report tells the merger what the pieces were and how they fared, given the last plan.
 	Report(plan *Plan) merger.Sim
 }

@@ -16,19 +16,21 @@ import (
 
 // Write prints the ranking for a terminal, then the failed sets and the warnings.
 func (s Summary) Write(w io.Writer) error {
-	return WriteTable(bufio.NewWriter(w), s, slices.Values(s.Top))
+	return WriteTable(bufio.NewWriter(w), s, slices.Values(s.Top), slices.Values(s.Failed))
 }
 
-// WriteTable is like [Summary.Write], but prints the given rows in place of s.Top, so that a whole ranking need not
-// be in memory. It reads the rows twice, first to measure the columns, and flushes out at the end.
-func WriteTable(out *bufio.Writer, s Summary, rows iter.Seq[Row]) error {
+// WriteTable is like [Summary.Write], but prints rows and failed in place of s.Top and s.Failed, so that a whole
+// ranking need not be in memory. It reads the rows twice, first to measure the columns, and flushes out at the end.
+func WriteTable(out *bufio.Writer, s Summary, rows iter.Seq[Row], failed iter.Seq[FailedSet]) error {
 	s.printRanking(out, rows)
 	if s.FailedCount > 0 {
 		printf(out, "\nFailed sets (%d):\n", s.FailedCount)
-		for _, f := range s.Failed {
+		listed := 0
+		for f := range failed {
+			listed++
 			printItem(out, terminal.Printable(f.Name)+": ", f.Error)
 		}
-		printRemainder(out, s.FailedCount-len(s.Failed))
+		printRemainder(out, s.FailedCount-listed)
 	}
 	if len(s.Warnings) > 0 {
 		printf(out, "\nWarnings:\n")

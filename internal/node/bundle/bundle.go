@@ -10,11 +10,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
 
 	"github.com/simfleet/simfleet/internal/simc/process"
-	"github.com/simfleet/simfleet/internal/support/format"
 )
 
 // Format is the version of the bundles that this release's worker writes. A
@@ -30,8 +27,8 @@ const (
 	logFile     = "log.txt"
 )
 
-// MaxSize bounds a bundle, and each member once it is unpacked. It keeps a
-// faulty worker from exhausting the dispatcher's memory.
+// MaxSize bounds a bundle, and each member once it is unpacked. It limits the disk space and the time that a
+// faulty worker can cost the dispatcher, which streams bundles.
 const MaxSize = 1 << 30
 
 // Run is the worker's description of how an attempt went.
@@ -66,7 +63,7 @@ type Failure struct {
 type Bundle struct {
 	Run
 	Verdict Verdict
-	members []*zip.File
+	archive *Archive
 }
 
 // Pack returns the bundle that a worker uploads.
@@ -84,20 +81,9 @@ func Pack(run Run) ([]byte, error) {
 
 // Pin returns the bundle with a verdict in it, in place of any that a worker forged.
 func (b *Bundle) Pin(v Verdict) ([]byte, error) {
-	verdict, err := json.Marshal(v)
-	if err != nil {
-		return nil, err
-	}
-	return write(func(w *zip.Writer) error {
-		for _, member := range b.members {
-			if member.Name != verdictFile {
-				if err := w.Copy(member); err != nil {
-					return err
-				}
-			}
-		}
-		return add(w, verdictFile, verdict)
-	})
+	var buffer bytes.Buffer
+	err := b.archive.Pin(&buffer, v)
+	return buffer.Bytes(), err
 }
 
 func write(fill func(*zip.Writer) error) ([]byte, error) {
@@ -118,35 +104,17 @@ func add(w *zip.Writer, name string, data []byte) error {
 	return err
 }
 
-// Open reads a bundle and checks all of it.
+// Open reads a whole bundle into memory, and checks all of it. For one of unknown size, use OpenArchive.
 func Open(data []byte) (*Bundle, error) {
-	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	archive, err := OpenArchive(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return nil, err
 	}
-	for _, member := range archive.File {
-		if member.UncompressedSize64 > MaxSize {
-			return nil, fmt.Errorf("%s is too large", member.Name)
-		}
-	}
-	b := &Bundle{members: archive.File}
-	runJSON, err := fs.ReadFile(archive, runFile)
-	if err == nil {
-		err = json.Unmarshal(runJSON, &b.Run)
-	}
-	if err == nil {
-		err = format.Check(b.Format, Format)
-	}
-	optional := func(name string) []byte {
-		data, readErr := fs.ReadFile(archive, name)
-		if !errors.Is(readErr, fs.ErrNotExist) {
-			err = errors.Join(err, readErr)
-		}
-		return data
-	}
-	b.Report, b.Log = optional(reportFile), optional(logFile)
-	if verdict := optional(verdictFile); verdict != nil {
-		err = errors.Join(err, json.Unmarshal(verdict, &b.Verdict))
-	}
-	return b, err
+	b := &Bundle{archive: archive}
+	var runErr, verdictErr, reportErr, logErr error
+	b.Run, runErr = archive.Run()
+	b.Verdict, verdictErr = archive.Verdict()
+	b.Report, reportErr = archive.Report().Bytes()
+	b.Log, logErr = archive.Log().Bytes()
+	return b, errors.Join(runErr, verdictErr, reportErr, logErr)
 }

@@ -97,4 +97,3 @@ func (s *Store) Archived(ctx context.Context, id string) (*sim.Record, error) {
 	}
 	return record, nil
 }
-

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 
@@ -13,9 +15,12 @@ import (
 // object is a JSON object opened one level deep, to change some members and leave the others as they are.
 type object []member
 
+// member has its value in one of three forms. Only object.write knows the last two.
 type member struct {
-	key   string
-	value jsontext.Value
+	key    string
+	value  jsontext.Value
+	source *io.SectionReader
+	write  func(*bufio.Writer) error
 }
 
 func parseObject(data []byte) (object, error) {
@@ -26,12 +31,8 @@ func parseObject(data []byte) (object, error) {
 
 // UnmarshalJSONFrom copies the members in order.
 func (o *object) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	open, err := dec.ReadToken()
-	if err != nil {
+	if err := readObjectStart(dec); err != nil {
 		return err
-	}
-	if open.Kind() != '{' {
-		return fmt.Errorf("found %s where an object belongs", open.Kind())
 	}
 	for dec.PeekKind() != '}' {
 		token, err := dec.ReadToken()
@@ -43,9 +44,17 @@ func (o *object) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		if err != nil {
 			return err
 		}
-		*o = append(*o, member{key, value.Clone()})
+		*o = append(*o, member{key: key, value: value.Clone()})
 	}
-	_, err = dec.ReadToken()
+	_, err := dec.ReadToken()
+	return err
+}
+
+func readObjectStart(dec *jsontext.Decoder) error {
+	open, err := dec.ReadToken()
+	if err == nil && open.Kind() != '{' {
+		return fmt.Errorf("found %s where an object belongs", open.Kind())
+	}
 	return err
 }
 
@@ -64,20 +73,23 @@ func (o *object) get(key string) jsontext.Value {
 
 // child opens the object under key. A missing one is empty.
 func (o *object) child(key string) (object, error) {
-	value := o.get(key)
-	if value == nil {
+	switch i := o.index(key); {
+	case i < 0:
 		return nil, nil
+	case (*o)[i].source != nil:
+		return outline((*o)[i].source)
+	default:
+		return parseObject((*o)[i].value)
 	}
-	return parseObject(value)
 }
 
 // set replaces a member in its place, or adds it at the end.
 func (o *object) set(key string, value jsontext.Value) {
 	if i := o.index(key); i >= 0 {
-		(*o)[i].value = value
+		(*o)[i] = member{key: key, value: value}
 		return
 	}
-	*o = append(*o, member{key, value})
+	*o = append(*o, member{key: key, value: value})
 }
 
 // setAfter is set, but a new member goes behind the member named previous.

@@ -1,6 +1,6 @@
 // Package report reads SimC's JSON report, and writes one back with other sets in it.
 //
-// A report keeps the bytes that it was read from. Only the fields that simfleet needs are interpreted, so the
+// A report refers to the text that it was read from. Only the fields that simfleet needs are interpreted, so the
 // others, the order of keys and the text of numbers all survive [Report.Write].
 //
 // SimC writes a set's results in one of two layouts. In the version 2 layout the first metric's figures are members
@@ -8,9 +8,12 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -39,7 +42,9 @@ type Report struct {
 	Totals    Totals
 	Logs      []Log
 
-	raw     []byte
+	// Source is the text that the report was read from. Only [Report.Write] needs it.
+	Source *io.SectionReader
+
 	version string
 	players []player
 	raidDPS *collected
@@ -83,6 +88,9 @@ func (l *Log) UnmarshalJSON(data []byte) error {
 	*l = Log{Message: entry.Message, raw: string(data)}
 	return err
 }
+
+// Size is the bytes of text that the entry holds.
+func (l Log) Size() int { return len(l.Message) + len(l.raw) }
 
 // Interruption reports whether the entry only says that the process was told to stop.
 func (l Log) Interruption() bool {
@@ -134,11 +142,25 @@ type gameData struct {
 }
 
 // Parse reads a report. It keeps data, which the caller must not change afterwards.
+func Parse(data []byte) (*Report, error) {
+	r, err := Read(bytes.NewReader(data), math.MaxInt64)
+	if err != nil {
+		return nil, err
+	}
+	r.Source = io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
+	return r, nil
+}
+
+// Read streams a report of any size. It returns ErrTooLarge if the parts that it keeps, which are mostly the
+// sets, would take more than about maxMemory bytes. It does not set Source.
 //
 // A file that ends early is an error. SimC leaves one behind, and still exits 0, when a figure is NaN.
-func Parse(data []byte) (*Report, error) {
+func Read(source io.Reader, maxMemory int64) (*Report, error) {
 	var doc document
-	if err := json.Unmarshal(data, &doc, lenient); err != nil {
+	memory := &budget{left: maxMemory}
+	if err := memory.decode(source, &doc); errors.Is(err, ErrTooLarge) {
+		return nil, ErrTooLarge
+	} else if err != nil {
 		return nil, fmt.Errorf("the SimC report is cut off or malformed (SimC stops writing at a NaN): %w", err)
 	}
 	sim := &doc.Sim
@@ -155,7 +177,6 @@ func Parse(data []byte) (*Report, error) {
 		Cancelled:   append(sim.Controller.Cancelled, sim.Sets.Controller.Cancelled...),
 		Totals:      sim.Statistics.Totals,
 		Logs:        doc.Logs,
-		raw:         data,
 		version:     doc.ReportVersion,
 		players:     sim.Players,
 		raidDPS:     sim.Statistics.RaidDPS,
@@ -164,6 +185,9 @@ func Parse(data []byte) (*Report, error) {
 		set, title, err := parseSet(raw)
 		if err != nil {
 			return nil, fmt.Errorf("the SimC report's set %d is malformed: %w", i+1, err)
+		}
+		if err := memory.spend(len(set.Name) + len(set.additional)*metricOverhead); err != nil {
+			return nil, err
 		}
 		if set.Iterations == 0 {
 			continue // The metrics layout also lists the sets that never ran.

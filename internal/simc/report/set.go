@@ -132,7 +132,7 @@ func (s Set) AppendJSON(dst []byte, name, key string, value jsontext.Value) []by
 	}
 	dst = append(dst, s.raw[s.name.end:len(s.raw)-1]...)
 	if len(value) > 0 {
-		dst = member{key, value}.append(append(dst, ','))
+		dst = member{key: key, value: value}.append(append(dst, ','))
 	}
 	return append(dst, '}')
 }

@@ -2,14 +2,12 @@ package report
 
 import (
 	"bufio"
-	"bytes"
 	"io"
 	"iter"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Changes are the parts of a report that [Report.Write] replaces.
@@ -21,47 +19,29 @@ type Changes struct {
 	Cancelled   []Cancelled
 	Totals      Totals
 	Logs        []Log
-	// Key and Value are one more member at the top level.
-	Key   string
-	Value jsontext.Value
+	// Key and WriteValue are one more member at the top level, unless WriteValue is nil.
+	Key        string
+	WriteValue func(*bufio.Writer) error
 }
 
 const writeBufferSize = 64 << 10
 
-// setsMarker holds the place of the sets while the rest of the report is put together in memory. No JSON text
-// can contain this byte.
-var setsMarker = []byte{0}
-
-// Write writes the report in the version 2 layout with the changes made. It streams the sets.
+// Write streams the report from its Source, in the version 2 layout and with the changes made.
 func (r *Report) Write(w io.Writer, c Changes) error {
-	frame, err := r.frame(c)
+	root, err := r.changed(c)
 	if err != nil {
 		return err
 	}
-	before, after, hasSets := bytes.Cut(frame, setsMarker)
-
-	// A bufio.Writer keeps its first error for Flush.
 	out := bufio.NewWriterSize(w, writeBufferSize)
-	_, _ = out.Write(before)
-	if hasSets {
-		_ = out.WriteByte('[')
-		separator := ""
-		for entry := range c.Sets {
-			_, _ = out.WriteString(separator)
-			if _, err := out.Write(entry); err != nil {
-				return err
-			}
-			separator = ","
-		}
-		_ = out.WriteByte(']')
+	if err := root.write(out); err != nil {
+		return err
 	}
-	_, _ = out.Write(after)
 	return out.Flush()
 }
 
-// frame is the changed report with setsMarker for its list of sets.
-func (r *Report) frame(c Changes) ([]byte, error) {
-	root, err := parseObject(r.raw)
+// changed is the outline of the report with the changes made.
+func (r *Report) changed(c Changes) (object, error) {
+	root, err := outline(r.Source)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +54,7 @@ func (r *Report) frame(c Changes) ([]byte, error) {
 			return nil, err
 		}
 	}
-	root.set("sim", sim.bytes())
+	root.setWriter("sim", sim.write)
 
 	if !strings.HasPrefix(r.version, "2.") {
 		root = root.without("$id")
@@ -85,10 +65,23 @@ func (r *Report) frame(c Changes) ([]byte, error) {
 	} else {
 		root.setAfter("sim", "logs", arrayOf(c.Logs, func(l Log) []byte { return []byte(l.raw) }))
 	}
-	if len(c.Value) > 0 {
-		root.set(c.Key, c.Value)
+	if c.WriteValue != nil {
+		root.setWriter(c.Key, c.WriteValue)
 	}
-	return root.bytes(), nil
+	return root, nil
+}
+
+func (c Changes) writeSets(out *bufio.Writer) error {
+	_ = out.WriteByte('[') // A bufio.Writer keeps its first error for the next write.
+	separator := ""
+	for entry := range c.Sets {
+		_, _ = out.WriteString(separator)
+		if _, err := out.Write(entry); err != nil {
+			return err
+		}
+		separator = ","
+	}
+	return out.WriteByte(']')
 }
 
 func (c Changes) replaceSets(sim *object) error {
@@ -104,10 +97,11 @@ func (c Changes) replaceSets(sim *object) error {
 		return err
 	}
 	if sets.index("metric") < 0 {
-		sets = append(object{{"metric", appendString(nil, c.MetricTitle)}}, sets...)
+		sets = append(object{{key: "metric", value: appendString(nil, c.MetricTitle)}}, sets...)
 	}
-	sets.set("results", setsMarker)
-	sim.setAfter("players", "profilesets", sets.bytes())
+	sets.setWriter("results", c.writeSets)
+	sim.setAfter("players", "profilesets", nil)
+	sim.setWriter("profilesets", sets.write)
 	return nil
 }
 
@@ -122,7 +116,7 @@ func (c Changes) replaceCancelled(parent *object) error {
 		return err
 	}
 	controller.set("cancelled_profilesets", list)
-	parent.set("profileset_controller", controller.bytes())
+	parent.setWriter("profileset_controller", controller.write)
 	return nil
 }
 
@@ -137,6 +131,6 @@ func (c Changes) replaceTotals(sim *object) error {
 	statistics.setFloat("merge_time_seconds", c.Totals.Merge)
 	statistics.setFloat("analyze_time_seconds", c.Totals.Analyze)
 	statistics.set("total_events_processed", strconv.AppendUint(nil, c.Totals.Events, 10))
-	sim.set("statistics", statistics.bytes())
+	sim.setWriter("statistics", statistics.write)
 	return nil
 }

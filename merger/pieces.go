@@ -1,0 +1,107 @@
+package merger
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unique"
+
+	"github.com/simfleet/simfleet/internal/domain/stats"
+	"github.com/simfleet/simfleet/internal/simc/report"
+	"github.com/simfleet/simfleet/internal/support/packed"
+)
+
+// piece is one run of a set. In the spill, each piece points to the one of its set that was added before it.
+type piece struct {
+	at  position
+	set report.Set
+}
+
+func (m *Merger) spillPiece(p piece, previous extent) extent {
+	id := p.at.chunk.id
+	record := packed.AppendInts(m.spill.buffer(), previous.offset, previous.size, id.number, id.round, p.at.index)
+	return m.spill.add(p.set.AppendPacked(record))
+}
+
+func (m *Merger) readPiece(at extent) (p piece, previous extent, err error) {
+	r, err := m.spill.read(at)
+	if err != nil {
+		return piece{}, extent{}, err
+	}
+	previous = extent{r.Int(), r.Int()}
+	p.at = position{m.chunks[chunkID{r.Int(), r.Int()}], r.Int()}
+	p.set = report.UnpackSet(&r)
+	return p, previous, nil
+}
+
+// readPieces returns a set's pieces in the order of their positions.
+func (m *Merger) readPieces(index int) ([]piece, error) {
+	var pieces []piece
+	for at := m.newestPiece[index]; at != (extent{}); {
+		p, previous, err := m.readPiece(at)
+		if err != nil {
+			return nil, err
+		}
+		pieces, at = append(pieces, p), previous
+	}
+	slices.SortFunc(pieces, func(a, b piece) int { return a.at.compare(b.at) })
+	return pieces, nil
+}
+
+// mergeSets pools the pieces of each set that has not failed, and sums up the rounds of a race.
+func (m *Merger) mergeSets(r *Result, failed []bool) ([]score, error) {
+	r.rounds = m.newRounds()
+	scores := make([]score, 0, max(m.sim.Sets-r.failed.records, 0))
+	missing, firstMissing := 0, ""
+	for index := range m.sim.Sets {
+		pieces, err := m.readPieces(index)
+		if err != nil {
+			return nil, err
+		}
+		if m.sim.Race != nil {
+			r.rounds.addSet(pieces, m.sim.Race.Eliminated[index])
+		}
+		switch {
+		case failed[index]:
+		case len(pieces) == 0:
+			if missing++; missing == 1 {
+				firstMissing = m.sim.Name(index)
+			}
+		default:
+			s, err := m.mergeSet(index, pieces, len(r.builds) > 1)
+			if err != nil {
+				return nil, fmt.Errorf("pooling set %q: %w", m.sim.Name(index), err)
+			}
+			scores = append(scores, s)
+		}
+	}
+	if missing > 0 {
+		return nil, fmt.Errorf("%d of %d sets have neither a result nor a failure; the first is %q", missing, m.sim.Sets, firstMissing)
+	}
+	return scores, m.spill.flush()
+}
+
+// mergeSet pools the pieces of one set. With mixedBuilds it also records which builds ran them.
+func (m *Merger) mergeSet(index int, pieces []piece, mixedBuilds bool) (score, error) {
+	counted := stats.Counted(stats.PoolingFor(m.sim.Deterministic), pieces, func(p piece) stats.Sample { return p.set.Sample })
+	sets := make([]report.Set, len(counted))
+	var builds []string
+	for i, p := range counted {
+		sets[i] = p.set
+		if mixedBuilds && !slices.Contains(builds, p.at.chunk.build) {
+			builds = append(builds, p.at.chunk.build)
+		}
+	}
+	set, err := report.Pool(sets)
+	if err != nil {
+		return score{}, err
+	}
+	s := score{
+		mean: set.Sample.Mean, merged: m.newestPiece[index], index: int32(index),
+		eliminated: m.sim.Race != nil && m.sim.Race.Eliminated[index] > 0, build: unique.Make(strings.Join(builds, " + ")),
+	}
+	if len(pieces) > 1 {
+		s.merged = m.spillPiece(piece{counted[0].at, set}, extent{})
+	}
+	return s, nil
+}
