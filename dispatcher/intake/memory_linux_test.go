@@ -11,13 +11,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/inputs"
+	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/local/agents"
@@ -67,6 +67,9 @@ func (j job) run(ctx context.Context) error {
 		group.Go(func() error {
 			id := fmt.Sprint("sim", n)
 			stored, err := j.submit(ctx, intake, id)
+			for api.IsBusy(err) {
+				stored, err = j.submit(ctx, intake, id)
+			}
 			if err != nil {
 				return err
 			}
@@ -77,7 +80,13 @@ func (j job) run(ctx context.Context) error {
 			return renderAll(in)
 		})
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	// The process reports its own peak. What its parent could ask the kernel for includes the parent's memory.
+	status, err := os.ReadFile("/proc/self/status")
+	fmt.Print(string(status))
+	return err
 }
 
 func (j job) submit(ctx context.Context, intake *Intake, id string) (sim.Input, error) {
@@ -111,7 +120,7 @@ func renderAll(in *input.Input) error {
 // BenchmarkPeakMemory has a new process accept and store copies of a gzipped input at once, load them
 // again as a new leader would, and render all of their chunks. It reports that process's peak resident memory.
 func BenchmarkPeakMemory(b *testing.B) {
-	s3 := testenv.S3(b)
+	s3 := testenv.SeaweedFS(b)
 	bucket := s3store.Config{Endpoint: s3.Endpoint, Region: agents.S3Region, Bucket: "sims", AccessKey: s3.AccessKey, SecretKey: s3.SecretKey}
 	filler := strings.Repeat("x", 16<<20)
 	for _, shape := range []struct {
@@ -142,7 +151,11 @@ func BenchmarkPeakMemory(b *testing.B) {
 				child.Env = append(os.Environ(), jobVariable+"="+string(text))
 				output, err := child.CombinedOutput()
 				require.NoError(b, err, "%s", output)
-				b.ReportMetric(float64(child.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peak-MB")
+				_, peak, _ := strings.Cut(string(output), "VmHWM:")
+				var kilobytes float64
+				_, err = fmt.Sscan(peak, &kilobytes)
+				require.NoError(b, err)
+				b.ReportMetric(kilobytes/1024, "peak-MB")
 			}
 		})
 	}

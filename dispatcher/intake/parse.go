@@ -24,7 +24,7 @@ const (
 	maxParseTime = 5 * time.Minute
 )
 
-var errNoTurn = busy("the dispatcher is busy reading other inputs of this size")
+var errNoTurn = api.Busy("the dispatcher is busy reading other inputs of this size")
 
 // sizeClass is a range of sizes of input, after gzip, templates and includes.
 type sizeClass struct {

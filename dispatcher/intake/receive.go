@@ -22,14 +22,7 @@ const (
 	maxLargeBodies  = 32
 	// maxLargeBytes bounds the large bodies together. It is above the highest max_input_mb.
 	maxLargeBytes = 2 << 30
-
-	// retryAfter is how many seconds a caller is told to wait when there is no room.
-	retryAfter = 5
 )
-
-func busy(reason string) error {
-	return &api.Error{Code: http.StatusServiceUnavailable, Message: reason + ": try again shortly", RetryAfter: retryAfter}
-}
 
 // receiver bounds the bodies that are on their way in, or are waiting to be read or stored.
 type receiver struct {
@@ -79,12 +72,12 @@ func (b *body) grow(n, limitMB int) error {
 			fmt.Errorf("the input is larger than the limit of %d MB: split it into several sims", limitMB))
 	case b.size > mediumBody:
 		if !b.countIn(r.largeBodies) || !r.largeBytes.TryAcquire(b.size-b.largeBytes) {
-			return busy("too many large inputs are being sent at once")
+			return api.Busy("too many large inputs are being sent at once")
 		}
 		b.largeBytes = b.size
 	case b.size > smallBody:
 		if !b.countIn(r.mediumBodies) {
-			return busy("too many inputs of this size are being sent at once")
+			return api.Busy("too many inputs of this size are being sent at once")
 		}
 	}
 	return nil

@@ -452,7 +452,7 @@ components:
         - 401: the token is missing, unknown or expired.
         - 403: the token does not grant this, a browser sent it for another site, or without ACLs the Host is not allowed.
         - 500: stored data is lost or damaged. Trying again does not help.
-        - 503: no dispatcher leads, or a service does not answer. Try again.
+        - 503: no dispatcher leads, a service does not answer, or there is no room for an input of this size. Try again.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
 
   schemas:

@@ -73,7 +73,7 @@ func call[T any](ctx context.Context, c *Client, r request) (T, error) {
 // runs out. Any other answer is final.
 func (c *Client) do(ctx context.Context, r *request) error {
 	r.token = cmp.Or(r.token, c.Token)
-	began, failed := time.Now(), false
+	began, failed, patience := time.Now(), false, c.Patience
 	return retry.Do(ctx, func() error {
 		replica := c.replica.Load()
 		err := errors.New("no dispatcher is known: set SIMFLEET_ADDR, or NOMAD_ADDR to find it through Nomad")
@@ -85,7 +85,10 @@ func (c *Client) do(ctx context.Context, r *request) error {
 		}
 		failed = true
 		c.replica.CompareAndSwap(replica, replica+1)
-		if time.Since(began) >= c.Patience {
+		if IsBusy(err) && patience > 0 {
+			patience = max(patience, busyPatience)
+		}
+		if time.Since(began) >= patience {
 			return retry.Permanent(fmt.Errorf("the dispatcher does not answer: %w", err))
 		}
 		return err
