@@ -77,7 +77,7 @@ func (s *Scheduler) View(id string) (View, bool) {
 	case slices.ContainsFunc(st.Chunks, func(c *sim.Chunk) bool { return c.Mishaps > 0 }):
 		v.Note = st.Tally.Complaint
 	case crashes.Rate() > 0:
-		v.Note = fmt.Sprintf("SimC has crashed or hung in about 1 of %.0f sets, so some work runs again", 1/crashes.Rate())
+		v.Note = fmt.Sprintf("SimC has crashed or hung in %.0f of %.0f recent runs, so some work runs again", crashes.Count, crashes.Runs)
 	}
 	done := st.Tally.Units
 	for _, a := range st.attempts {
