@@ -52,12 +52,13 @@ linters:
         # The scheduler does no I/O, and knows neither SimC nor the kinds of sim.
         scheduler:
           list-mode: lax
-          files: ["**/dispatcher/schedule/**", "**/dispatcher/internal/fairqueue/**", "**/dispatcher/internal/sizing/**", "**/dispatcher/internal/blame/**", "**/dispatcher/internal/straggler/**", "!$test"]
+          files: ["**/dispatcher/schedule/**", "**/dispatcher/internal/fairqueue/**", "**/dispatcher/internal/sizing/**", "**/dispatcher/internal/blame/**", "**/dispatcher/internal/nodehealth/**", "**/dispatcher/internal/straggler/**", "!$test"]
           allow:
             - github.com/simfleet/simfleet/internal/domain
             - github.com/simfleet/simfleet/dispatcher/internal/fairqueue
             - github.com/simfleet/simfleet/dispatcher/internal/sizing
             - github.com/simfleet/simfleet/dispatcher/internal/blame
+            - github.com/simfleet/simfleet/dispatcher/internal/nodehealth
             - github.com/simfleet/simfleet/dispatcher/internal/straggler
           deny:
             - pkg: github.com/simfleet/simfleet/

@@ -52,6 +52,7 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 	start(health.S3, 0, chunkJob.Backup)
 	start(health.Consul, outageCheckInterval, r.publishOutages(lock))
 	start(health.Nomad, 10*time.Second, replicas.refresh)
+	start(health.Nomad, time.Second, (&setAsidePublisher{nomad: r.Fleet, outlook: forecasts.Latest, log: r.Log}).publish)
 
 	r.metrics.SetQueue(forecasts)
 	defer r.metrics.SetQueue(nil)

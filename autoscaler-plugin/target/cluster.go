@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	nomad "github.com/hashicorp/nomad/api"
+
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
 )
 
 // cluster makes the target's calls to Nomad. No read allows a stale answer.
@@ -39,9 +41,15 @@ func (c cluster) node(ctx context.Context, id string) (*nomad.Node, error) {
 }
 
 // busyNodes returns the IDs of the nodes with a batch allocation that has not
-// ended. One that was told to stop counts: its worker is saving its sets.
-func (c cluster) busyNodes(ctx context.Context) (map[string]bool, error) {
-	busy := map[string]bool{}
+// ended. One that was told to stop counts: its worker is saving its sets. One
+// that only holds the slot of a node that is set aside does not, and puts the
+// node in setAside instead.
+func (c cluster) busyNodes(ctx context.Context) (busy, setAside map[string]bool, err error) {
+	holders, err := nomadclient.SetAsideJobs(ctx, c.client)
+	if err != nil {
+		return nil, nil, err
+	}
+	busy, setAside = map[string]bool{}, map[string]bool{}
 	// Asked for all namespaces, Nomad silently leaves out those that the token
 	// may not read. Asking for the agent's own turns that into an error.
 	for _, namespace := range []string{"", nomad.AllNamespacesNamespace} {
@@ -50,15 +58,18 @@ func (c cluster) busyNodes(ctx context.Context) (map[string]bool, error) {
 		q.Filter = `ClientStatus == "pending" or ClientStatus == "running"`
 		allocations, _, err := c.client.Allocations().List(q)
 		if err != nil {
-			return nil, fmt.Errorf("list Nomad's allocations: %w", err)
+			return nil, nil, fmt.Errorf("list Nomad's allocations: %w", err)
 		}
 		for _, a := range allocations {
-			if a.JobType == nomad.JobTypeBatch {
+			switch {
+			case slices.Contains(holders, a.JobID):
+				setAside[a.NodeID] = true
+			case a.JobType == nomad.JobTypeBatch:
 				busy[a.NodeID] = true
 			}
 		}
 	}
-	return busy, nil
+	return busy, setAside, nil
 }
 
 func (c cluster) setEligible(ctx context.Context, id string, eligible bool) error {

@@ -32,7 +32,7 @@ func (p *pool) observe(ctx context.Context, c cluster, recorded []string) (w pla
 		return w, err
 	}
 	// Allocations must be read after the nodes' eligibility: see plan.Node.Busy.
-	busy, err := c.busyNodes(ctx)
+	busy, setAside, err := c.busyNodes(ctx)
 	if err != nil {
 		return w, err
 	}
@@ -40,6 +40,7 @@ func (p *pool) observe(ctx context.Context, c cluster, recorded []string) (w pla
 	for i := range w.Nodes {
 		n := &w.Nodes[i]
 		n.Busy, n.Recorded, n.Gone = busy[n.ID], slices.Contains(recorded, n.ID), gone[n.Instance]
+		n.SetAside = setAside[n.ID]
 	}
 	return w, nil
 }

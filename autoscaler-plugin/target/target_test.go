@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
 	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
@@ -54,6 +55,24 @@ func TestScaleInSparesWorkAndNodesThatAreNotOurs(t *testing.T) {
 	r.awaitNodes("foreign", "spot-3-")
 	require.Equal(t, nomad.AllocClientStatusComplete, chunk())
 	require.Len(t, r.instances(), 1)
+}
+
+func TestANodeThatIsSetAsideIsReplacedAlthoughAJobHoldsIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 0)
+	r.start(nil)
+	r.scale(1)
+	r.awaitNodes("spot-1")
+	bad := r.instances()
+	r.run(nomad.JobTypeBatch, "spot-1", filepath.Join(t.TempDir(), "never"))
+	jobs, _, err := r.nomad.Jobs().List(nil)
+	require.NoError(t, err)
+	dispatcher, err := nomadclient.Open(r.server.Addr)
+	require.NoError(t, err)
+
+	require.NoError(t, dispatcher.PublishSetAside(t.Context(), []string{jobs[0].ID}))
+
+	r.until("another instance has taken its place", func() bool { return len(r.instances()) == 1 && !slices.Equal(bad, r.instances()) })
 }
 
 func TestAnInstanceThatNeverJoinsIsReplaced(t *testing.T) {

@@ -34,6 +34,26 @@ type attempt struct {
 	uploaded bool
 	// stopping asks the worker to save its finished sets and stop.
 	stopping bool
+	// backupFailed is set once another attempt of the chunk has failed.
+	backupFailed bool
+
+	// failed is set while Locate runs for a failure. outcome is then the result, or nil if the worker died.
+	failed  bool
+	outcome *Outcome
+	// noResult is set once a Collect has found nothing that can be read.
+	noResult bool
+	// failedRuns is above 0 once the worker has offered to hold its slot.
+	failedRuns int
+	// s3Error is set while the worker says that it cannot reach S3. nextRetry is then
+	// the earliest time for another attempt beside this one.
+	s3Error   string
+	nextRetry time.Time
+	// othersReachedS3 is when another worker's result first arrived after s3Error.
+	othersReachedS3 time.Time
+	// awaited marks a retry for which another slot stands idle. It gives way to no other sim.
+	awaited bool
+	// node is known only once Locate has answered.
+	node sim.Node
 }
 
 func (a *attempt) jobEnded() bool { return a.phase >= sim.JobEnded }

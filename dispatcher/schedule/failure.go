@@ -17,18 +17,24 @@ func (s *Scheduler) attemptLost(a *attempt) {
 }
 
 // workerFailed gives up an attempt whose worker failed on a node that is still
-// there, and applies the penalty to its sim.
-func (s *Scheduler) workerFailed(a *attempt, failure blame.WorkerFailure, message string, now time.Time) {
+// there, and applies the penalty to its sim. That can fail the sim only if blamed
+// says that other nodes would do no better.
+func (s *Scheduler) workerFailed(a *attempt, failure blame.WorkerFailure, message string, blamed bool, now time.Time) {
 	st, c := a.sim, a.chunk
 	s.attemptLost(a)
 	st.Tally.Complaint = fmt.Sprintf("chunk %d could not run: %s", c.Number, message)
 	switch penalty := failure.Charge(c, len(st.attempts)); {
-	case penalty.FailSim:
+	case penalty.FailSim && blamed:
 		s.end(st, sim.Failed, st.Tally.Complaint, now)
 	case penalty.Backoff > 0:
-		st.backoffUntil = now.Add(penalty.Backoff)
-		s.backingOff = append(s.backingOff, st)
+		s.backOff(st, penalty.Backoff, now)
 	}
+}
+
+// backOff keeps a sim out of the queue for a while.
+func (s *Scheduler) backOff(st *simState, d time.Duration, now time.Time) {
+	st.backoffUntil = now.Add(d)
+	s.backingOff = append(s.backingOff, st)
 }
 
 // endBackoffs lets the sims whose backoff is over return to the queue.
@@ -46,18 +52,32 @@ func (s *Scheduler) endBackoffs(now time.Time) {
 // naming a bad set. It reports whether that gives up a set.
 func (s *Scheduler) simcFailed(st *simState, unfinished sim.Work, o *Outcome, now time.Time) (gaveUp bool) {
 	s.counters.Retries++
-	failure := blame.Failure{Unfinished: unfinished, Suspect: o.Suspect, Rejected: o.Ending == Rejected, BaseProven: st.Tally.Proven}
-	failure.Crashes, failure.Pieces = st.Tally.Crashes, st.Round.Pieces()
-	verdict := failure.Verdict()
+	verdict := st.verdict(unfinished, o)
 	st.Requeue(verdict.Retry...)
 	st.Todo = append(st.Todo, verdict.Postponed...)
 	if verdict.SetFailed && o.Ending == Crashed {
 		st.Tally.Crashes.Explained++
 	}
-	if verdict.BaseFailed {
+	switch {
+	case verdict.BaseFailed && o.IllegalInstruction:
+		s.end(st, sim.Failed, "SimC fails on every node that was tried, and may be built for another processor: "+o.Message, now)
+	case verdict.BaseFailed:
 		s.end(st, sim.Failed, "the base actor cannot be simulated: "+o.Message, now)
 	}
 	return verdict.SetFailed
+}
+
+// verdict says what follows from a failure of SimC, and changes nothing.
+func (st *simState) verdict(unfinished sim.Work, o *Outcome) blame.Verdict {
+	failure := blame.Failure{Unfinished: unfinished, Suspect: o.Suspect, Rejected: o.Ending == Rejected, BaseProven: st.Tally.Proven}
+	failure.Crashes, failure.Pieces = st.Tally.Crashes, st.Round.Pieces()
+	return failure.Verdict()
+}
+
+// givesUp reports whether a failure of SimC on the given work would fail a set or the sim.
+func (st *simState) givesUp(w sim.Work, o *Outcome) bool {
+	verdict := st.verdict(o.unfinished(w), o)
+	return verdict.SetFailed || verdict.BaseFailed
 }
 
 // dropOtherParts removes the other parts of a split piece that has failed, so

@@ -34,6 +34,7 @@ func (s *Scheduler) Dispatched(t Dispatch, jobID string, now time.Time) {
 // that no record knows are purged, so the driver must have confirmed that it
 // still leads after the listing returned.
 func (s *Scheduler) Listed(jobs []sim.Job, began, now time.Time) {
+	s.nodes.KeepRunning(jobs, began)
 	present := make(map[string]struct{}, len(jobs))
 	for _, job := range jobs {
 		present[job.ID] = struct{}{}
@@ -67,8 +68,10 @@ func (s *Scheduler) Observed(job sim.Job, now time.Time) {
 func (s *Scheduler) Reported(id sim.Attempt, p Progress, now time.Time) (stop bool) {
 	a := s.attempts.live[id]
 	if a == nil {
+		s.nodes.Recovered(id)
 		return true
 	}
+	a.s3Error = ""
 	s.setPhase(a, sim.JobPlaced, now)
 	a.progress.Record(straggler.Report(p), a.chunk.Work, a.sim.Round, now)
 	if pace := a.progress.Done.Pace(); pace > 0 {
@@ -85,7 +88,7 @@ func (s *Scheduler) Reported(id sim.Attempt, p Progress, now time.Time) (stop bo
 func (s *Scheduler) Uploaded(id sim.Attempt, now time.Time) {
 	if a := s.attempts.live[id]; a != nil {
 		s.setPhase(a, sim.JobPlaced, now)
-		a.progress.LastContact, a.uploaded = now, true
+		a.progress.LastContact, a.uploaded, a.s3Error = now, true, ""
 		s.collect(a)
 	}
 }
@@ -132,9 +135,9 @@ func (s *Scheduler) collect(a *attempt) {
 	s.tasks = append(s.tasks, Collect{a.order()})
 }
 
-// purge starts a Purge, unless the job's ID is unknown or one runs already.
+// purge starts a Purge, unless the job's ID is unknown, one runs already, or the job is to hold its slot.
 func (s *Scheduler) purge(t Purge) {
-	if _, already := s.attempts.purging[t.JobID]; t.JobID != "" && !already {
+	if _, already := s.attempts.purging[t.JobID]; t.JobID != "" && !already && !s.nodes.Holds(t.JobID) {
 		s.attempts.purging[t.JobID] = struct{}{}
 		s.tasks = append(s.tasks, t)
 	}
@@ -154,5 +157,6 @@ func (s *Scheduler) dropChunk(st *simState, c *sim.Chunk) {
 	for len(c.Live) > 0 {
 		s.dropAttempt(s.attempts.live[sim.Attempt{Sim: st.ID, Chunk: c.Number, Number: c.Live[0]}])
 	}
+	s.nodes.Forget(st.ID, c.Number)
 	st.Chunks = slices.DeleteFunc(st.Chunks, func(d *sim.Chunk) bool { return d == c })
 }

@@ -3,7 +3,6 @@ package schedule
 import (
 	"time"
 
-	"github.com/simfleet/simfleet/dispatcher/internal/blame"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
@@ -32,6 +31,9 @@ type Outcome struct {
 	Bundle  string
 	Ending  Ending
 	Message string
+	// NoEngine marks a Broken outcome for which the worker blames its own node, and
+	// IllegalInstruction a crash that points to the node's processor.
+	NoEngine, IllegalInstruction bool
 	// Baseline says that the result holds the full baseline.
 	Baseline bool
 	// Simulated ran to their end, even if SimC then left them out of its
@@ -53,29 +55,36 @@ func (s *Scheduler) Collected(t Collect, o *Outcome, now time.Time) {
 	}
 	a.collecting = false
 	switch {
-	case o != nil && o.Ending == Broken:
-		s.workerFailed(a, blame.SimCNotStarted, o.Message, now)
+	case o != nil && o.Ending != Finished && o.Ending != Interrupted:
+		s.attemptFailed(a, o, now)
 	case o != nil:
 		s.settle(a, o, now)
 	case a.collectAgain:
 		a.collectAgain = false
 		s.collect(a)
 	case a.phase == sim.JobDied:
-		s.workerFailed(a, blame.WorkerDied, "its worker died without a result: `simfleet doctor` can say why", now)
+		s.attemptFailed(a, nil, now)
 	case a.jobEnded():
 		s.attemptLost(a)
+	default:
+		a.noResult = true
 	}
+}
+
+// unfinished is what the outcome leaves of a chunk's work.
+func (o *Outcome) unfinished(w sim.Work) sim.Work {
+	w.Span = w.Span.Without(o.Simulated).Without(o.Bad)
+	if o.Baseline {
+		w.Baseline = nil
+	}
+	return w
 }
 
 // settle enters an attempt's result in the journal and the totals, removes its
 // chunk, and queues the work that the result leaves undone.
 func (s *Scheduler) settle(a *attempt, o *Outcome, now time.Time) {
 	st, c := a.sim, a.chunk
-	rest := c.Work
-	rest.Span = rest.Span.Without(o.Simulated).Without(o.Bad)
-	if o.Baseline {
-		rest.Baseline = nil
-	}
+	rest := o.unfinished(c.Work)
 	settledUnits := c.Work.Units(st.Round) - rest.Units(st.Round)
 	if settledUnits == 0 && o.Ending == Interrupted && len(c.Live) > 1 {
 		s.attemptLost(a) // the chunk's other attempt carries on
@@ -84,6 +93,7 @@ func (s *Scheduler) settle(a *attempt, o *Outcome, now time.Time) {
 	if st.State == sim.Queued {
 		st.State, st.Started = sim.Running, now.Add(-sim.Duration(o.Seconds+o.Startup))
 	}
+	s.compareAttempts(a, o, now)
 	s.dropChunk(st, c)
 	st.measureSpeed(c, o, &s.typicalPace)
 	st.countCrashes(c, o)

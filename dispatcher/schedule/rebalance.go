@@ -22,7 +22,7 @@ func (s *Scheduler) rebalance(now time.Time) {
 	}
 	var slow []slowAttempt
 	for _, a := range s.attempts.live {
-		if a.phase != sim.JobPlaced || a.collecting || len(a.chunk.Live) > 1 {
+		if a.phase != sim.JobPlaced || a.collecting || len(a.chunk.Live) > 1 || a.backupFailed || s.nodes.HasFailed(a.id) {
 			continue
 		}
 		sizer := s.sizer(a.sim)

@@ -7,10 +7,10 @@
 // result, whatever happened to the tasks.
 //
 // The Scheduler keeps track of sims and their attempts, and leaves the policies
-// to four packages under dispatcher/internal: fairqueue (whose turn it is),
-// sizing (how large a chunk is), blame (what caused a failure) and straggler
-// (what to do about a slow attempt). It knows no kinds of sim, only rounds of
-// work and the sim.CutRules for them.
+// to five packages under dispatcher/internal: fairqueue (whose turn it is),
+// sizing (how large a chunk is), blame (what caused a failure), nodehealth (whether
+// that was the node) and straggler (what to do about a slow attempt). It knows no
+// kinds of sim, only rounds of work and the sim.CutRules for them.
 //
 // An attempt is one dispatch of a chunk. An Order says what an attempt is to
 // run, a FlightView shows its progress, and "in flight" means that it is live:
@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/fairqueue"
+	"github.com/simfleet/simfleet/dispatcher/internal/nodehealth"
 	"github.com/simfleet/simfleet/dispatcher/internal/sizing"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
@@ -36,7 +37,14 @@ const Tick = 250 * time.Millisecond
 // concurrent use.
 type Scheduler struct {
 	settings settings.Settings
-	pool     sim.Pool
+	// pool counts as slots only those of the readyNodes that no worker holds.
+	pool       sim.Pool
+	readyNodes int
+	// simulatedPool has slots that are on no known node, so every failure counts against the work.
+	simulatedPool bool
+	nodes         nodehealth.Tracker
+	// cutOff are the attempts whose workers cannot reach S3.
+	cutOff []*attempt
 
 	sims     map[string]*simState
 	attempts attemptTable
@@ -119,7 +127,11 @@ func (s *Scheduler) Configure(cfg settings.Settings) {
 }
 
 // SetPool tells how many slots there are.
-func (s *Scheduler) SetPool(p sim.Pool) { s.pool = p }
+func (s *Scheduler) SetPool(p sim.Pool) {
+	s.nodes.SetPool(p.NodeIDs)
+	s.pool.Cores, s.readyNodes, s.simulatedPool = p.Cores, p.Slots, p.Slots > len(p.NodeIDs)
+	s.countSlots()
+}
 
 // Decide returns what follows from the events since the last call.
 func (s *Scheduler) Decide(now time.Time) Step {
@@ -128,6 +140,7 @@ func (s *Scheduler) Decide(now time.Time) Step {
 	if tick {
 		s.nextTick = now.Add(Tick)
 		s.endBackoffs(now)
+		s.expireHolds(now)
 		s.withdrawSurplus(now)
 	}
 	for i := 0; i < len(s.touched); i++ {
@@ -136,7 +149,9 @@ func (s *Scheduler) Decide(now time.Time) Step {
 		s.touched[i].touched = false
 		s.advance(s.touched[i], now)
 	}
+	s.purgeReleased()
 	if s.synced {
+		s.retryElsewhere(now)
 		s.fillWindow(now)
 		if tick && !s.forked {
 			s.rebalance(now)

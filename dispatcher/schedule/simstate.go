@@ -32,6 +32,8 @@ type simState struct {
 	taskRunning bool
 	// backoffUntil holds dispatches back after workers have failed.
 	backoffUntil time.Time
+	// confirmedError is the latest message with which work has failed on two nodes.
+	confirmedError string
 
 	// provisionalPace stands in until a chunk of the round has been timed. It
 	// comes from a progress report, or from the round before.

@@ -15,6 +15,8 @@ type Snapshot struct {
 	Time     time.Time
 	Settings settings.Settings
 	Pool     sim.Pool
+	// SetAside are the nodes that get no work. They are not among the pool's slots.
+	SetAside []sim.SetAside
 	// Pending counts the attempts that wait for a slot.
 	Pending  int
 	Counters Counters
@@ -41,7 +43,7 @@ type SimSnapshot struct {
 // Snapshot copies the present state.
 func (s *Scheduler) Snapshot(now time.Time) Snapshot {
 	snap := Snapshot{
-		Time: now, Settings: s.settings, Pool: s.pool, Pending: len(s.attempts.pending), Counters: s.counters,
+		Time: now, Settings: s.settings, Pool: s.pool, SetAside: s.nodes.SetAside(), Pending: len(s.attempts.pending), Counters: s.counters,
 		typicalPace: s.typicalPace, firstComeFirstServed: !s.queue.Fair(),
 	}
 	for _, st := range s.oldestFirst() {

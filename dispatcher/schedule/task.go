@@ -31,6 +31,14 @@ type Dispatch struct {
 // hash. Answer: Collected.
 type Collect struct{ Order }
 
+// Locate asks Nomad on which node an attempt has failed. Answer: Located.
+type Locate struct {
+	Attempt sim.Attempt
+	JobID   string
+	// CutOff says that the attempt has not ended, but cannot reach S3.
+	CutOff bool
+}
+
 // Purge removes a chunk job from Nomad, and stops it if it runs. Answer: Purged.
 type Purge struct {
 	JobID string
@@ -54,6 +62,7 @@ type Archive struct{ Record *sim.Record }
 
 func (Dispatch) task() {}
 func (Collect) task()  {}
+func (Locate) task()   {}
 func (Purge) task()    {}
 func (Seal) task()     {}
 func (Plan) task()     {}

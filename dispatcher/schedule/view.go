@@ -96,7 +96,7 @@ func (s *Scheduler) View(id string) (View, bool) {
 	return v, true
 }
 
-// Pool returns what SetPool was told.
+// Pool returns what SetPool was told, without the slots that are held.
 func (s *Scheduler) Pool() sim.Pool { return s.pool }
 
 // Counters returns the totals since New.

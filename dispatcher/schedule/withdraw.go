@@ -56,7 +56,7 @@ func (s *Scheduler) makeRoom(urgent *simState, now time.Time) {
 func (a *attempt) givesWayTo(urgent *simState) bool {
 	st := a.sim
 	switch {
-	case a.dispatching || a.collecting:
+	case a.dispatching || a.collecting || a.awaited:
 		return false
 	case len(st.attempts) > 1:
 		return true

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,8 +44,9 @@ func (r *Runner) Collect(ctx context.Context, t schedule.Collect) (*schedule.Out
 			return err
 		case err != nil:
 			return bundles.AsDamage(ctx, file.Key, err)
-		case run.Broken != "":
-			outcome = broken("node " + run.Node + ": " + run.Broken)
+		case run.Broken != "" || run.NotLoaded():
+			outcome = broken("node " + run.Node + ": " + cmp.Or(run.Broken, run.Message))
+			outcome.NoEngine = true
 			return nil
 		}
 		judged, verdict := judge(t.Order, in, chunk, run.Result, parsed)

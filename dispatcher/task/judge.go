@@ -35,7 +35,7 @@ func judge(o schedule.Order, in *input.Input, chunk input.Chunk, run process.Res
 	j := judgement{
 		in: in, chunk: chunk, run: run, verdict: bundle.Verdict{Sets: map[string]int{}},
 		outcome: schedule.Outcome{
-			Ending: ending(run.Ending), Message: run.Message,
+			Ending: ending(run.Ending), Message: run.Message, IllegalInstruction: run.IllegalInstruction(),
 			Seconds: (run.Elapsed - run.Startup).Seconds(), Startup: run.Startup.Seconds(),
 		},
 	}

@@ -607,6 +607,18 @@ components:
         pending_chunks: {type: integer, description: Those that wait for a slot in Nomad}
         nodes_needed: {type: integer, description: The nodes that would meet the tiers' goals}
         tiers: {type: array, items: {$ref: "#/components/schemas/TierQueue"}}
+        set_aside: {type: array, items: {$ref: "#/components/schemas/SetAsideNode"}, description: "Nodes that get no work, because work fails on them. They are not among the `slots`"}
+
+    SetAsideNode:
+      type: object
+      required: [id, name, job, since, reason]
+      properties:
+        id: {type: string, description: The node's ID in Nomad}
+        name: {type: string}
+        job: {type: string, description: The chunk job that holds the node's slot}
+        since: {type: string, format: date-time}
+        reason: {type: string, example: SimC does not start}
+        detail: {type: string, description: "The failure's message. Only an operator is given it"}
 
     TierQueue:
       type: object
@@ -646,11 +658,14 @@ components:
         log: {type: string, description: The end of SimC's output}
         uploaded: {type: boolean, description: The result is in S3}
         renew: {type: boolean, description: Asks for a new `drop`}
+        failed_runs: {type: integer, description: "With `uploaded`, offers to hold the slot. It counts the failed run, and the checks that have failed since"}
+        s3_error: {type: string, description: Why a download or an upload is overdue}
 
     Directive:
       type: object
       properties:
         stop: {type: boolean, description: Save the finished sets and end}
+        hold: {type: boolean, description: "Keep the slot, and repeat the run as a check"}
         drop: {$ref: "#/components/schemas/Drop"}
 
     Drop:

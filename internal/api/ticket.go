@@ -60,6 +60,11 @@ type Progress struct {
 	Uploaded bool `json:"uploaded,omitempty"`
 	// Renew asks for a new Drop.
 	Renew bool `json:"renew,omitempty"`
+	// FailedRuns, with Uploaded, offers to hold the slot because SimC has failed.
+	// It counts that run, and the checks that have failed since.
+	FailedRuns int `json:"failed_runs,omitempty"`
+	// S3Error is set while a transfer is overdue, and says why.
+	S3Error string `json:"s3_error,omitempty"`
 }
 
 // Directive is the dispatcher's answer to Progress.
@@ -67,4 +72,6 @@ type Directive struct {
 	// Stop tells the worker to save its finished sets and exit.
 	Stop bool  `json:"stop,omitempty"`
 	Drop *Drop `json:"drop,omitempty"`
+	// Hold takes up the offer of Progress.FailedRuns, until the next answer.
+	Hold bool `json:"hold,omitempty"`
 }

@@ -71,6 +71,20 @@ type Queue struct {
 	// NodesNeeded would meet the tiers' goals for the sims that are live.
 	NodesNeeded int         `json:"nodes_needed"`
 	Tiers       []TierQueue `json:"tiers"`
+	// SetAside are not among the Slots.
+	SetAside []SetAsideNode `json:"set_aside,omitempty"`
+}
+
+// SetAsideNode is a node that gets no work, because work fails on it.
+type SetAsideNode struct {
+	// ID and Name are Nomad's, and Job is the chunk job that holds the node's slot.
+	ID     string    `json:"id"`
+	Name   string    `json:"name"`
+	Job    string    `json:"job"`
+	Since  time.Time `json:"since"`
+	Reason string    `json:"reason"`
+	// Detail is the failure's message. It may quote an input, so only an operator is given it.
+	Detail string `json:"detail,omitempty"`
 }
 
 // TierQueue is one tier's part of the queue.

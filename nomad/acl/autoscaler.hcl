@@ -10,6 +10,11 @@ namespace "simfleet" {
     path "simfleet/autoscaler/*" {
       capabilities = ["read", "write"]
     }
+
+    # The nodes that the dispatcher has set aside, which are to be replaced.
+    path "simfleet/set-aside" {
+      capabilities = ["read"]
+    }
   }
 }
 

@@ -9,6 +9,11 @@ namespace "simfleet" {
     path "simfleet/dispatchers" {
       capabilities = ["read", "write"]
     }
+
+    # Where the autoscaler finds the nodes that are set aside.
+    path "simfleet/set-aside" {
+      capabilities = ["write"]
+    }
   }
 }
 

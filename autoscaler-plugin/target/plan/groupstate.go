@@ -12,6 +12,9 @@ type groupState struct {
 	serving []Node
 	// leaving nodes were made ineligible by us.
 	leaving []Node
+	// setAside nodes are still eligible, but get no work. They do not count towards
+	// the size, so that others take their place.
+	setAside []Node
 	// pending instances count towards the size but take no chunks: they are booting,
 	// have lost contact with Nomad, or have had a notice and are about to be replaced.
 	pending int
@@ -51,6 +54,8 @@ func classify(g Group, nodes []Node, joinTimeout time.Duration, now time.Time) *
 			c.dead = append(c.dead, n.Instance)
 		case !n.Eligible:
 			c.leaving = append(c.leaving, n)
+		case n.Ready && n.SetAside:
+			c.setAside = append(c.setAside, n)
 		case n.Ready:
 			c.serving = append(c.serving, n)
 		default:

@@ -37,6 +37,17 @@ func TestNodesAtRiskGoFirstThenIdleOnesAndABusyOneFinishes(t *testing.T) {
 	expect(t, m.step(), "terminate spot-1")
 }
 
+func TestANodeThatIsSetAsideIsReplacedAndNotRestored(t *testing.T) {
+	m := newModel(t, 0, "spot")
+	m.grow(2)
+	m.node("spot-1").SetAside = true
+	expect(t, m.step(), "resize spot 3", "retire spot-1")
+	expect(t, m.step(), "terminate spot-1")
+	m.join()
+	m.step()
+	expect(t, m.instances(), "spot-2", "spot-3")
+}
+
 func TestDemandCallsOffAScaleInBeforeItLaunches(t *testing.T) {
 	m := newModel(t, 0, "spot")
 	m.grow(2)

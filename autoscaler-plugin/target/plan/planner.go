@@ -113,7 +113,7 @@ func (p *Planner) isShort(c *groupState, now time.Time) bool {
 func inferSize(groups []*groupState) (size int) {
 	delivered := 0
 	for _, c := range groups {
-		delivered += c.size() + len(c.dead)
+		delivered += c.size() + len(c.setAside) + len(c.dead)
 		size = max(size, delivered+c.unlaunched())
 		if !c.short {
 			delivered += c.unlaunched()

@@ -9,7 +9,7 @@ import (
 //
 //   - An instance with a ready node ends only if that node was seen ineligible,
 //     by our doing, and then idle.
-//   - No node is retired while the pool has no more serving nodes than its size,
+//   - No serving node is retired while the pool has no more serving nodes than its size,
 //     so a move between groups waits for the new nodes.
 //   - A group is never asked for fewer instances than it has, within its limits.
 func nextStep(groups []*groupState, nodes []Node, size int) Plan {
@@ -25,6 +25,7 @@ func nextStep(groups []*groupState, nodes []Node, size int) Plan {
 	// Shrink the least preferred group first: it is the most expensive.
 	for _, c := range slices.Backward(groups) {
 		p.terminate(c)
+		p.retireSetAside(c)
 		spare -= p.retire(c, min(spare, c.size()-c.share))
 	}
 	for _, n := range nodes {
@@ -43,7 +44,7 @@ func (p *Plan) restore(c *groupState, poolLacks int) (restored int) {
 	lacks := max(c.share-c.size(), poolLacks)
 	slices.SortStableFunc(c.leaving, func(a, b Node) int { return byRetireOrder(b, a) })
 	c.leaving = slices.DeleteFunc(c.leaving, func(n Node) bool {
-		if restored >= lacks || !n.Ready {
+		if restored >= lacks || !n.Ready || n.SetAside {
 			return false
 		}
 		restored++
@@ -57,7 +58,7 @@ func (p *Plan) restore(c *groupState, poolLacks int) (restored int) {
 // resize sets the group's desired size. That includes the instances that are about to
 // be terminated, because each termination lowers it by one.
 func (p *Plan) resize(c *groupState) {
-	desired := max(c.share, c.size()) + c.unmanaged + len(c.leaving) + len(c.dead)
+	desired := max(c.share, c.size()) + c.unmanaged + len(c.leaving) + len(c.setAside) + len(c.dead)
 	if desired = max(min(desired, c.Max), c.Min); desired == c.Desired {
 		return
 	}
@@ -98,6 +99,14 @@ func (p *Plan) retire(c *groupState, limit int) int {
 		p.add(Action{Kind: Retire, Node: n, Reason: reason})
 	}
 	return len(chosen)
+}
+
+// retireSetAside starts the nodes that are set aside on their way out, whatever the pool's size.
+func (p *Plan) retireSetAside(c *groupState) {
+	for _, n := range c.setAside {
+		p.Leaving = append(p.Leaving, n.ID)
+		p.add(Action{Kind: Retire, Node: n, Reason: "the dispatcher has set it aside"})
+	}
 }
 
 // purge removes a node from Nomad if its instance is gone.

@@ -45,6 +45,8 @@ type Node struct {
 	// AtRisk says that the cloud has recommended replacing the instance. Noticed says
 	// that it has given notice that it will take the instance back.
 	AtRisk, Noticed bool
+	// SetAside says that the dispatcher gives the node no work, because work fails on it.
+	SetAside bool
 	// Gone says that the instance no longer runs, in a group or outside.
 	Gone bool
 }

@@ -71,7 +71,7 @@ func TestWorkerFailuresBackOffAndThenFailTheSim(t *testing.T) {
 		assert.Equal(t, blame.Penalty{Backoff: want * time.Millisecond}, blame.SimCNotStarted.Charge(&c, 0))
 	}
 	assert.Equal(t, blame.Penalty{Backoff: 5 * time.Second}, blame.SimCNotStarted.Charge(&c, 1), "another attempt still runs")
-	assert.Equal(t, blame.Penalty{FailSim: true}, blame.WorkerDied.Charge(&c, 0))
+	assert.Equal(t, blame.Penalty{FailSim: true, Backoff: 5 * time.Second}, blame.WorkerDied.Charge(&c, 0))
 }
 
 func TestProbingGivesUpAfterAFewSetsFromAllOverTheInput(t *testing.T) {

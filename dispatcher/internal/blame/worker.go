@@ -29,6 +29,7 @@ const (
 
 // Penalty is what a WorkerFailure means for the sim.
 type Penalty struct {
+	// FailSim holds only if no other node is left to try. Otherwise Backoff applies.
 	FailSim bool
 	// Backoff is how long the sim must dispatch nothing. It grows with each
 	// failure, so that a bad node cannot cause a flood of dispatches.
@@ -39,11 +40,11 @@ type Penalty struct {
 // attempts is not failed, since they may show that workers can run it.
 func (f WorkerFailure) Charge(c *sim.Chunk, otherAttempts int) Penalty {
 	c.Mishaps += int(f)
-	switch {
-	case c.Mishaps >= maxPoints && otherAttempts == 0:
-		return Penalty{FailSim: true}
-	case c.Mishaps > freePoints:
-		return Penalty{Backoff: time.Duration(min(c.Mishaps, maxPoints)) * backoffPerPoint}
+	if c.Mishaps <= freePoints {
+		return Penalty{}
 	}
-	return Penalty{}
+	return Penalty{
+		FailSim: c.Mishaps >= maxPoints && otherAttempts == 0,
+		Backoff: time.Duration(min(c.Mishaps, maxPoints)) * backoffPerPoint,
+	}
 }

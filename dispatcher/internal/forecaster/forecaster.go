@@ -61,6 +61,9 @@ func queueOf(snap schedule.Snapshot, expected forecast.Forecast, demand int) api
 		Time: snap.Time, Paused: snap.Settings.Paused, Slots: snap.Pool.Slots,
 		PendingChunks: snap.Pending, NodesNeeded: demand,
 	}
+	for _, n := range snap.SetAside {
+		q.SetAside = append(q.SetAside, api.SetAsideNode{ID: n.ID, Name: n.Name, Job: n.JobID, Since: n.Since, Reason: n.Reason, Detail: n.Detail})
+	}
 	for _, tier := range snap.Settings.Tiers {
 		q.Tiers = append(q.Tiers, api.TierQueue{Name: tier.Name, StartGoalSeconds: tier.StartGoal.Seconds()})
 	}

@@ -13,7 +13,10 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
-const maxProgressBytes = 64 << 10
+const (
+	maxProgressBytes = 64 << 10
+	maxS3ErrorBytes  = 1000
+)
 
 // progress takes a worker's report, and answers whether the worker should stop.
 // The worker proves who it is with the token from its ticket.
@@ -31,12 +34,14 @@ func (h *handlers) progress(r *http.Request) (api.Directive, error) {
 	if err != nil || !hmac.Equal([]byte(token), []byte(task.Token(found.Record.Secret, attempt))) {
 		return api.Directive{}, api.Refusal(http.StatusForbidden, errors.New("this is not the attempt's token"))
 	}
-	if !found.Live() {
+	// A worker on a node that is set aside outlives its sim.
+	if !found.Live() && p.FailedRuns == 0 && p.S3Error == "" {
 		return api.Directive{Stop: true}, nil
 	}
+	p.S3Error = strings.ToValidUTF8(p.S3Error[:min(len(p.S3Error), maxS3ErrorBytes)], "")
 	stop, err := h.Leader.RecordProgress(ctx, attempt, p)
-	if err != nil || stop || !p.Renew {
-		return api.Directive{Stop: stop}, err
+	if err != nil || stop || p.Uploaded || !p.Renew {
+		return api.Directive{Stop: stop, Hold: !stop && p.Uploaded && p.FailedRuns > 0}, err
 	}
 	drop, err := h.Results.Drop(ctx, attempt)
 	return api.Directive{Drop: &drop}, err

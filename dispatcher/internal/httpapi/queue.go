@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/forecast"
@@ -16,12 +17,23 @@ import (
 // unknownWait is what a refused user is told to wait if there is no forecast.
 const unknownWait = time.Minute
 
-func (h *handlers) showQueue(*http.Request) (api.Queue, error) {
+// showQueue needs no token, but only an operator learns the message with which a node has failed.
+func (h *handlers) showQueue(r *http.Request) (api.Queue, error) {
 	outlook := h.Outlook()
 	if outlook == nil {
 		return api.Queue{}, errors.New("the leader has only just started")
 	}
-	return outlook.Queue, nil
+	queue, caller := outlook.Queue, callerOf(r)
+	if h.Gate != nil && len(queue.SetAside) > 0 {
+		caller, _ = h.Gate.Identify(r) // whoever is not known is no operator
+	}
+	if !caller.Operator {
+		queue.SetAside = slices.Clone(queue.SetAside)
+		for i := range queue.SetAside {
+			queue.SetAside[i].Detail = ""
+		}
+	}
+	return queue, nil
 }
 
 // showHealth needs no token, but tells more to an operator who sends one.

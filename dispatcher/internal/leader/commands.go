@@ -81,9 +81,14 @@ func (l *Leader) Configure(ctx context.Context, cfg settings.Settings) error {
 func (l *Leader) RecordProgress(ctx context.Context, a sim.Attempt, p api.Progress) (stop bool, err error) {
 	return call(ctx, l, func(now time.Time) bool {
 		l.publisher.recordProgress(a, p)
-		if p.Uploaded {
+		switch {
+		case p.Uploaded && p.FailedRuns > 0:
+			return !l.scheduler.Holding(a, p.FailedRuns, now)
+		case p.Uploaded:
 			l.scheduler.Uploaded(a, now)
 			return false
+		case p.S3Error != "":
+			return l.scheduler.CutOff(a, p.S3Error, p.Baseline+p.Sets > 0, now)
 		}
 		return l.scheduler.Reported(a, schedule.Progress{Baseline: p.Baseline, Sets: p.Sets, Seconds: p.Seconds}, now)
 	})

@@ -34,6 +34,7 @@ type result struct {
 	schedule.Outcome
 	order     schedule.Order
 	truncated bool
+	byBadNode bool
 }
 
 // unfinished is what the result leaves of its chunk's sets.
@@ -50,7 +51,8 @@ type run struct {
 	// baseline is when the baseline is finished, and length when the process ends by itself.
 	baseline, length float64
 
-	broken bool
+	// defect is the node's, if it strikes this run.
+	defect defect
 	flaw   flaw
 	// culprit is the index in positions at which flaw strikes, or -1 for the base actor.
 	culprit int
@@ -60,7 +62,7 @@ type run struct {
 
 func (w *world) newRun(o schedule.Order, n *node) *run {
 	s := w.story(o.Attempt.Sim)
-	r := &run{story: s, order: o, sets: w.setsOf(s, o.Round), positions: slices.Collect(o.Work.Span.All()), broken: n.broken}
+	r := &run{story: s, order: o, sets: w.setsOf(s, o.Round), positions: slices.Collect(o.Work.Span.All())}
 	w.rand.Shuffle(len(r.positions), func(i, j int) { r.positions[i], r.positions[j] = r.positions[j], r.positions[i] })
 	pace := s.pace * n.slowness
 	r.baseline = startup + o.Work.BaselineUnits()*pace
@@ -75,6 +77,10 @@ func (w *world) newRun(o schedule.Order, n *node) *run {
 			r.flaw, r.culprit = f, i
 		}
 	}
+	if r.meetDefect(n.defect); r.defect != healthy {
+		r.length = startup
+		return r
+	}
 	if r.flaw == sound && w.strikes("fluke in SimC", w.odds.engine) {
 		r.flaw, r.fluke = oneOf(w, crashes, crashesUnseen, hangs), true
 		if r.culprit = w.rand.IntN(len(r.positions)+1) - 1; o.Work.Baseline == nil {
@@ -83,7 +89,7 @@ func (w *world) newRun(o schedule.Order, n *node) *run {
 	}
 	r.crashAtRandom(w)
 	switch {
-	case r.broken || r.flaw == named || r.flaw == unnamed:
+	case r.flaw == named || r.flaw == unnamed:
 		r.length = startup
 	case r.flaw == hangs:
 		r.length = r.reached() + stall
@@ -125,6 +131,9 @@ func (r *run) reached() float64 {
 
 // finished is how many sets have ended by a time.
 func (r *run) finished(at float64) int {
+	if r.defect != healthy {
+		return 0
+	}
 	n, _ := slices.BinarySearch(r.ends, at)
 	if r.flaw != sound {
 		return min(n, max(r.culprit, 0))
@@ -169,9 +178,8 @@ func (r *run) interrupt(at float64) *result {
 func (r *run) end() *result {
 	var res *result
 	switch {
-	case r.broken:
-		r.story.mishaps[r.order.Attempt.Chunk] += 4
-		return &result{order: r.order, Outcome: schedule.Outcome{Ending: schedule.Broken, Message: "simc: no such file"}}
+	case r.defect != healthy:
+		return r.failOnDefect()
 	case r.flaw == sound:
 		r.story.runs += len(r.positions)
 		return r.report(schedule.Finished, len(r.positions), r.length)

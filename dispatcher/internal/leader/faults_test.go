@@ -123,7 +123,7 @@ func TestASilentWorkerGetsATwinBeforeNomadMissesItsNode(t *testing.T) {
 
 func TestBrokenWorkersBackOffAndThenFailTheSim(t *testing.T) {
 	inWorld(t, 1, 1, func(t *testing.T, w *world) {
-		w.nomad.nodes[0].broken = true
+		w.setDefect(w.nomad.nodes[0], noEngine)
 		s := w.submit(spec{sets: 5, whole: true})
 
 		assert.Equal(t, "chunk 1 could not run: simc: no such file", w.failed(s))
@@ -132,7 +132,7 @@ func TestBrokenWorkersBackOffAndThenFailTheSim(t *testing.T) {
 			assert.Greater(t, s.dispatches[i].at.Sub(s.dispatches[i-1].at), time.Duration(i)*time.Second)
 		}
 
-		w.nomad.nodes[0].broken = false
+		w.setDefect(w.nomad.nodes[0], healthy)
 		w.retry(s)
 		assert.Empty(t, w.done(s))
 	})

@@ -69,6 +69,7 @@ type Nomad interface {
 	ChunkJobs(ctx context.Context, after uint64) ([]sim.Job, uint64, error)
 	Pool(ctx context.Context, after uint64) (sim.Pool, uint64, error)
 	StoppedFollowers(ctx context.Context, after uint64) (jobIDs []string, index uint64, err error)
+	NodeOf(ctx context.Context, jobID string) (sim.Node, error)
 	AwaitEnd(ctx context.Context, jobID string)
 	Purge(ctx context.Context, jobID string) error
 }

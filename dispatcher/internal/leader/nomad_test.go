@@ -16,6 +16,8 @@ const heartbeat = 20 * time.Second
 type nomad struct {
 	nodes []*node
 	jobs  []*job
+	// joined counts all nodes that there have been.
+	joined int
 	// created counts all jobs, and arriving the calls of tasks that are on their way.
 	created, arriving int
 	poolIndex         uint64
@@ -34,17 +36,25 @@ func (n *nomad) pause() time.Duration {
 }
 
 type node struct {
+	id string
 	// slowness multiplies the time that a run takes.
 	slowness float64
-	// broken cannot start SimC. gone has vanished, which Nomad has yet to notice.
-	broken, gone bool
-	worker       *worker
+	defect   defect
+	// everBad stays set when the defect is repaired.
+	everBad bool
+	// gone has vanished, which Nomad has yet to notice.
+	gone   bool
+	worker *worker
 }
 
 type job struct {
 	sim.Job
 	order  schedule.Order
 	sender *term
+	// placed has the node of each allocation.
+	placed []*node
+	// mayHold is set once its worker has offered to hold the slot, which takes the job out of the window.
+	mayHold bool
 }
 
 // worker is one allocation of a job.
@@ -54,11 +64,18 @@ type worker struct {
 	run     *run
 	started time.Time
 	over    bool
+	// waiting is set while it holds its slot or waits for S3, with SimC's run over or not begun.
+	waiting bool
+}
+
+func (w *world) newNode() *node {
+	w.nomad.joined++
+	return &node{id: fmt.Sprint("node-", w.nomad.joined), slowness: 1}
 }
 
 func (w *world) addNodes(n int) {
 	for range n {
-		w.nomad.nodes = append(w.nomad.nodes, &node{slowness: 1})
+		w.nomad.nodes = append(w.nomad.nodes, w.newNode())
 	}
 	w.publishPool()
 }
@@ -70,6 +87,7 @@ func (w *world) removeNode(n *node) {
 
 func (w *world) publishPool() {
 	w.nomad.poolIndex++
+	w.notePool()
 	w.notify(poolChanged)
 	w.place()
 }
@@ -82,7 +100,7 @@ func (w *world) dispatch(o schedule.Order, sender *term) string {
 		}
 	}
 	w.nomad.created++
-	j := &job{sim.Job{ID: fmt.Sprint("job-", w.nomad.created), Attempt: o.Attempt}, o, sender}
+	j := &job{Job: sim.Job{ID: fmt.Sprint("job-", w.nomad.created), Attempt: o.Attempt}, order: o, sender: sender}
 	w.nomad.jobs = append(w.nomad.jobs, j)
 	w.place()
 	return j.ID
@@ -101,6 +119,11 @@ func (w *world) purge(id string) {
 	for _, k := range w.workers() {
 		if k.job.ID == id {
 			w.interrupt(k)
+		}
+	}
+	for _, n := range nodes(w) {
+		if k := n.worker; k != nil && k.job.ID == id {
+			w.stopWaiting(k)
 		}
 	}
 }
@@ -131,7 +154,11 @@ func (w *world) workers() []*worker {
 
 func (w *world) start(j *job, n *node) {
 	k := &worker{job: j, node: n, run: w.newRun(j.order, n), started: w.now, over: n.gone}
-	n.worker = k
+	n.worker, j.placed = k, append(j.placed, n)
+	if n.defect == noS3 && !n.gone {
+		w.waitForS3(k)
+		return
+	}
 	w.after(seconds(k.run.length), func() {
 		if !k.over {
 			w.upload(k, k.run.end())
@@ -164,7 +191,12 @@ func (w *world) upload(k *worker, r *result) {
 			w.seen["overwritten result"]++
 		}
 		w.s3.drops[k.job.Attempt] = r
-		if !w.strikes("mute worker", w.odds.mute) {
+		switch {
+		case w.strikes("mute worker", w.odds.mute):
+		case r.Ending > schedule.Interrupted && !w.releasedWorkers:
+			w.holdSlot(k)
+			return
+		default:
 			w.report(k, api.Progress{Uploaded: true})
 		}
 		w.after(w.latency(), func() { w.exit(k, sim.JobEnded) })
@@ -173,13 +205,14 @@ func (w *world) upload(k *worker, r *result) {
 
 func (w *world) exit(k *worker, phase sim.Phase) {
 	k.over = true
-	if !k.node.gone {
+	if !k.node.gone && k.node.worker == k {
 		k.node.worker, k.job.Phase = nil, max(k.job.Phase, phase)
 		w.place()
 	}
 }
 
 func (w *world) killWorker(k *worker) {
+	w.story(k.job.Attempt.Sim).deaths++
 	w.story(k.job.Attempt.Sim).mishaps[k.job.Attempt.Chunk]++
 	w.exit(k, sim.JobDied)
 }
@@ -188,6 +221,7 @@ func (w *world) killWorker(k *worker) {
 func (w *world) drain(n *node) {
 	if k := n.worker; k != nil && !n.gone {
 		w.interrupt(k)
+		defer w.stopWaiting(k)
 	}
 	if !n.gone {
 		w.removeNode(n)
@@ -209,6 +243,7 @@ func (w *world) partition(n *node) {
 		return
 	}
 	n.gone = true
+	w.notePool()
 	w.after(heartbeat, func() {
 		if k := n.worker; k != nil && k.job.Phase == sim.JobPlaced {
 			k.job.Phase = oneOf(w, sim.JobEnded, sim.JobPending)
@@ -219,7 +254,7 @@ func (w *world) partition(n *node) {
 
 // runTwice starts a worker's ticket on a second node, which it adds.
 func (w *world) runTwice(k *worker) {
-	n := &node{slowness: 1}
+	n := w.newNode()
 	w.start(k.job, n)
 	w.nomad.nodes = append(w.nomad.nodes, n)
 	w.publishPool()

@@ -108,7 +108,7 @@ func (l *term) checkNewAttempts(r *sim.Record) {
 			s.recorded[a], l.unsent[a] = l, true
 			jobs := len(l.unsent)
 			for _, j := range l.nomad.jobs {
-				if j.sender == l {
+				if j.sender == l && !j.mayHold {
 					jobs++
 				}
 			}
@@ -134,8 +134,10 @@ func (l *term) checkDispatch(d schedule.Dispatch) {
 	}
 }
 
-// mayFail reports whether SimC has given reason to fail a set.
-func (s *story) mayFail(set int) bool { return s.flaws[set] != sound || s.flukes[set] >= 3 }
+// mayFail reports whether SimC has given reason to fail a set. A bad node is none while there is a good one.
+func (s *story) mayFail(set int) bool {
+	return s.flaws[set] != sound || s.flukes[set] >= 3 || s.excused
+}
 
 // checkWhole is the promise for a sim that has a report. It returns the failed sets.
 func (w *world) checkWhole(r *sim.Record) (failed []int) {
@@ -174,13 +176,15 @@ func (w *world) checkEnding(r *sim.Record) {
 	case says(lostData):
 		justified = s.everLost
 	case says("the base actor"):
-		justified = s.base != sound || s.flukes[baseActor] >= 3
+		justified = s.base != sound || s.flukes[baseActor] >= 3 || s.excused
+	case says("another processor"):
+		justified = s.excused
 	case says("every set"):
 		// A first try may overlook a few sound sets among bad ones, and a retry may not.
 		justified = s.base != sound || s.longestSoundRun() == 0 || r.Life == 0 && s.longestSoundRun() <= s.sets/16
 	case says("could not run"):
 		for _, weight := range s.mishaps {
-			justified = justified || weight >= 20
+			justified = justified || weight >= 20 && (s.excused || s.deaths >= 2 || w.lackedGoodNode(s))
 		}
 	}
 	require.True(w.t, justified, "%s (%+v) is %s without cause: %s", r.ID, s.spec, r.State, r.Reason)

@@ -49,7 +49,11 @@ var faults = []fault{
 	{"node lost", onAny(nodes, (*world).loseNode)},
 	{"node cut off", onAny(nodes, (*world).partition)},
 	{"node slow", onAny(nodes, func(_ *world, n *node) { n.slowness = 6 })},
-	{"node broken", onAny(nodes, func(_ *world, n *node) { n.broken = true })},
+	{"node without SimC", breakNode(noEngine)},
+	{"node with another processor", breakNode(otherProcessor)},
+	{"node that rejects an option", breakNode(rejectsOption)},
+	{"node that rejects sets", breakNode(rejectsSets)},
+	{"node without S3", breakNode(noS3)},
 	{"pool grown", func(w *world) { w.addNodes(1 + w.rand.IntN(6)) }},
 	{"pool grown", func(w *world) { w.addNodes(1) }},
 	{"pool emptied", func(w *world) {
@@ -136,6 +140,7 @@ func play(t *testing.T, seed uint64) (played *world) {
 func playIn(t *testing.T, w *world) {
 	w.addNodes(oneOf(w, 0, 1, 2, 3, 5, 8, 12, 40))
 	w.configure(w.randomSettings)
+	w.releasedWorkers = w.rand.IntN(8) == 0
 	w.odds = odds{
 		crash: oneOf(w, 0, 0.002, 0.02), late: oneOf(w, 0, 0.01, 0.1), repeat: oneOf(w, 0, 0.1),
 		truncate: oneOf(w, 0, 0.1), mute: oneOf(w, 0, 0.3), engine: oneOf(w, 0, 0.05, 0.3),
@@ -156,12 +161,13 @@ func playIn(t *testing.T, w *world) {
 
 	w.odds = odds{}
 	w.configure(func(cfg *settings.Settings) { cfg.Paused = false })
-	for _, n := range w.nomad.nodes {
-		n.broken = false
-	}
 	w.addNodes(2)
 	w.pass(10 * time.Second)
-	w.finish()
+	w.finish() // bad nodes are still bad
+	for _, n := range w.nomad.nodes {
+		w.setDefect(n, healthy)
+	}
+	w.until("every node is back", func() bool { return len(w.nomad.jobs) == 0 })
 
 	// What the storm alone has ended, a retry completes.
 	for _, s := range w.sims {

@@ -191,7 +191,24 @@ func (s services) ChunkJobs(ctx context.Context, _ uint64) ([]sim.Job, uint64, e
 func (s services) Pool(ctx context.Context, after uint64) (sim.Pool, uint64, error) {
 	n := &s.l.nomad
 	return watch(ctx, s.l, poolChanged, after, func() uint64 { return n.poolIndex },
-		func() sim.Pool { return sim.Pool{Slots: len(n.nodes), Cores: 4} })
+		func() sim.Pool {
+			pool := sim.Pool{Slots: len(n.nodes), Cores: 4}
+			for _, node := range n.nodes {
+				pool.NodeIDs = append(pool.NodeIDs, node.id)
+			}
+			return pool
+		})
+}
+
+func (s services) NodeOf(ctx context.Context, jobID string) (sim.Node, error) {
+	return read(ctx, s.l, "node of "+jobID, func() (sim.Node, error) {
+		for _, j := range s.l.nomad.jobs {
+			if j.ID == jobID && len(j.placed) == 1 {
+				return sim.Node{ID: j.placed[0].id, Name: j.placed[0].id}, nil
+			}
+		}
+		return sim.Node{}, nil
+	})
 }
 
 func (s services) StoppedFollowers(ctx context.Context, after uint64) ([]string, uint64, error) {
@@ -241,6 +258,9 @@ func (s services) Collect(ctx context.Context, t schedule.Collect) (*schedule.Ou
 		drop := l.s3.drops[t.Attempt]
 		if drop == nil || drop.truncated {
 			return nil, nil
+		}
+		if drop.byBadNode && l.lackedGoodNode(l.story(t.Attempt.Sim)) {
+			l.story(t.Attempt.Sim).excused = true
 		}
 		outcome := drop.Outcome
 		outcome.Bundle = put(l.s3.bundles, drop)

@@ -84,6 +84,11 @@ type story struct {
 	flukes map[int]int
 	// mishaps weighs the failures of each chunk's workers on nodes that stayed.
 	mishaps map[int]int
+	// deaths counts the workers that died.
+	deaths    int
+	submitted time.Time
+	// excused is set if a bad node has failed its work at a time when there was no good node.
+	excused bool
 }
 
 type dispatch struct {

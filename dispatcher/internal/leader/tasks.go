@@ -26,6 +26,9 @@ func (l *Leader) tryTask(term, ctx context.Context, task schedule.Task) error {
 		})
 	case schedule.Collect:
 		return l.collect(term, ctx, task)
+	case schedule.Locate:
+		node, err := l.cfg.Nomad.NodeOf(ctx, task.JobID)
+		return answer(err, func(now time.Time) { l.scheduler.Located(task, node, now) })
 	case schedule.Purge:
 		if task.Patient {
 			l.cfg.Nomad.AwaitEnd(ctx, task.JobID)

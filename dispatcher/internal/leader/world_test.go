@@ -42,6 +42,13 @@ type world struct {
 	nomad            nomad
 	// leader is nil between two terms.
 	leader *term
+	// releasedWorkers never hold a slot or tell of trouble with S3.
+	releasedWorkers bool
+	// noGoodNode is set while the pool has a bad node and no good one, and lastNoGoodNode is when that was last so.
+	noGoodNode     bool
+	lastNoGoodNode time.Time
+	// hadOldBuild is set once a node has had an older build.
+	hadOldBuild bool
 	// terms counts the elections, and deaths the leaders that were killed or deposed.
 	terms, deaths int
 	sims          []*story
@@ -177,6 +184,7 @@ func (w *world) request(s *story, call func(context.Context, *Leader) error) {
 // submit hands in a sim as the API does, and returns without waiting for the answer.
 func (w *world) submit(in spec) *story {
 	s := newStory(fmt.Sprintf("sim-%d", len(w.sims)), in)
+	s.submitted = w.now
 	w.sims = append(w.sims, s)
 	w.request(s, exclusively(s, func(ctx context.Context, l *Leader) error {
 		_, err := l.Find(ctx, s.id)
@@ -259,7 +267,7 @@ func (w *world) finish() {
 	for _, s := range w.sims {
 		w.await(s)
 	}
-	w.until("Nomad holds no job", func() bool { return len(w.nomad.jobs) == 0 && w.nomad.arriving == 0 })
+	w.until("Nomad holds no job", func() bool { return !slices.ContainsFunc(w.nomad.jobs, (*job).leftOver) && w.nomad.arriving == 0 })
 	require.Empty(w.t, w.consul)
 }
 

@@ -98,6 +98,11 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	counter("attempts_lost_total", "Attempts that ended without a result.", float64(s.Lost))
 	counter("lost_seconds_total", "Slot time of attempts that ended without a result.", s.LostSeconds)
 	counter("retries_total", "Chunks whose work ran again because SimC failed.", float64(s.Retries))
+	gauge("nodes_set_aside", "Nodes that get no work, because work fails on them.", float64(len(s.SetAside)))
+	for _, node := range s.SetAside {
+		labels = prometheus.Labels{"node": node.Name, "job_id": node.Job, "reason": node.Reason}
+		gauge("node_set_aside", "1 for each node that is set aside.", 1)
+	}
 	for _, tier := range s.Tiers {
 		labels = prometheus.Labels{"tier": tier.Name}
 		gauge("sims_waiting", "Sims that have not started.", float64(tier.Waiting))

@@ -18,6 +18,7 @@ function showPool(queue) {
     ["Busy slots", `${number(queue.busy_slots)} of ${number(queue.slots)}`],
     ["Nodes needed", number(queue.nodes_needed)],
     ["Pending chunks", number(queue.pending_chunks)],
+    ["Set aside", queue.set_aside?.map((node) => `${node.name} (${node.reason})`).join(", ")],
   ]));
   byId("paused").hidden = !queue.paused;
 }

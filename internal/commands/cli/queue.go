@@ -31,6 +31,9 @@ func printQueue(w io.Writer, q api.Queue) {
 	} else {
 		fmt.Fprintf(w, "The tiers' goals need %d nodes.\n", q.NodesNeeded)
 	}
+	for _, node := range q.SetAside {
+		fmt.Fprintf(w, "The node %s has been set aside for %s: %s.\n", node.Name, q.Time.Sub(node.Since).Round(time.Second), node.Reason)
+	}
 	fmt.Fprintln(w, "\nTIER\tWAITING\tRUNNING\tSLOTS\tBACKLOG\tLONGEST WAIT\tLAST STARTS IN\tSTART GOAL")
 	for _, t := range q.Tiers {
 		expected := seconds(t.ExpectedWaitSeconds).String()

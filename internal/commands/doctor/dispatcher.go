@@ -87,7 +87,7 @@ func (e *exam) checkDispatcher(ctx context.Context) {
 		e.note(Dispatcher, Fault, "the leader's calls fail: "+trouble,
 			"Bring that service back. If it is up, correct its address or keys with `simfleet install`: they must hold on the dispatcher's nodes.")
 	}
-	e.slots, e.nodesNeeded = good.health.Slots, good.queue.NodesNeeded
+	e.slots, e.nodesNeeded, e.setAside = good.health.Slots, good.queue.NodesNeeded, good.queue.SetAside
 	if good.paused {
 		e.note(Dispatcher, Warning, "the queue is paused", "Resume it with `simfleet config set paused false`.")
 	} else if len(good.health.Troubles) == 0 {

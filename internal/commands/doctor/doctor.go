@@ -72,8 +72,9 @@ type exam struct {
 	// chunkJob and leader are nil unless they were found in working order.
 	chunkJob *nomad.Job
 	leader   *api.Client
-	// slots and nodesNeeded are as the leader sees them.
+	// slots, nodesNeeded and setAside are as the leader sees them.
 	slots, nodesNeeded int
+	setAside           []api.SetAsideNode
 	// poolUnfit says that there are nodes, and none can run a chunk.
 	poolUnfit bool
 }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	nomad "github.com/hashicorp/nomad/api"
 
+	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
 )
 
@@ -74,6 +76,7 @@ func (e *exam) checkPool(ctx context.Context) {
 	}
 	pool, q := nomadclient.Definition{Job: e.chunkJob}.Pool(), query(ctx)
 	q.Params = map[string]string{"resources": "true"}
+	e.reportSetAside()
 	var nodes, ready []*node
 	if _, err := e.Nomad.Raw().Query("/v1/node/pool/"+url.PathEscape(pool)+"/nodes", &nodes, q); err != nil {
 		e.reportReadError(Pool, "the nodes of the pool "+pool, err)
@@ -90,6 +93,11 @@ func (e *exam) checkPool(ctx context.Context) {
 		return
 	}
 	unfit := map[*node]bool{}
+	for _, n := range ready {
+		if slices.ContainsFunc(e.setAside, func(aside api.SetAsideNode) bool { return aside.ID == n.ID }) {
+			unfit[n] = true
+		}
+	}
 	for _, f := range nodeProblems(e.chunkJob.TaskGroups[0]) {
 		var names []string
 		for _, n := range ready {
@@ -106,6 +114,21 @@ func (e *exam) checkPool(ctx context.Context) {
 	}
 	if e.poolUnfit = len(unfit) == len(ready); !e.poolUnfit {
 		e.ok(Pool, "%d of the %d nodes in the pool %s can run a chunk", len(ready)-len(unfit), len(nodes), pool)
+	}
+}
+
+// reportSetAside names the nodes that the dispatcher gives no work.
+func (e *exam) reportSetAside() {
+	verdict := Warning
+	if e.slots == 0 {
+		verdict = Fault
+	}
+	for _, n := range e.setAside {
+		detail := fmt.Sprintf("the node %s is set aside: %s", n.Name, n.Reason)
+		if n.Detail != "" {
+			detail += fmt.Sprintf(" (%q)", n.Detail)
+		}
+		e.note(Pool, verdict, detail, "Repair the node, and it comes back by itself. Or remove it: an autoscaler does that for you.")
 	}
 }
 

@@ -28,4 +28,6 @@ type Pool struct {
 	Slots int
 	// Cores is the least number of cores of any node, or 0 if unknown.
 	Cores int
+	// NodeIDs has the node of each slot. A simulated pool has none.
+	NodeIDs []string
 }

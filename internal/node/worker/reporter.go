@@ -17,6 +17,8 @@ const (
 	firstReportDelay = 400 * time.Millisecond
 	reportInterval   = time.Second
 	logTailBytes     = 4 << 10
+	// transferOverdue is how long a transfer may take before the dispatcher is told.
+	transferOverdue = 10 * time.Second
 	// uploadedTimeout bounds the last report, during which the worker still holds its slot.
 	uploadedTimeout = 500 * time.Millisecond
 )
@@ -34,6 +36,9 @@ type reporter struct {
 	progress api.Progress
 	drop     api.Drop
 	began    time.Time
+	// transferBegan is zero unless a download or an upload is under way. transferError is its latest error.
+	transferBegan time.Time
+	transferError string
 }
 
 // startReporter reports until close. It calls stop if the dispatcher asks the worker to.
@@ -72,25 +77,57 @@ func (r *reporter) dropURL() string {
 }
 
 // reportUploaded tells the dispatcher that the result is in S3, so that it need not wait to learn that from
-// Nomad.
-func (r *reporter) reportUploaded(ctx context.Context) {
+// Nomad. It ends the regular reports, and returns whether the dispatcher wants the slot held.
+func (r *reporter) reportUploaded(ctx context.Context) (hold bool) {
+	r.close()
 	r.mu.Lock()
 	r.progress.Uploaded = true
 	r.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, uploadedTimeout)
 	defer cancel()
-	r.send(ctx)
+	directive, _ := r.send(ctx)
+	return directive.Hold
 }
 
-func (r *reporter) send(ctx context.Context) {
+// countFailedRun counts a run of SimC that has failed, and returns how many have.
+func (r *reporter) countFailedRun() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.progress.FailedRuns++
+	return r.progress.FailedRuns
+}
+
+// transfer tries a download or an upload until it succeeds. If that takes long, the
+// reports say so, and the dispatcher runs the chunk on another node too.
+func (r *reporter) transfer(ctx context.Context, try func() error) error {
+	r.mu.Lock()
+	r.transferBegan, r.transferError = time.Now(), "S3 does not answer"
+	r.mu.Unlock()
+	err := retry.Do(ctx, try, func(err error) {
+		r.log.Warn("S3 call failed, trying again", "error", err)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.transferError = err.Error()
+	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.transferBegan = time.Time{}
+	return err
+}
+
+// send makes one report, and returns the answer if there was one.
+func (r *reporter) send(ctx context.Context) (directive api.Directive, answered bool) {
 	r.mu.Lock()
 	p := r.progress
 	p.Renew = time.Now().After(r.drop.RenewAfter)
+	if !r.transferBegan.IsZero() && time.Since(r.transferBegan) >= transferOverdue {
+		p.S3Error = r.transferError
+	}
 	r.mu.Unlock()
 	directive, err := r.client.Report(ctx, r.ticket, p)
 	if err != nil {
 		r.log.Debug("progress was not delivered", "error", err)
-		return
+		return api.Directive{}, false
 	}
 	if directive.Drop != nil {
 		r.mu.Lock()
@@ -100,4 +137,5 @@ func (r *reporter) send(ctx context.Context) {
 	if directive.Stop {
 		r.stop()
 	}
+	return directive, true
 }

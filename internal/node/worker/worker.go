@@ -47,7 +47,6 @@ func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
 		return fmt.Errorf("the ticket cannot be used: %w", err)
 	}
 	log := cfg.Log.With("attempt", ticket.Attempt)
-	logRetry := func(err error) { log.Warn("S3 call failed, trying again", "error", err) }
 	// Progress reports and the upload must go on after ctx ends, to save the finished sets.
 	saveCtx := context.WithoutCancel(ctx)
 	ctx, stop := context.WithCancel(ctx)
@@ -55,17 +54,20 @@ func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
 	reporter := startReporter(saveCtx, ticket, cfg.Node, stop, log)
 	defer reporter.close()
 
-	input, err := download(ctx, ticket, logRetry)
+	input, err := download(ctx, ticket, reporter)
 	if ctx.Err() != nil {
 		return nil // stopped before there was anything to save
 	}
 	run := bundle.Run{Node: cfg.Node}
+	threads := cmp.Or(cfg.Threads, ticket.Threads, runtime.GOMAXPROCS(0))
+	spec := process.Spec{
+		Binary: cfg.Simc, Input: input, Dir: cfg.Dir, Threads: threads, WorkThreads: workThreads(ticket, threads),
+		Stall: ticket.Stall, LogLimit: ticket.LogLimit, OnProgress: reporter.recordProgress, OnLog: reporter.addLine,
+	}
 	if err == nil {
-		threads := cmp.Or(cfg.Threads, ticket.Threads, runtime.GOMAXPROCS(0))
-		run.Result, err = process.Run(ctx, process.Spec{
-			Binary: cfg.Simc, Input: input, Dir: cfg.Dir, Threads: threads, WorkThreads: workThreads(ticket, threads),
-			Stall: ticket.Stall, LogLimit: ticket.LogLimit, OnProgress: reporter.recordProgress, OnLog: reporter.addLine,
-		})
+		if run.Result, err = process.Run(ctx, spec); failed(run.Result, err) {
+			reporter.countFailedRun()
+		}
 	}
 	if err != nil {
 		run.Broken = err.Error()
@@ -78,13 +80,15 @@ func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
 	}
 	saveCtx, cancel := context.WithTimeout(saveCtx, maxS3Outage)
 	defer cancel()
-	if err := retry.Do(saveCtx, func() error {
+	if err := reporter.transfer(saveCtx, func() error {
 		_, err := requestPresigned(saveCtx, http.MethodPut, reporter.dropURL(), result)
 		return err
-	}, logRetry); err != nil {
+	}); err != nil {
 		return fmt.Errorf("put the result: %w", err)
 	}
-	reporter.reportUploaded(saveCtx)
+	if reporter.reportUploaded(saveCtx) {
+		holdSlot(ctx, spec, reporter, log)
+	}
 	return nil
 }
 
@@ -96,15 +100,15 @@ func workThreads(t api.Ticket, threads int) int {
 	return max(threads/t.Sets, 1)
 }
 
-func download(ctx context.Context, t api.Ticket, logRetry func(error)) (input []byte, err error) {
+func download(ctx context.Context, t api.Ticket, r *reporter) (input []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, maxS3Outage)
 	defer cancel()
-	err = retry.Do(ctx, func() (err error) {
+	err = r.transfer(ctx, func() (err error) {
 		if input, err = requestPresigned(ctx, http.MethodGet, t.InputURL, nil); err == nil && s3store.Hash(input) != t.InputHash {
 			return retry.Permanent(errors.New("it does not have the ticket's hash"))
 		}
 		return err
-	}, logRetry)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("get the input: %w", err)
 	}

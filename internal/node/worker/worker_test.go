@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -217,6 +218,33 @@ func TestAWorkerThatIsToldToStopSavesItsFinishedSets(t *testing.T) {
 			c.requireResult(dropKey, process.Interrupted, 1)
 		})
 	}
+}
+
+func TestAWorkerHoldsItsSlotUntilItsCheckPasses(t *testing.T) {
+	t.Parallel()
+	c := newChunk(t)
+	engine := c.cfg.Simc
+	c.cfg.Simc = filepath.Join(t.TempDir(), "simc")
+	var failedRuns atomic.Int64
+	c.dispatcher(func(p api.Progress) api.Directive {
+		failedRuns.Store(int64(p.FailedRuns))
+		return api.Directive{Hold: p.Uploaded}
+	})
+	ended := c.start(t.Context())
+	c.await("a check has failed", func() bool { return failedRuns.Load() > 1 })
+	require.Empty(t, ended)
+
+	require.NoError(t, os.Symlink(engine, c.cfg.Simc))
+	require.NoError(t, <-ended)
+}
+
+func TestAWorkerHoldsNoSlotForADispatcherThatDoesNotAsk(t *testing.T) {
+	t.Parallel()
+	c := newChunk(t, "standin_fault=segv")
+	c.dispatcher(func(api.Progress) api.Directive { return api.Directive{} })
+
+	require.NoError(t, <-c.start(t.Context()))
+	assert.Equal(t, process.Crashed, c.result(dropKey).Ending)
 }
 
 func TestAnInputWithAnotherHashIsNotRun(t *testing.T) {

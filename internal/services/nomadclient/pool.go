@@ -75,6 +75,7 @@ func (c *Client) Pool(ctx context.Context, name string, after uint64) (pool sim.
 			continue
 		}
 		pool.Slots++
+		pool.NodeIDs = append(pool.NodeIDs, n.ID)
 		if n.NodeResources != nil {
 			if cores := int(n.NodeResources.Cpu.TotalCpuCores); pool.Cores == 0 || cores < pool.Cores {
 				pool.Cores = cores

@@ -62,3 +62,13 @@ func classify(e exit, stopped Ending, stallLimit time.Duration, c *stderrParser)
 	last := c.warnings[max(0, len(c.warnings)-warningsInMessage):]
 	return Rejected, shorten(strings.Join(append([]string{fmt.Sprintf("SimC exited with code %d", e.code)}, last...), "\n"))
 }
+
+// NotLoaded reports whether the system could not load SimC, as when a library is
+// missing. The dynamic loader and shells exit with these codes, and SimC never does.
+func (r Result) NotLoaded() bool {
+	const notExecutable, notFound = 126, 127
+	return r.Ending == Rejected && (r.ExitCode == notExecutable || r.ExitCode == notFound)
+}
+
+// IllegalInstruction reports whether SimC died of SIGILL, as a build for a newer processor does.
+func (r Result) IllegalInstruction() bool { return r.ExitCode == 128+int(syscall.SIGILL) }
