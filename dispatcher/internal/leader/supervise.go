@@ -33,6 +33,8 @@ type taskInfo struct {
 	timeout   time.Duration
 }
 
+func (t taskInfo) fullName() string { return t.sim + ": " + t.name }
+
 func describe(task schedule.Task) taskInfo {
 	switch task := task.(type) {
 	case schedule.Dispatch:
@@ -53,7 +55,7 @@ func (l *Leader) startTask(term context.Context, background *sync.WaitGroup, tas
 	if info.stoppable {
 		ctx = l.simContexts.of(term, info.sim)
 	}
-	background.Go(func() { l.runTask(term, ctx, task, info) })
+	background.Go(l.suspects.inLine(ctx, info, func() { l.runTask(term, ctx, task, info) }))
 }
 
 // runTask tries a task until it succeeds, or ctx ends. An outage is waited out. A

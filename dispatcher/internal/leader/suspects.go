@@ -39,8 +39,10 @@ type suspects struct {
 	// restored has the IDs of the sims whose tasks are watched, until watchUntil.
 	restored   map[string]bool
 	watchUntil time.Time
-	// alone is held by a task that has been running at a death, and saving by the goroutine that writes.
-	alone, saving *semaphore.Weighted
+	// lastInLine is closed when the latest task that must run alone has ended. It belongs to the loop.
+	lastInLine <-chan struct{}
+	// saving is held by the goroutine that writes.
+	saving *semaphore.Weighted
 
 	mu     sync.Mutex
 	byName map[string]consulstore.Suspect
@@ -55,7 +57,7 @@ func loadSuspects(ctx context.Context, consul Consul, records []*sim.Record, aft
 	}
 	s := &suspects{
 		consul: consul, restored: map[string]bool{}, byName: map[string]consulstore.Suspect{},
-		alone: semaphore.NewWeighted(1), saving: semaphore.NewWeighted(1),
+		saving: semaphore.NewWeighted(1),
 	}
 	if afterDeath {
 		s.watchUntil = time.Now().Add(watchPeriod)
@@ -77,9 +79,32 @@ func loadSuspects(ctx context.Context, consul Consul, records []*sim.Record, aft
 	return s, consul.SaveSuspects(ctx, maps.Clone(s.byName))
 }
 
+// inLine wraps a task that was running at a death so that it waits for the others
+// that were, and returns any other as it is. It is called in the loop.
+func (s *suspects) inLine(ctx context.Context, info taskInfo, run func()) func() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byName[info.fullName()].Deaths == 0 {
+		return run
+	}
+	before, done := s.lastInLine, make(chan struct{})
+	s.lastInLine = done
+	return func() {
+		defer close(done)
+		if before != nil {
+			select {
+			case <-before:
+			case <-ctx.Done():
+				defer func() { <-before }() // it ends at once, but those behind it must still wait
+			}
+		}
+		run()
+	}
+}
+
 // run makes one try of a task, unless the task is condemned.
 func (s *suspects) run(term, ctx context.Context, info taskInfo, try func() error) error {
-	name := info.sim + ": " + info.name
+	name := info.fullName()
 	s.mu.Lock()
 	suspect, known := s.byName[name]
 	watched := known || s.restored[info.sim] && time.Now().Before(s.watchUntil) && len(s.byName) < maxWatched
@@ -90,11 +115,6 @@ func (s *suspects) run(term, ctx context.Context, info taskInfo, try func() erro
 	case suspect.Deaths >= fatalDeaths:
 		s.clear(term, name) // a retry of the sim gets a new chance
 		return errEndsLeaders
-	case suspect.Deaths > 0:
-		if err := s.alone.Acquire(ctx, 1); err != nil {
-			return err
-		}
-		defer s.alone.Release(1)
 	}
 	defer s.clear(term, name)
 	err := s.update(ctx, func() { s.byName[name] = consulstore.Suspect{Sim: info.sim, Running: true, Deaths: suspect.Deaths} })
