@@ -142,6 +142,13 @@ func TestAResultThatNeedsTooMuchMemoryIsRefusedWithItsSize(t *testing.T) {
 	require.Contains(t, outcome.Message, strconv.Itoa(len(report))+" bytes")
 }
 
+func TestNoRoundIsPlannedFromSomeOfTheResults(t *testing.T) {
+	w := racingSim(t, 10)
+	require.NoError(t, w.runner.store.Delete(t.Context(), w.finish(4, map[int]float64{0: 1}, bundle.Verdict{})))
+	_, _, err := w.runner.Plan(t.Context(), w.record)
+	require.ErrorIs(t, err, s3store.ErrMissing)
+}
+
 func TestACancelledMergeIsNotTakenForLostData(t *testing.T) {
 	w := racingSim(t, 10)
 	w.plan()

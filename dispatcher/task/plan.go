@@ -3,7 +3,6 @@ package task
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
 	"github.com/simfleet/simfleet/internal/domain/sim"
@@ -42,29 +41,18 @@ func (r *Runner) Plan(ctx context.Context, record *sim.Record) (sim.Round, *sim.
 // planBytesPerSet covers a set's tally, the race's estimate of it, and its next piece.
 const planBytesPerSet = 112
 
-// errEnough ends a visit of results that the strategy has stopped reading.
-var errEnough = errors.New("no more results are wanted")
-
 // nextStep gives the strategy the plan of the record's round, and what its entries have measured.
 func (r *Runner) nextStep(ctx context.Context, record *sim.Record, in *input.Input, entries []sim.Entry, share int64) (strategy.Step, error) {
 	plan, err := r.loadPlan(ctx, record.ID, record.Round, in.Len())
 	if err != nil {
 		return strategy.Step{}, err
 	}
-	var readErr error
-	results := func(yield func(strategy.Results) bool) {
-		readErr = r.eachResult(ctx, record.ID, entries, share, func(res result) error {
-			if !yield(res.measurements(in)) {
-				return errEnough
-			}
+	return strategy.For(strategy.SpecOf(record, in)).Next(record.Round, plan, func(visit func(strategy.Results)) error {
+		return r.eachResult(ctx, record.ID, entries, share, func(res result) error {
+			visit(res.measurements(in))
 			return nil
 		})
-	}
-	step := strategy.For(strategy.SpecOf(record, in)).Next(record.Round, plan, results)
-	if readErr != nil && !errors.Is(readErr, errEnough) {
-		return strategy.Step{}, readErr
-	}
-	return step, nil
+	})
 }
 
 // replacePlan stores the next round's plan, caches its pieces in place of those of

@@ -1,10 +1,6 @@
 package strategy
 
-import (
-	"iter"
-
-	"github.com/simfleet/simfleet/internal/domain/sim"
-)
+import "github.com/simfleet/simfleet/internal/domain/sim"
 
 const (
 	// pilotIterations measure the deviation of a baseline that has no race before it.
@@ -27,26 +23,26 @@ func (s deterministicBaseline) Start() Start {
 	}
 }
 
-func (s deterministicBaseline) Next(round sim.Round, plan *Plan, results iter.Seq[Results]) Step {
-	return s.afterDeterministicBaseline(round, plan, results)
+func (s deterministicBaseline) Next(round sim.Round, plan *Plan, read ReadResults) (Step, error) {
+	return s.afterDeterministicBaseline(round, plan, read)
 }
 
 // afterDeterministicBaseline follows a round that held nothing but a deterministic
 // baseline. It runs that again with more iterations if it missed the final error.
-func (s Spec) afterDeterministicBaseline(round sim.Round, plan *Plan, results iter.Seq[Results]) Step {
+func (s Spec) afterDeterministicBaseline(round sim.Round, plan *Plan, read ReadResults) (Step, error) {
 	rules := s.RaceRules()
 	if round.Number-plan.Rounds >= maxBaselineRuns {
-		return finish(round, plan)
+		return finish(round, plan), nil
 	}
 	var baselines []BaselineRun
-	for chunk := range results {
-		baselines = append(baselines, chunk.Baselines...)
+	if err := read(func(chunk Results) { baselines = append(baselines, chunk.Baselines...) }); err != nil {
+		return Step{}, err
 	}
 	for _, run := range baselines {
 		if !rules.Precise(run.Sample) && run.Iterations < rules.MaxIterations {
 			iterations := min(max(rules.Enough(run.Sample), run.Iterations+run.Iterations/8), rules.MaxIterations)
-			return Step{Round: sim.Round{Number: round.Number + 1}, Plan: plan, Baseline: s.Baseline(iterations)}
+			return Step{Round: sim.Round{Number: round.Number + 1}, Plan: plan, Baseline: s.Baseline(iterations)}, nil
 		}
 	}
-	return finish(round, plan)
+	return finish(round, plan), nil
 }

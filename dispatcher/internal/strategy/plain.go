@@ -2,7 +2,6 @@ package strategy
 
 import (
 	"fmt"
-	"iter"
 
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/simc/input"
@@ -46,7 +45,9 @@ func (p plain) Chunk(round sim.Round, _ []Piece, work sim.Work) input.Chunk {
 	return p.chunk(round, work, func(_, position int) input.Piece { return input.Piece{Set: position} })
 }
 
-func (plain) Next(round sim.Round, plan *Plan, _ iter.Seq[Results]) Step { return finish(round, plan) }
+func (plain) Next(round sim.Round, plan *Plan, _ ReadResults) (Step, error) {
+	return finish(round, plan), nil
+}
 
 func (p plain) Report(*Plan) merger.Sim {
 	in := p.Input

@@ -2,7 +2,6 @@ package strategy
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/simfleet/simfleet/dispatcher/race"
@@ -103,11 +102,19 @@ func (r racing) Chunk(round sim.Round, planned []Piece, work sim.Work) input.Chu
 	})
 }
 
-func (r racing) Next(round sim.Round, plan *Plan, results iter.Seq[Results]) Step {
+func (r racing) Next(round sim.Round, plan *Plan, read ReadResults) (Step, error) {
 	if round.Pieces() == 0 { // the round ran only the baseline
-		return r.afterDeterministicBaseline(round, plan, results)
+		return r.afterDeterministicBaseline(round, plan, read)
 	}
-	tallies := r.addResults(round, plan, results)
+	tallies, err := r.addResults(round, plan, read)
+	if err != nil {
+		return Step{}, err
+	}
+	return r.decide(round, tallies), nil
+}
+
+// decide returns what follows a round that has ended with those tallies.
+func (r racing) decide(round sim.Round, tallies race.Tallies) Step {
 	decision := r.rules.Next(tallies, round.Number)
 	nextPlan := &Plan{Rounds: round.Number, Tallies: tallies, Finalists: decision.Finalists}
 	nextPlan.Sets, nextPlan.Iterations = make([]int, len(decision.Pieces)), make([]int, len(decision.Pieces))
@@ -134,7 +141,7 @@ func (r racing) Next(round sim.Round, plan *Plan, results iter.Seq[Results]) Ste
 
 // addResults returns the plan's tallies with a round's results added. It empties
 // the plan, since a large race has no memory for two.
-func (r racing) addResults(round sim.Round, plan *Plan, results iter.Seq[Results]) race.Tallies {
+func (r racing) addResults(round sim.Round, plan *Plan, read ReadResults) (race.Tallies, error) {
 	tallies := plan.Tallies
 	if len(tallies) == 0 {
 		tallies = make(race.Tallies, r.Input.Len())
@@ -148,7 +155,7 @@ func (r racing) addResults(round sim.Round, plan *Plan, results iter.Seq[Results
 		}
 	}
 	*plan = Plan{}
-	for chunk := range results {
+	err := read(func(chunk Results) {
 		for _, run := range chunk.Runs {
 			if r.rules.Deterministic {
 				run.Iterations = cmp.Or(asked[run.Set], round.Iterations(0))
@@ -158,8 +165,8 @@ func (r racing) addResults(round sim.Round, plan *Plan, results iter.Seq[Results
 		for _, set := range chunk.Failed {
 			tallies[set].Failed = true
 		}
-	}
-	return tallies
+	})
+	return tallies, err
 }
 
 func (r racing) Report(plan *Plan) merger.Sim {

@@ -5,8 +5,11 @@ import (
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
-// Results are what one chunk has measured. A strategy gets those of a round in
-// the order of the chunks' numbers, because a sum of floats depends on its order.
+// ReadResults gives visit the results of each chunk of a round, in the order of the
+// chunks' numbers, because a sum of floats depends on its order. After an error some are missing.
+type ReadResults func(visit func(Results)) error
+
+// Results are what one chunk has measured.
 type Results struct {
 	Runs []Run
 	// Failed are the sets that SimC could not simulate.

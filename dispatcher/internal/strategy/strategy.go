@@ -8,8 +8,6 @@
 package strategy
 
 import (
-	"iter"
-
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/merger"
@@ -29,8 +27,8 @@ type Strategy interface {
 	Chunk(round sim.Round, planned []Piece, work sim.Work) input.Chunk
 	// Next returns what follows a round, given that round's plan and results. It
 	// is not called after a round that is marked as the last. It may change the plan
-	// and reuse its memory. The results come one chunk at a time, and can be read once.
-	Next(round sim.Round, plan *Plan, results iter.Seq[Results]) Step
+	// and reuse its memory. It fails only if read does.
+	Next(round sim.Round, plan *Plan, read ReadResults) (Step, error)
 	// Report tells the merger what the pieces were and how they fared, given the last plan.
 	Report(plan *Plan) merger.Sim
 }
