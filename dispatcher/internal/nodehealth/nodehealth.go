@@ -193,18 +193,17 @@ func (t *Tracker) hasUntriedNode(h *history, kind Kind) bool {
 // the workers that still hold a slot because the chunk fails for them.
 func (t *Tracker) Succeeded(a sim.Attempt, now time.Time) {
 	for _, hold := range t.holds {
-		if chunkOf(hold.Attempt) == chunkOf(a) && !hold.atFault && t.mayFault(hold.Kind) {
+		if chunkOf(hold.Attempt) == chunkOf(a) && !hold.atFault && t.mayFault() {
 			hold.atFault, hold.Since = true, now
 		}
 	}
 }
 
-// mayFault reports whether one more node may be found at fault. Where an input
-// could have been the cause, the node that succeeded may be the odd one, with a
-// newer build or a forged result. So those never take more than half of the pool.
-func (t *Tracker) mayFault(kind Kind) bool {
-	doubtful := t.countHolds(func(h *Hold) bool { return h.atFault && !h.Kind.pointsToNode() })
-	return kind.pointsToNode() || doubtful < len(t.pool)/2
+// mayFault reports whether one more node may be found at fault by another's success.
+// The node that succeeded may be the odd one, with a newer build or a forged
+// result. So such findings never take more than half of the pool.
+func (t *Tracker) mayFault() bool {
+	return t.countHolds(func(h *Hold) bool { return h.atFault && h.Kind != NoEngine && h.Kind != NoStorage }) < len(t.pool)/2
 }
 
 // Forget drops what is known of a chunk that no longer exists, and ends the holds that waited for its result.
