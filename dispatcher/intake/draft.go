@@ -17,10 +17,14 @@ import (
 // what its user should be told about the input.
 func Draft(id string, o sim.Options, a *Accepted, cfg settings.Settings, now time.Time) (*sim.Record, []string) {
 	whole := !a.Splittable() || !rolledOut(id, cfg.Rollout)
-	start := strategy.For(strategy.Spec{Input: a.Input, Options: o, Stages: cfg.Stages, Whole: whole}).Start()
+	spec := strategy.Spec{Input: a.Input, Options: o, Stages: cfg.Stages, Whole: whole}
+	spec.Name = strategy.Choose(spec)
+	start := strategy.For(spec).Start()
 	record := &sim.Record{
 		Format: sim.RecordFormat, ID: id, Secret: rand.Text(), Options: o, State: sim.Queued, Submitted: now,
-		Input:  sim.Input{Hash: a.Hash(), Sets: a.Len(), Deterministic: a.Deterministic(), Whole: whole, Divisible: start.Divisible},
+		Input: sim.Input{
+			Hash: a.Hash(), Strategy: spec.Name, Sets: a.Len(), Deterministic: a.Deterministic(), Whole: whole, Divisible: start.Divisible,
+		},
 		Stages: start.Stages, Round: start.Round, Todo: start.Work,
 	}
 	return record, slices.Concat(a.Notices(), start.Notices)

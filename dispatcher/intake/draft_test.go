@@ -35,7 +35,7 @@ func TestTheBaselineRunsBesideTheRace(t *testing.T) {
 	cfg.Rollout = 0
 	whole, _, _ := draftSmart(t, twoSets, cfg)
 	assert.True(t, whole.Input.Whole)
-	assert.Equal(t, []sim.Work{{Baseline: r.Todo[0].Baseline, Span: sim.Span{Hi: 2}}}, whole.Todo)
+	assert.Equal(t, []sim.Work{{Baseline: &sim.Baseline{Units: r.Todo[0].Baseline.Units}, Span: sim.Span{Hi: 2}}}, whole.Todo)
 }
 
 func TestADeterministicSimRacesWhateverTheStages(t *testing.T) {

@@ -77,9 +77,7 @@ func (s *Scheduler) Reported(id sim.Attempt, p Progress, now time.Time) (stop bo
 	if pace := a.progress.Done.Pace(); pace > 0 {
 		a.sim.provisionalPace = pace
 	}
-	if a.overdue(s.settings.ChunkDuration) {
-		s.stopEarly(a)
-	}
+	s.limitDuration(a)
 	return a.stopping
 }
 

@@ -67,9 +67,17 @@ func (a *attempt) candidate(sizer *sizing.Sizer) straggler.Candidate {
 	return straggler.Candidate{Work: a.chunk.Work, Progress: &a.progress, Sizer: sizer, Stopping: a.stopping, SimRestarted: a.sim.restarted}
 }
 
-// overdue reports whether the attempt should stop early even if no slot is idle.
-func (a *attempt) overdue(chunkDuration time.Duration) bool {
-	w := a.chunk.Work
-	return !a.stopping && len(a.chunk.Live) == 1 && straggler.CanStopEarly(w, a.sim.CutRules()) &&
-		a.progress.Overdue(w.Span.Len(), chunkDuration.Seconds())
+// limitDuration stops an attempt that runs much longer than a chunk should, even if no slot is idle.
+func (s *Scheduler) limitDuration(a *attempt) {
+	w, target := &a.chunk.Work, s.settings.ChunkDuration.Seconds()
+	if a.stopping || len(a.chunk.Live) > 1 || !straggler.CanStopEarly(*w, a.sim.CutRules()) {
+		return
+	}
+	if fit, tooMany := a.progress.SlicesThatFit(w.Baseline, target); tooMany {
+		// Without the limit, the same wrong guess of speed might make the same chunk again.
+		w.Baseline = w.Baseline.Limited(fit)
+		s.stopEarly(a)
+	} else if a.progress.Overdue(w.Span.Len(), target) {
+		s.stopEarly(a)
+	}
 }

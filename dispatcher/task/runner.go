@@ -57,7 +57,7 @@ func (r *Runner) chunk(ctx context.Context, o schedule.Order) (*input.Input, inp
 	if err != nil {
 		return nil, input.Chunk{}, err
 	}
-	spec := strategy.Spec{Input: in, Options: o.Options, Whole: o.Input.Whole}
+	spec := strategy.Spec{Name: o.Input.Strategy, Input: in, Options: o.Options, Whole: o.Input.Whole}
 	return in, strategy.For(spec).Chunk(o.Round, planned, o.Work), nil
 }
 

@@ -19,8 +19,21 @@ type account struct {
 	// shares is the part of each piece's iterations that counts.
 	shares []float64
 	failed []bool
-	// baselines counts those of all rounds.
-	baselines int
+	// baselines has how often each slice of the baseline counts, over all rounds.
+	baselines [baselineSlices]int
+}
+
+func (a *account) addBaseline(b *sim.Baseline) {
+	for slice := range a.baselines {
+		if b.Slices.Whole() || b.Slices.From <= slice && slice < b.Slices.To {
+			a.baselines[slice]++
+		}
+	}
+}
+
+// hasBaselines reports whether every slice of the baseline is there n times.
+func (a *account) hasBaselines(n int) bool {
+	return slices.Min(a.baselines[:]) == n && slices.Max(a.baselines[:]) == n
 }
 
 func (w *world) account(r *sim.Record, round, pieces int) account {
@@ -37,7 +50,7 @@ func (w *world) account(r *sim.Record, round, pieces int) account {
 		for _, e := range page.Entries {
 			res := w.s3.bundles[e.Bundle]
 			if res.Baseline {
-				a.baselines++
+				a.addBaseline(res.order.Work.Baseline)
 			}
 			if e.Round != round {
 				continue
@@ -84,15 +97,15 @@ func (w *world) checkRecord(r *sim.Record, size int) {
 	}
 	for _, work := range work {
 		if work.Baseline != nil {
-			a.baselines++
+			a.addBaseline(work.Baseline)
 		}
 		for p := range work.Span.All() {
 			a.shares[p] += work.Share()
 		}
 	}
 	w.checkShares(r, r.Round.Number, a)
-	if s.baselines == 0 && a.baselines != 1 {
-		w.fail("%s: its baseline is there %d times", r.ID, a.baselines)
+	if s.baselines == 0 && !a.hasBaselines(1) {
+		w.fail("%s: the slices of its baseline are there %v times", r.ID, a.baselines)
 	}
 }
 
@@ -154,7 +167,7 @@ func (w *world) checkWhole(r *sim.Record) (failed []int) {
 		}
 		sets = s.survivors(round, sets, a)
 	}
-	require.Equal(w.t, max(s.baselines, 1), a.baselines, "%s: baselines", r.ID)
+	require.True(w.t, a.hasBaselines(max(s.baselines, 1)), "%s: the slices of its baseline are there %v times", r.ID, a.baselines)
 	require.Equal(w.t, len(failed), r.Tally.Bad, "%s: the count of bad sets", r.ID)
 	return failed
 }

@@ -93,7 +93,7 @@ func (w *world) randomSpec() spec {
 	}
 	switch w.rand.IntN(10) {
 	case 0:
-		in.sets = 0
+		in.sets, in.each = 0, oneOf(w, in.each, time.Minute)
 	case 1:
 		in.whole = true
 	case 2:
@@ -107,6 +107,7 @@ func (w *world) randomSpec() spec {
 		in.rounds, in.baselines = 1+w.rand.IntN(3), oneOf(w, 0, 0, 1, 2)
 		in.divisible = in.baselines == 0
 	}
+	in.splitBaseline = in.divisible
 	if w.rand.IntN(10) == 0 {
 		in.mergeTime, in.mergeFault = w.within(20*time.Second), oneOf(w, noMergeFault, mergePanics, killsTheLeader)
 	}

@@ -14,6 +14,8 @@ import (
 const (
 	// iterations are those of a set in the first round.
 	iterations = 4000
+	// baselineSlices are those of a baseline that can be split.
+	baselineSlices = 80
 	// baseActor stands for the base actor among the numbers of sets.
 	baseActor = -1
 	lostData  = "its stored data is lost"
@@ -25,6 +27,7 @@ type spec struct {
 	// each is the time that one set takes in the first round; 1 s if 0.
 	each             time.Duration
 	whole, divisible bool
+	splitBaseline    bool
 	chunkSize        int
 	user, tier       string
 
@@ -106,7 +109,13 @@ func newStory(id string, in spec) *story {
 
 func (s *story) follower() string { return "simfleet/dispatch-" + s.id }
 
-func fullBaseline() *sim.Baseline { return &sim.Baseline{Units: iterations + sim.StartCost} }
+func (s *story) fullBaseline() *sim.Baseline {
+	b := &sim.Baseline{Units: iterations + sim.StartCost}
+	if s.splitBaseline {
+		b.Slices = sim.Slices{To: baselineSlices, Of: baselineSlices}
+	}
+	return b
+}
 
 // draft and revive make records of the shapes that package intake makes.
 func (s *story) draft(now time.Time) *sim.Record {
@@ -126,9 +135,9 @@ func (s *story) begin(r *sim.Record) {
 	case s.baselines > 0:
 		r.Todo = []sim.Work{{Span: sets}}
 	case s.rounds == 0 || s.whole:
-		r.Todo = []sim.Work{{Baseline: fullBaseline(), Span: sets}}
+		r.Todo = []sim.Work{{Baseline: s.fullBaseline(), Span: sets}}
 	default:
-		r.Todo = []sim.Work{{Baseline: fullBaseline()}, {Span: sets}}
+		r.Todo = []sim.Work{{Baseline: s.fullBaseline()}, {Span: sets}}
 	}
 }
 
@@ -172,8 +181,8 @@ func (w *world) plan(r *sim.Record) (sim.Round, *sim.Baseline) {
 	case n > 0:
 		round.Groups = []sim.Group{{Pieces: n / 2, Iterations: 2 * iterations}, {Pieces: n - n/2, Iterations: iterations / 2}}
 		return round, nil
-	case a.baselines < s.baselines:
-		return round, fullBaseline()
+	case a.baselines[0] < s.baselines:
+		return round, s.fullBaseline()
 	}
 	round.Number, round.Last = number, true
 	return round, nil

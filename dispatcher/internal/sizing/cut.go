@@ -15,11 +15,14 @@ const (
 	minPartIterations = 200
 	// maxPartsAtOnce bounds one split, because each part is an item in the record.
 	maxPartsAtOnce = 64
+	// remainderAllowance is how many times too long a chunk may be if it then leaves
+	// nothing over. A small remainder is not worth a dispatch of its own.
+	remainderAllowance = 1.3
 )
 
 // Cut takes a chunk of about the given seconds from the front of w, as far as the
 // rules allow. It also returns what is left, in which some items may be empty.
-// The baseline, if w has one, goes into the chunk.
+// The baseline, if w has one, comes first. Only a whole one shares its chunk with pieces.
 func (s *Sizer) Cut(w sim.Work, seconds float64) (chunk sim.Work, rest []sim.Work) {
 	// A size that the rules fix gives way to crashes, or the chunk might never finish.
 	limit := s.crashLimit(w)
@@ -35,6 +38,12 @@ func (s *Sizer) Cut(w sim.Work, seconds float64) (chunk sim.Work, rest []sim.Wor
 		chunk.Span, others.Span = w.Span.Cut(limit)
 		return chunk, []sim.Work{others}
 	}
+	if n := s.slicesThatFit(w.Baseline, seconds); w.Baseline != nil && n < w.Baseline.Slices.Len() {
+		remainder := w
+		chunk.Baseline, remainder.Baseline = w.Baseline.Cut(n)
+		chunk.Span, remainder.Span = sim.Span{}, sim.Span{}
+		return chunk, []sim.Work{remainder, others}
+	}
 	chunk.Span, others.Span = w.Span.Cut(min(s.piecesThatFit(w, seconds), limit))
 	if parts := s.parts(chunk, seconds); parts > 1 {
 		chunk.Parts = max(chunk.Parts, 1) * parts
@@ -43,11 +52,26 @@ func (s *Sizer) Cut(w sim.Work, seconds float64) (chunk sim.Work, rest []sim.Wor
 	return chunk, append(rest, others)
 }
 
+// slicesThatFit is how many of a baseline's slices make a chunk of about the given seconds.
+func (s *Sizer) slicesThatFit(b *sim.Baseline, seconds float64) int {
+	if b == nil {
+		return 0
+	}
+	n := b.Slices.Len()
+	if b.Splittable() && b.Units*s.Pace > remainderAllowance*seconds {
+		n = max(int(seconds/(b.SmallestPart()*s.Pace)), 1)
+	}
+	if limit := b.Slices.MaxPerChunk; limit > 0 {
+		return min(n, limit)
+	}
+	return n
+}
+
 // piecesThatFit is how many of the work's pieces make a chunk of about the given seconds.
 func (s *Sizer) piecesThatFit(w sim.Work, seconds float64) int {
 	all := w.Span.Len()
-	if all <= maxPieces && s.Seconds(w) <= 1.3*seconds {
-		return all // a small remainder is not worth a dispatch of its own
+	if all <= maxPieces && s.Seconds(w) <= remainderAllowance*seconds {
+		return all
 	}
 	n := sort.Search(min(all, maxPieces), func(i int) bool {
 		head := w
@@ -90,11 +114,15 @@ func (s *Sizer) Spread(w sim.Work, slots int) (seconds float64, used int) {
 	if s.Round.Pieces() < slots {
 		pieces *= s.maxParts(w)
 	}
-	baseline := w.BaselineUnits() * s.Pace
-	if pieces == 0 || pieces == 1 && baseline == 0 {
+	baselineParts := 0
+	if w.Baseline != nil {
+		baselineParts = max(w.Baseline.Slices.Len(), 1)
+	}
+	if pieces+baselineParts < 2 {
 		return math.Inf(1), 0
 	}
 	total := s.Seconds(w)
-	onePiece := (total - baseline) / float64(pieces)
-	return max(total/float64(slots), min(s.MinSeconds(), total), baseline, onePiece), min(slots, pieces+1)
+	onePiece := (total - w.BaselineUnits()*s.Pace) / float64(max(pieces, 1))
+	longestPart := max(onePiece, w.Baseline.SmallestPart()*s.Pace)
+	return max(total/float64(slots), min(s.MinSeconds(), total), longestPart), min(slots, pieces+max(baselineParts, 1))
 }

@@ -62,3 +62,16 @@ func (t *Tracker) silent(now time.Time) bool {
 	limit := now.Add(-MaxSilence)
 	return t.LastContact.Before(limit) && t.Placed.Before(limit)
 }
+
+// SlicesThatFit returns how many of a baseline's slices take the target seconds at
+// the attempt's pace, and whether the attempt has so many more that it should stop
+// at once. A baseline saves nothing when it is stopped, so the sooner the better.
+func (t *Tracker) SlicesThatFit(b *sim.Baseline, target float64) (n int, tooMany bool) {
+	// SimC's first iterations are slow, so the pace of its first moments means little.
+	const settlingSeconds, maxOverrun = 2.0, 1.5
+	if !b.Splittable() || t.Latest.Baseline >= 1 || t.Latest.Seconds < min(settlingSeconds, target/2) {
+		return 0, false
+	}
+	secondsLeft := (b.Units - t.Done.Units) * t.Done.Pace()
+	return int(target / (b.SmallestPart() * t.Done.Pace())), secondsLeft > maxOverrun*target
+}

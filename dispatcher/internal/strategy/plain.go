@@ -10,11 +10,10 @@ import (
 
 // plain runs the baseline and every set to the same precision, in one round, as
 // SimC itself would. Its pieces are the sets, in the order of the input.
-type plain struct {
-	Spec
-	// whyNoRace is set if the user asked for a smart sim, and says why there is no race.
-	whyNoRace string
-}
+//
+// It also serves an input without sets: one character, a raid, stat weights or a
+// plot. All of its work is then the baseline, which is split by iterations.
+type plain struct{ Spec }
 
 func (p plain) Start() Start {
 	in, iterations := p.Input, p.expectedIterations()
@@ -27,10 +26,10 @@ func (p plain) Start() Start {
 }
 
 func (p plain) notices() []string {
-	if p.whyNoRace == "" {
+	if !p.Options.Smart {
 		return nil
 	}
-	notices := []string{fmt.Sprintf("this runs as a plain sim to an error of %g%%, because %s", p.Options.TargetError, p.whyNoRace)}
+	notices := []string{fmt.Sprintf("this runs as a plain sim to an error of %g%%, because %s", p.Options.TargetError, raceObstacle(p.Input))}
 	switch in := p.Input; {
 	case in.Deterministic() && in.Len() > 0:
 		notices = append(notices, fmt.Sprintf(

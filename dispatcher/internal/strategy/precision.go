@@ -11,8 +11,6 @@ import (
 const (
 	// maxIterations is SimC's own cap on a run that has a target error.
 	maxIterations = 1_000_000
-	// runsPerExtraBaseline guesses how many runs of the base actor scale factors or plots take.
-	runsPerExtraBaseline = 7
 )
 
 // Precision is that of the baseline and of a plain sim's sets. The caller's
@@ -40,18 +38,6 @@ func (s Spec) expectedIterations() int {
 // would refuse, as it does with deterministic=1. Every run must then name its iterations.
 func (s Spec) needsFixedIterations() bool { return s.Options.Smart && s.Input.Deterministic() }
 
-// Baseline is a full run of the baseline that is expected to take that many iterations.
-func (s Spec) Baseline(iterations int) *sim.Baseline {
-	b := &sim.Baseline{Units: float64(iterations + sim.StartCost)}
-	if s.Input.ExtraBaselines() {
-		b.Units *= runsPerExtraBaseline
-	}
-	if s.needsFixedIterations() {
-		b.Iterations = iterations
-	}
-	return b
-}
-
 // chunk builds the chunk for some work from each of its pieces. pieceAt is given
 // the index of the piece in the work, and its position in the round.
 func (s Spec) chunk(round sim.Round, work sim.Work, pieceAt func(index, position int) input.Piece) input.Chunk {
@@ -61,6 +47,10 @@ func (s Spec) chunk(round sim.Round, work sim.Work, pieceAt func(index, position
 		c.Precision = input.Precision{Iterations: work.Baseline.Iterations}
 	case s.needsFixedIterations():
 		c.Precision = input.Precision{Iterations: round.Iterations(0)}
+	}
+	if c.Baseline && !work.Baseline.Slices.Whole() {
+		c.Part = func(whole input.Precision) input.Precision { return partOf(whole, work.Baseline.Slices) }
+		c.Precision = c.Part(cmp.Or(c.Precision, s.Precision()))
 	}
 	for position := range work.Span.All() {
 		piece := pieceAt(len(c.Pieces), position)

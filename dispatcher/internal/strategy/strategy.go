@@ -8,6 +8,8 @@
 package strategy
 
 import (
+	"cmp"
+
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/merger"
@@ -35,6 +37,8 @@ type Strategy interface {
 
 // Spec is what a sim's strategy is chosen and built from.
 type Spec struct {
+	// Name is what Choose gave when the sim was submitted. It is empty in a record of format 1.
+	Name    string
 	Input   *input.Input
 	Options sim.Options
 	// Stages are the operator's fixed target errors for a race, if there are any.
@@ -45,20 +49,41 @@ type Spec struct {
 
 // SpecOf returns the Spec of a stored sim.
 func SpecOf(record *sim.Record, in *input.Input) Spec {
-	return Spec{Input: in, Options: record.Options, Stages: record.Stages, Whole: record.Input.Whole}
+	return Spec{Name: record.Input.Strategy, Input: in, Options: record.Options, Stages: record.Stages, Whole: record.Input.Whole}
 }
 
-// For chooses a sim's strategy.
-func For(spec Spec) Strategy {
+// The names under which a sim's record remembers its strategy.
+const (
+	plainName                 = "plain"
+	raceName                  = "race"
+	deterministicBaselineName = "deterministic-baseline"
+)
+
+// Choose returns the name of a new sim's strategy. The name is stored with the
+// sim, so a later release may choose otherwise without disturbing one that runs.
+func Choose(spec Spec) string { return chooseForSets(spec) }
+
+// chooseForSets chooses among the strategies whose pieces are sets. Records of
+// format 1 name no strategy, and get theirs from here.
+func chooseForSets(spec Spec) string {
 	switch {
-	case !spec.Options.Smart:
-		return plain{Spec: spec}
-	case spec.Input.Len() == 0 && spec.Input.Deterministic():
-		return deterministicBaseline{plain{Spec: spec, whyNoRace: raceObstacle(spec.Input)}}
-	case raceObstacle(spec.Input) != "":
-		return plain{Spec: spec, whyNoRace: raceObstacle(spec.Input)}
+	case spec.Options.Smart && spec.Input.Len() == 0 && spec.Input.Deterministic():
+		return deterministicBaselineName
+	case spec.Options.Smart && raceObstacle(spec.Input) == "":
+		return raceName
 	}
-	return racing{Spec: spec, rules: spec.RaceRules()}
+	return plainName
+}
+
+// For returns the strategy that a Spec names.
+func For(spec Spec) Strategy {
+	switch cmp.Or(spec.Name, chooseForSets(spec)) {
+	case raceName:
+		return racing{Spec: spec, rules: spec.RaceRules()}
+	case deterministicBaselineName:
+		return deterministicBaseline{plain{spec}}
+	}
+	return plain{spec}
 }
 
 // Start is the beginning of a sim.

@@ -13,7 +13,7 @@ import (
 
 // RecordFormat is the version of the records that this release writes, to
 // Consul and to S3. Only dispatchers read them.
-const RecordFormat = 1
+const RecordFormat = 2
 
 // State is where a sim stands.
 type State string
@@ -77,7 +77,9 @@ type Record struct {
 // Input sums up a sim's input. The scheduler reads its flags only through CutRules.
 type Input struct {
 	// Hash is the hash of the input with its includes expanded. It names the input's objects in S3.
-	Hash          string `json:"hash"`
+	Hash string `json:"hash"`
+	// Strategy names the kind of sim. The scheduler only passes it on.
+	Strategy      string `json:"strategy,omitempty"`
 	Sets          int    `json:"sets"`
 	Deterministic bool   `json:"deterministic,omitempty"`
 	// Whole keeps each round in a single chunk.

@@ -70,14 +70,6 @@ func (r Round) Units(s Span) float64 {
 	return units
 }
 
-// Baseline is a full run of the base actor.
-type Baseline struct {
-	// Units is its expected work, with scale factors and plots.
-	Units float64 `json:"units"`
-	// Iterations, if set, replaces the sim's precision.
-	Iterations int `json:"iterations,omitempty"`
-}
-
 // Work is something that one chunk could run: pieces of the current round,
 // the full baseline, or both.
 type Work struct {

@@ -18,6 +18,7 @@ type baseFacts struct {
 	hasPlayer            bool
 	deterministic        bool
 	dpsPlot, reforgePlot bool
+	plotPrecision        [len(plotPrefixes)]statedPrecision
 	metric               string
 	reportedPlayer       int
 }
@@ -26,6 +27,7 @@ type baseFacts struct {
 func (f *baseFacts) note(name, value []byte) {
 	f.traits |= traitsOf(name, value)
 	f.stated.set(name, value) // Read refuses a base whose precision does not parse.
+	f.notePlotPrecision(name, value)
 	switch string(name) {
 	case optIterations, optTargetError:
 		f.latePrecision = f.actors > 1

@@ -108,9 +108,9 @@ func (in *Input) Deterministic() bool {
 	return in.facts.deterministic || in.anySet&hasDeterministic != 0
 }
 
-// Splittable reports whether the sets may run in several chunks. A profileset controller compares
+// Splittable reports whether the sim may run in several chunks. A profileset controller compares
 // sets within one process, and an armory character can change between two downloads.
-func (in *Input) Splittable() bool { return in.Len() > 0 && !in.has(hasArmory|hasController) }
+func (in *Input) Splittable() bool { return !in.has(hasArmory | hasController) }
 
 // has reports whether the base or any set has one of the traits.
 func (in *Input) has(t traits) bool { return (in.facts.traits|in.anySet)&t != 0 }

@@ -158,7 +158,7 @@ func TestFactsAboutAnInput(t *testing.T) {
 	assert.False(t, plain.Deterministic() || plain.ExtraBaselines() || plain.OwnPrecision())
 	assert.Equal(t, "dps", plain.Metric())
 
-	assert.False(t, read(t, hero).Splittable())
+	assert.True(t, read(t, hero).Splittable())
 	assert.False(t, read(t, hero+set+"profileset_controller+=min_player_stat").Splittable())
 	assert.False(t, readWith(t, "armory=us,realm,ann\n"+set, stored).Splittable())
 	assert.True(t, read(t, hero+"deterministic=0 deterministic=1").Deterministic())

@@ -31,6 +31,10 @@ type Chunk struct {
 	// Precision, unless zero, replaces the input's. A set's own still wins.
 	Precision Precision
 	Pieces    []Piece
+	// Part, unless nil, makes the baseline one of several runs whose reports will be
+	// pooled. Such a chunk has no pieces. Part turns the precision that the input
+	// gives a plot into that of this run, as Precision is for the base.
+	Part func(whole Precision) Precision
 }
 
 // Expect is what a chunk's report must hold for one piece.
@@ -56,6 +60,9 @@ func (in *Input) RenderTo(w io.Writer, c Chunk) error {
 	out.writeOptions(&base, 0, nil, func(name []byte) bool {
 		return (!l.inPlace && isPrecision(name)) || (!c.Baseline && isExtraBaseline(name))
 	})
+	if c.Part != nil {
+		out.write(in.partOptions(c.Part))
+	}
 	var prefix, lines []byte
 	for i, label := range in.labels(c) {
 		piece := c.Pieces[i]

@@ -1,0 +1,58 @@
+package leader
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// oneCharacter is a sim without sets that takes that long on one node.
+func oneCharacter(takes time.Duration) spec { return spec{each: takes, splitBaseline: true} }
+
+func TestOneCharacterSpreadsOverThePool(t *testing.T) {
+	inWorld(t, 1, 8, func(t *testing.T, w *world) {
+		s := w.submit(oneCharacter(8 * time.Minute))
+
+		w.done(s)
+		assert.Less(t, w.archived(s).Ended.Sub(w.archived(s).Submitted), 8*time.Minute/6)
+	})
+}
+
+func TestACharacterTooShortToGainStaysOneChunk(t *testing.T) {
+	inWorld(t, 1, 1, func(t *testing.T, w *world) {
+		w.done(w.submit(oneCharacter(time.Second)))
+		w.done(w.submit(oneCharacter(time.Second))) // by now the usual speed is known
+		w.addNodes(7)
+		w.pass(time.Second)
+		s := w.submit(oneCharacter(400 * time.Millisecond))
+
+		w.done(s)
+		assert.LessOrEqual(t, len(s.dispatches), 2)
+	})
+}
+
+func TestAKilledNodeCostsOnePartOfABaseline(t *testing.T) {
+	inWorld(t, 1, 4, func(t *testing.T, w *world) {
+		s := w.submit(oneCharacter(20 * time.Minute))
+		w.pass(2 * time.Minute)
+		w.loseNode(w.workers()[0].node)
+
+		w.done(s)
+		assert.Equal(t, 1, w.leader.scheduler.Counters().Lost)
+		assert.Less(t, w.leader.scheduler.Counters().LostSeconds, 1.3*w.settings.ChunkDuration.Seconds())
+	})
+}
+
+// The first guess of speed is hundreds of times too high.
+func TestAPremiumSimStartsSoonBehindALongBaseline(t *testing.T) {
+	for _, after := range []time.Duration{time.Second, 10 * time.Second, 5 * time.Minute} {
+		inWorld(t, 1, 2, func(t *testing.T, w *world) {
+			w.submit(oneCharacter(30 * time.Minute))
+			w.pass(after)
+
+			premium := w.await(w.submit(spec{sets: 1, user: "bob", tier: "premium"}))
+			assert.Less(t, premium.Started.Sub(premium.Submitted), w.settings.ChunkDuration)
+		})
+	}
+}
