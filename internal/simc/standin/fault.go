@@ -9,7 +9,11 @@ import (
 	"time"
 )
 
-const exitSegfault = 11
+const (
+	exitSegfault = 11
+	// exitAbort is what a shell reports for SIGABRT. Go's runtime would answer the signal itself with a stack dump.
+	exitAbort = 134
+)
 
 // fault is a way to fail on purpose.
 type fault string
@@ -21,14 +25,15 @@ const (
 	faultHangDeaf fault = "hang_deaf"
 	faultNaN      fault = "nan"
 	faultError    fault = "error"
+	faultNoLocale fault = "no_locale"
 )
 
 func parseFault(text string) (fault, error) {
 	switch f := fault(text); f {
-	case "", faultSegv, faultOOM, faultHang, faultHangDeaf, faultNaN, faultError:
+	case "", faultSegv, faultOOM, faultHang, faultHangDeaf, faultNaN, faultError, faultNoLocale:
 		return f, nil
 	}
-	return "", errors.New("use segv, oom, hang, hang_deaf, nan or error")
+	return "", errors.New("use segv, oom, hang, hang_deaf, nan, error or no_locale")
 }
 
 // faultFires reports whether the configured fault should happen now. standin_fault_chance is drawn anew for the
@@ -47,7 +52,7 @@ func (s *settings) faultFires() bool {
 // injectFault causes the configured fault in the middle of a phase. It reports whether the phase's result must
 // be NaN.
 func (e *engine) injectFault(ctx context.Context, s *settings) (nan bool) {
-	if s.fault == "" || s.fault == faultError || ctx.Err() != nil || !s.faultFires() {
+	if s.fault == "" || s.fault == faultError || s.fault == faultNoLocale || ctx.Err() != nil || !s.faultFires() {
 		return false
 	}
 	switch s.fault {
@@ -62,9 +67,17 @@ func (e *engine) injectFault(ctx context.Context, s *settings) (nan bool) {
 		<-ctx.Done()
 	case faultHangDeaf:
 		sleepForEver()
-	case faultNaN, faultError:
+	case faultNaN, faultError, faultNoLocale:
 	}
 	return s.fault == faultNaN
+}
+
+// abortForLocale ends the process as SimC's HTML report does where the en_US.UTF-8 locale is missing.
+func (e *engine) abortForLocale() {
+	e.console.printError("terminate called after throwing an instance of 'std::runtime_error'")
+	e.console.printError("  what():  locale::facet::_S_create_c_locale name not valid")
+	e.tracer.record(ProcessEnd, "", int(e.iterations.Load()))
+	os.Exit(exitAbort)
 }
 
 func sleepForEver() {

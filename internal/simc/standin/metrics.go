@@ -16,6 +16,8 @@ const tankBudget = 1e7
 // iteration is the outcome of one fight.
 type iteration struct{ dps, dtps, seconds float64 }
 
+func (i iteration) damage() float64 { return i.dps * i.seconds }
+
 // metric is something to rank sets by.
 type metric struct {
 	key, title string
@@ -46,6 +48,14 @@ var metrics = func() map[string]metric {
 	return byKey
 }()
 
+func parseMetric(text string) (metric, error) {
+	list, err := parseMetrics(text)
+	if err != nil {
+		return metric{}, err
+	}
+	return list[0], nil
+}
+
 func parseMetrics(text string) ([]metric, error) {
 	var list []metric
 	for _, key := range splitList(text) {
@@ -61,13 +71,23 @@ func parseMetrics(text string) ([]metric, error) {
 	return list, nil
 }
 
-// summary describes the samples of one metric, with the keys of SimC's collected data.
+// total is what SimC keeps of every figure.
+type total struct {
+	Sum   float64 `json:"sum"`
+	Count int     `json:"count"`
+	Mean  float64 `json:"mean"`
+}
+
+// summary describes the samples of one figure, with the keys of SimC's collected data.
 type summary struct {
-	Sum          float64 `json:"sum"`
-	Count        int     `json:"count"`
-	Mean         float64 `json:"mean"`
-	Min          float64 `json:"min"`
-	Max          float64 `json:"max"`
+	total
+	Min float64 `json:"min"`
+	Max float64 `json:"max"`
+	// spread is nil for a figure whose samples SimC does not keep.
+	*spread
+}
+
+type spread struct {
 	Median       float64 `json:"median"`
 	Variance     float64 `json:"variance"`
 	StdDev       float64 `json:"std_dev"`
@@ -77,23 +97,64 @@ type summary struct {
 	firstQuartile, thirdQuartile float64
 }
 
+// tally summarizes a figure without its spread. It needs at least one sample.
+func tally(samples []iteration, of func(iteration) float64) summary {
+	s := summary{total: total{Count: len(samples)}, Min: math.Inf(1), Max: math.Inf(-1)}
+	for _, sample := range samples {
+		v := of(sample)
+		s.Sum, s.Min, s.Max = s.Sum+v, min(s.Min, v), max(s.Max, v)
+	}
+	s.Mean = s.Sum / float64(s.Count)
+	return s
+}
+
 // summarize needs at least one sample. Like SimC, it divides the variance by n.
 func summarize(samples []iteration, m metric) summary {
+	s, n := tally(samples, m.of), float64(len(samples))
+	s.spread = &spread{}
 	values := make([]float64, len(samples))
-	s, n := summary{Count: len(samples)}, float64(len(samples))
 	for i, sample := range samples {
 		values[i] = m.of(sample)
-		s.Sum += values[i]
-	}
-	s.Mean = s.Sum / n
-	for _, v := range values {
-		s.Variance += (v - s.Mean) * (v - s.Mean) / n
+		s.Variance += (values[i] - s.Mean) * (values[i] - s.Mean) / n
 	}
 	s.MeanVariance = s.Variance / n
 	s.StdDev, s.MeanStdDev = math.Sqrt(s.Variance), math.Sqrt(s.MeanVariance)
 
 	slices.Sort(values)
 	at := func(share float64) float64 { return values[int(share*(n-1))] }
-	s.Min, s.firstQuartile, s.Median, s.thirdQuartile, s.Max = at(0), at(0.25), at(0.5), at(0.75), at(1)
+	s.firstQuartile, s.Median, s.thirdQuartile = at(0.25), at(0.5), at(0.75)
 	return s
+}
+
+// collect summarizes one of an actor's metrics, with the spread only where SimC keeps the samples.
+func (s *settings) collect(a actor, samples []iteration, m metric) summary {
+	kept := a.statisticsLevel >= 2
+	switch m.key {
+	case "dtps":
+		kept = kept || a.tank
+	case "time":
+		kept = kept || s.singleActorBatch
+	case "dmg_taken":
+	default:
+		kept = true
+	}
+	if kept {
+		return summarize(samples, m)
+	}
+	return tally(samples, m.of)
+}
+
+// estimate is a figure with its 95% half-width.
+type estimate struct{ value, margin float64 }
+
+// estimateOf is zero for an actor that did not fight.
+func (s *settings) estimateOf(a actor, samples []iteration, m metric) estimate {
+	if len(samples) == 0 {
+		return estimate{}
+	}
+	collected := s.collect(a, samples, m)
+	if collected.spread == nil {
+		return estimate{value: collected.Mean}
+	}
+	return estimate{collected.Mean, confidenceEstimator * collected.MeanStdDev}
 }

@@ -26,17 +26,19 @@ const (
 // model is the distribution of an actor's damage per second.
 type model struct {
 	mean, stddev float64
-	// seed is a hash of the actor's options that does not depend on their order.
-	seed uint64
+	// hash is of the actor's options, and does not depend on their order.
+	hash uint64
 	tank bool
+	// knownHealth says that the input gives the enemy's health, so that a run has no offset.
+	knownHealth bool
 }
 
 func newModel(options effectiveOptions) model {
-	m := model{mean: ungearedDPS, tank: options["role"] == "tank"}
+	m := model{mean: ungearedDPS, tank: options["role"] == "tank", knownHealth: options["override.target_health"] != ""}
 	factor := 1.0
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		text := name + "=" + options[name]
-		m.seed ^= hash(text)
+		m.hash ^= hash(text)
 		amount, err := strconv.ParseFloat(options[name], 64)
 		if err == nil && math.Abs(amount) < maxAmount && strings.HasPrefix(name, "gear_") {
 			m.mean += statWeight(name) * amount
@@ -49,6 +51,15 @@ func newModel(options effectiveOptions) model {
 		m.mean = 0
 	}
 	m.stddev = relativeStdDev * m.mean
+	return m
+}
+
+// plus returns the model of an actor that does that much more damage per second.
+func (m model) plus(dps float64) model {
+	if m.mean > 0 && dps != 0 {
+		m.mean = max(m.mean+dps, 0)
+		m.stddev = relativeStdDev * m.mean
+	}
 	return m
 }
 

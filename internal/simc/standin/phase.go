@@ -13,10 +13,12 @@ const startCost = 8
 // progressLines is how many progress lines a phase with a fixed number of iterations prints.
 const progressLines = 100
 
-// phase is one run of iterations: the baseline, a scale factor or a set.
+// phase is one run of iterations: the baseline, a scale factor, a point of a plot or a set.
 type phase struct {
 	*settings
 	model
+	// stream tells apart the phases of one actor, so that a fixed seed does not give them all the same luck.
+	stream  uint64
 	threads int
 	pacer   *pacer
 	// bar is nil in parallel mode, where sets are silent.
@@ -32,7 +34,9 @@ type outcome struct {
 	ran int
 	// queued is the main thread's count of its queue, which a set's result shows.
 	queued int
-	nan    bool
+	// slept counts the fights of a sleeping actor, which leave no samples.
+	slept int
+	nan   bool
 }
 
 // runPhase draws a phase's samples. Even a cancelled phase has one.
@@ -40,10 +44,7 @@ func (e *engine) runPhase(ctx context.Context, p phase) outcome {
 	if p.iterations < p.threads {
 		p.threads = 1
 	}
-	random := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
-	if p.deterministic {
-		random = rand.New(rand.NewPCG(p.seed, uint64(p.threads)))
-	}
+	random := p.start()
 	p.pacer.spend(ctx, p.settings, startCost, 1)
 
 	var (
@@ -80,6 +81,30 @@ func (e *engine) runPhase(ctx context.Context, p phase) outcome {
 		p.bar.update(p, tick{done: done, total: done, estimate: estimate, elapsed: time.Since(started)})
 	}
 	p.count(&out)
+	return out
+}
+
+// start returns the phase's random numbers, and moves its mean by the offset of this run.
+func (p *phase) start() *rand.Rand {
+	random := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
+	if p.deterministic || p.seed != 0 {
+		random = rand.New(rand.NewPCG(p.hash^p.seed^p.stream, uint64(p.threads)))
+	}
+	if p.runOffset > 0 && !p.knownHealth {
+		p.mean *= 1 + p.runOffset/100*random.NormFloat64()
+	}
+	return random
+}
+
+// join draws the samples of an actor that took part in another's fights.
+func (p phase) join(fights outcome) outcome {
+	random, out := p.start(), fights
+	out.samples = nil
+	for _, fight := range fights.samples {
+		sample := p.draw(random)
+		sample.seconds = fight.seconds
+		out.samples = append(out.samples, sample)
+	}
 	return out
 }
 

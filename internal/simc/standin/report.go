@@ -2,7 +2,9 @@ package standin
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -38,38 +40,26 @@ type reportSim struct {
 	Overrides  struct{}         `json:"overrides"`
 	Players    []reportPlayer   `json:"players"`
 	Sets       *reportSets      `json:"profilesets,omitempty"`
+	Plots      []reportPlots    `json:"dps_plot,omitempty"`
+	Reforge    []reportReforge  `json:"reforge_plot,omitempty"`
 	Statistics reportStatistics `json:"statistics"`
 }
 
 type reportOptions struct {
-	MaxTime             float64 `json:"max_time"`
-	VaryCombatLength    float64 `json:"vary_combat_length"`
-	Iterations          int     `json:"iterations"`
-	TargetError         float64 `json:"target_error"`
-	Threads             int     `json:"threads"`
-	Seed                uint64  `json:"seed"`
-	SingleActorBatch    bool    `json:"single_actor_batch"`
-	Confidence          float64 `json:"confidence"`
-	ConfidenceEstimator float64 `json:"confidence_estimator"`
-	Deterministic       int     `json:"deterministic"`
-	FightStyle          string  `json:"fight_style"`
-	Metric              string  `json:"profileset_metric"`
-}
-
-type reportPlayer struct {
-	Name           string             `json:"name"`
-	Specialization string             `json:"specialization"`
-	ScaleFactors   map[string]float64 `json:"scale_factors,omitempty"`
-	CollectedData  collectedData      `json:"collected_data"`
-}
-
-type collectedData struct {
-	FightLength     summary  `json:"fight_length"`
-	TotalIterations int      `json:"total_iterations,omitempty"`
-	DPS             summary  `json:"dps"`
-	DPSE            summary  `json:"dpse"`
-	DTPS            *summary `json:"dtps,omitempty"`
-	DamageTaken     *summary `json:"dmg_taken,omitempty"`
+	MaxTime             float64        `json:"max_time"`
+	VaryCombatLength    float64        `json:"vary_combat_length"`
+	Iterations          int            `json:"iterations"`
+	TargetError         float64        `json:"target_error"`
+	Threads             int            `json:"threads"`
+	Seed                uint64         `json:"seed"`
+	SingleActorBatch    bool           `json:"single_actor_batch"`
+	Confidence          float64        `json:"confidence"`
+	ConfidenceEstimator float64        `json:"confidence_estimator"`
+	Deterministic       int            `json:"deterministic"`
+	FightStyle          string         `json:"fight_style"`
+	Metric              string         `json:"profileset_metric"`
+	Log                 int            `json:"log"`
+	Scaling             *reportScaling `json:"scaling,omitempty"`
 }
 
 type reportSets struct {
@@ -107,16 +97,20 @@ type reportStatistics struct {
 	InitSeconds      float64 `json:"init_time_seconds"`
 	MergeSeconds     float64 `json:"merge_time_seconds"`
 	AnalyzeSeconds   float64 `json:"analyze_time_seconds"`
-	SimulationLength summary `json:"simulation_length"`
+	SimulationLength summary `json:"simulation_length,omitzero"`
 	Events           int64   `json:"total_events_processed"`
-	RaidDPS          summary `json:"raid_dps"`
+	RaidDPS          summary `json:"raid_dps,omitzero"`
+	TotalDamage      total   `json:"total_dmg,omitzero"`
 }
 
 func (e *engine) report() report {
 	r := report{
 		Version: version, ReportVersion: "2.0.0", BuildDate: "Jan  1 2026", BuildTime: "00:00:00",
 		Timestamp: time.Now().Unix(), NoNetworking: true, GitRevision: e.base.build, GitBranch: version,
-		Sim: reportSim{Options: e.reportOptions(), Sets: e.reportSets(), Statistics: e.reportStatistics()},
+		Sim: reportSim{
+			Options: e.reportOptions(), Sets: e.reportSets(), Statistics: e.reportStatistics(),
+			Plots: e.reportPlots(), Reforge: e.reportReforge(),
+		},
 	}
 	for i, result := range e.baseline {
 		r.Sim.Players = append(r.Sim.Players, e.reportPlayer(e.base.actors[i], result))
@@ -130,27 +124,15 @@ func (e *engine) report() report {
 func (e *engine) reportOptions() reportOptions {
 	s := e.base.settings
 	o := reportOptions{
-		MaxTime: s.maxTime, VaryCombatLength: s.varyLength, Iterations: e.baseline[0].ran, TargetError: s.targetError,
+		MaxTime: s.maxTime, VaryCombatLength: s.varyLength, Iterations: e.iterationsOfBaseline(), TargetError: s.targetError,
 		Threads: s.threads, Seed: e.seed, SingleActorBatch: s.singleActorBatch, Confidence: 0.95,
 		ConfidenceEstimator: confidenceEstimator, FightStyle: s.fightStyle, Metric: s.metrics[0].key,
+		Log: oneIf(s.log), Scaling: s.scaling.report(),
 	}
 	if s.deterministic {
-		o.Deterministic, o.Seed = 1, e.base.actors[0].seed
+		o.Deterministic, o.Seed = 1, cmp.Or(s.seed, e.base.actors[0].hash)
 	}
 	return o
-}
-
-func (e *engine) reportPlayer(a actor, result actorResult) reportPlayer {
-	dps := summarize(result.samples, metrics["dps"])
-	data := collectedData{FightLength: summarize(result.samples, metrics["time"]), DPS: dps, DPSE: dps}
-	if e.base.singleActorBatch {
-		data.TotalIterations = dps.Count
-	}
-	if a.tank {
-		data.DTPS = new(summarize(result.samples, metrics["dtps"]))
-		data.DamageTaken = new(summarize(result.samples, metrics["dmg_taken"]))
-	}
-	return reportPlayer{Name: a.name, Specialization: "Stand-in " + a.class, ScaleFactors: result.scaleFactors, CollectedData: data}
 }
 
 // reportSets leaves out a set whose first metric is zero, as SimC does.
@@ -163,37 +145,61 @@ func (e *engine) reportSets() *reportSets {
 		if result == nil || result.summaries[0].Mean == 0 {
 			continue
 		}
-		entry := reportSet{Name: result.name, figures: figuresOf(result.summaries[0], e.base.metrics[0]), Iterations: result.iterations}
+		entry := reportSet{Name: result.name, figures: figuresOf(result.summaries[0]), Iterations: result.iterations}
 		for i, m := range e.base.metrics[1:] {
-			entry.Additional = append(entry.Additional, additionalMetric{m.title, figuresOf(result.summaries[i+1], m)})
+			entry.Additional = append(entry.Additional, additionalMetric{m.title, figuresOf(result.summaries[i+1])})
 		}
 		sets.Results = append(sets.Results, entry)
 	}
 	return sets
 }
 
-func figuresOf(s summary, m metric) figures {
-	if m.key == "time" { // SimC keeps no samples of an actor's fight length.
+// oneIf is how SimC writes most switches.
+func oneIf(on bool) int {
+	if on {
+		return 1
+	}
+	return 0
+}
+
+func figuresOf(s summary) figures {
+	if s.spread == nil {
 		return figures{Mean: s.Mean, Min: s.Min, Max: s.Max}
 	}
 	return figures{s.Mean, s.Min, s.Max, s.StdDev, s.MeanStdDev, confidenceEstimator * s.MeanStdDev, s.Median, s.firstQuartile, s.thirdQuartile}
 }
 
 func (e *engine) reportStatistics() reportStatistics {
-	raid := make([]iteration, len(e.baseline[0].samples))
+	wall := time.Since(e.started).Seconds()
+	s := reportStatistics{
+		CPUSeconds: wall * float64(e.base.threads), WallSeconds: wall,
+		InitSeconds: startCost * e.base.iterationTime.Seconds() * float64(1+len(e.sets)),
+		Events:      eventsPerIteration * e.iterations.Load(),
+	}
+	if fights := e.fights(); len(fights) > 0 {
+		s.SimulationLength, s.RaidDPS = summarize(fights, metrics["time"]), summarize(fights, metrics["dps"])
+		s.TotalDamage = tally(fights, iteration.damage).total
+	}
+	return s
+}
+
+// fights returns the baseline's fights with the damage of the whole raid. With single_actor_batch each actor
+// has fights of its own, and those of one that sleeps count too, with no damage.
+func (e *engine) fights() []iteration {
+	var fights []iteration
 	for _, result := range e.baseline {
-		for i := range raid {
-			raid[i].dps += result.samples[i%len(result.samples)].dps
+		switch {
+		case e.base.singleActorBatch && len(result.samples) == 0:
+			fights = append(fights, slices.Repeat([]iteration{{seconds: e.base.maxTime}}, result.slept)...)
+		case e.base.singleActorBatch, len(fights) == 0:
+			fights = append(fights, result.samples...)
+		default:
+			for i, sample := range result.samples {
+				fights[i].dps += sample.dps
+			}
 		}
 	}
-	wall := time.Since(e.started).Seconds()
-	return reportStatistics{
-		CPUSeconds: wall * float64(e.base.threads), WallSeconds: wall,
-		InitSeconds:      startCost * e.base.iterationTime.Seconds() * float64(1+len(e.sets)),
-		SimulationLength: summarize(e.baseline[0].samples, metrics["time"]),
-		Events:           eventsPerIteration * e.iterations.Load(),
-		RaidDPS:          summarize(raid, metrics["dps"]),
-	}
+	return fights
 }
 
 // encode stops where a NaN would stand, as SimC's JSON writer does.
@@ -209,7 +215,7 @@ func (e *engine) encode(r report) ([]byte, error) {
 		}
 		return text[:end]
 	}
-	if e.baseline[0].nan {
+	if slices.ContainsFunc(e.baseline, func(a actorResult) bool { return a.nan }) {
 		return cutAfter(`"collected_data"`, `"mean"`), nil
 	}
 	for _, result := range e.results {

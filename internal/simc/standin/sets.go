@@ -46,6 +46,9 @@ func newPlan(options []option, warn func(string)) (p plan, err error) {
 	}
 	p.classes = findClasses(p.options)
 	p.base, err = newSim(p.options, p.classes, warn)
+	if p.base.log { // SimC logs only the base, so the sets keep their iterations.
+		p.base.iterations, p.base.threads, p.base.workThreads = 1, 1, 0
+	}
 	return p, err
 }
 
@@ -93,6 +96,7 @@ func (p *plan) newSet(name string, warn func(string)) (set, error) {
 	if err != nil {
 		return set{}, simcErrorf("Profileset '%s' Setup failure: %s", name, err)
 	}
+	s.seed = 0 // SimC's seed= does not reach the sets.
 	return set{name, s}, nil
 }
 

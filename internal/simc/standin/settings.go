@@ -26,8 +26,12 @@ type settings struct {
 	maxTime, varyLength       float64
 	fightStyle                string
 	singleActorBatch          bool
-	scaleFactors              bool
-	scaleOnly                 string
+	seed                      uint64
+	statisticsLevel           int
+	details, log              bool
+	scaling                   scalingSettings
+	plot                      plotSettings
+	reforge                   reforgeSettings
 	metrics                   []metric
 	mainActor, reportActor    int
 	progressType              int
@@ -35,6 +39,7 @@ type settings struct {
 
 	iterationTime time.Duration
 	slowdown      float64
+	runOffset     float64
 	spin          bool
 	build         string
 	field, trace  string
@@ -46,8 +51,9 @@ type settings struct {
 func defaultSettings() settings {
 	return settings{
 		errorInterval: defaultErrorInterval, threads: runtime.NumCPU(), maxTime: defaultMaxTime, varyLength: defaultVaryLength,
-		fightStyle: "Patchwerk",
-		metrics:    []metric{metrics["dps"]}, slowdown: 1, build: "standin", faultChance: 1,
+		fightStyle: "Patchwerk", statisticsLevel: 1, details: true,
+		scaling: defaultScaling(), plot: defaultPlot(), reforge: defaultReforge(),
+		metrics: []metric{metrics["dps"]}, slowdown: 1, build: "standin", faultChance: 1,
 	}
 }
 
@@ -85,10 +91,14 @@ func (s *settings) setter(name string) func(string) error {
 		return into(&s.fightStyle, parseText)
 	case "single_actor_batch":
 		return into(&s.singleActorBatch, parseSwitch)
-	case "calculate_scale_factors":
-		return into(&s.scaleFactors, parseSwitch)
-	case "scale_only":
-		return into(&s.scaleOnly, parseText)
+	case "seed":
+		return into(&s.seed, parseSeed)
+	case "statistics_level":
+		return into(&s.statisticsLevel, parseCount)
+	case "report_details":
+		return into(&s.details, parseSwitch)
+	case "log":
+		return into(&s.log, parseSwitch)
 	case "profileset_metric":
 		return into(&s.metrics, parseMetrics)
 	case "profileset_main_actor_index":
@@ -107,6 +117,8 @@ func (s *settings) setter(name string) func(string) error {
 		return into(&s.iterationTime, time.ParseDuration)
 	case "standin_slowdown":
 		return into(&s.slowdown, parseAmount)
+	case "standin_run_offset":
+		return into(&s.runOffset, parseAmount)
 	case "standin_spin":
 		return into(&s.spin, parseSwitch)
 	case "standin_build":
@@ -122,7 +134,13 @@ func (s *settings) setter(name string) func(string) error {
 	case "standin_fault_once":
 		return into(&s.faultOnce, parseText)
 	}
-	return nil
+	if set := s.scaling.setter(name); set != nil {
+		return set
+	}
+	if set := s.plot.setter(name); set != nil {
+		return set
+	}
+	return s.reforge.setter(name)
 }
 
 // complete fills in what depends on several options.
@@ -164,6 +182,8 @@ func parseCount(text string) (int, error) {
 	}
 	return max(n, 0), nil
 }
+
+func parseSeed(text string) (uint64, error) { return strconv.ParseUint(text, 10, 64) }
 
 func parseAmount(text string) (float64, error) {
 	x, err := strconv.ParseFloat(text, 64)

@@ -51,7 +51,7 @@ func TestScaleFactorsGetPhasesOfTheirOwn(t *testing.T) {
 	r := simulate(t, standinBinary, hero, "iterations=500", "calculate_scale_factors=1", "scale_only=crit,haste", "progressbar_type=1")
 	assert.Contains(t, r.stdout.String(), "\nHaste\t3\t3\t500\t500\t")
 	factors := r.report(t).Sim.Players[0].ScaleFactors
-	assert.Len(t, factors, 2)
+	assert.Zero(t, factors["Int"], "SimC also lists the stats that it left out")
 	assert.InDelta(t, 1.5, factors["Crit"], 0.6)
 }
 

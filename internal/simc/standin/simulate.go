@@ -2,24 +2,16 @@ package standin
 
 import (
 	"context"
-	"strings"
 	"sync"
 )
 
-// scaleDelta is the amount of a stat that a scale factor's phase adds.
-const scaleDelta = 1000
-
-// stat is something that has a scale factor.
-type stat struct{ abbreviation, option string }
-
-var stats = []stat{
-	{"Str", "gear_strength"}, {"Agi", "gear_agility"}, {"Int", "gear_intellect"}, {"Crit", "gear_crit_rating"},
-	{"Haste", "gear_haste_rating"}, {"Mastery", "gear_mastery_rating"}, {"Vers", "gear_versatility_rating"},
-}
-
+// actorResult is all that the base's runs found for one actor. One that slept, or whose turn never came, has no samples.
 type actorResult struct {
 	outcome
-	scaleFactors map[string]float64
+	// weights has the scale factors by metric and then by stat.
+	weights map[string]map[stat]estimate
+	plots   map[stat][]plotPoint
+	reforge []reforgePoint
 }
 
 // setResult keeps a set's summaries, one for each metric, and not its samples.
@@ -30,29 +22,26 @@ type setResult struct {
 	nan        bool
 }
 
-// simulate runs the baseline, the scale factors and the sets, until ctx ends.
+// simulate runs the baseline, the scale factors, the plots and the sets, until ctx ends.
 func (e *engine) simulate(ctx context.Context) {
-	scaled := e.base.scaledStats()
 	batches := 1
 	if e.base.singleActorBatch {
 		batches = len(e.base.actors)
 	}
-	bar := &progressBar{console: e.console, tabs: e.base.progressType == 1, phases: batches*(1+len(scaled)) + len(e.sets)}
+	runs := 1 + e.base.scaling.runs() + e.base.plot.runs() + len(e.base.reforgeShifts())
+	bar := &progressBar{console: e.console, tabs: e.base.progressType == 1, phases: batches*runs + len(e.sets)}
 	pace := newPacer()
 
-	for _, out := range e.runActors(ctx, "Baseline", 0, bar, pace) {
-		e.baseline = append(e.baseline, actorResult{out, map[string]float64{}})
+	base := baseRunner{e, bar, pace}
+	for _, out := range base.run(ctx, variant{label: baselineLabel}) {
+		e.baseline = append(e.baseline, actorResult{outcome: out})
 	}
-	for _, s := range scaled {
-		outs := e.runActors(ctx, s.abbreviation, scaleDelta*statWeight(s.option), bar, pace)
-		if ctx.Err() != nil {
-			break
-		}
-		for i, out := range outs {
-			gain := summarize(out.samples, metrics["dps"]).Mean - summarize(e.baseline[i].samples, metrics["dps"]).Mean
-			e.baseline[i].scaleFactors[s.abbreviation] = gain / scaleDelta
-		}
+	if e.base.log {
+		e.logFight()
 	}
+	base.runScaleFactors(ctx)
+	base.runPlots(ctx)
+	base.runReforgePlot(ctx)
 
 	e.results = make([]*setResult, len(e.sets))
 	if e.base.workThreads > 0 {
@@ -63,40 +52,6 @@ func (e *engine) simulate(ctx context.Context) {
 		bar.begin("Profileset", e.sets[i].name)
 		e.runSet(ctx, i, e.base.threads, bar, pace)
 	}
-}
-
-// runActors runs every actor of the base, with bonus added to its mean. Actors
-// fight together, in the time of one, unless single_actor_batch is set.
-func (e *engine) runActors(ctx context.Context, label string, bonus float64, bar *progressBar, pace *pacer) []outcome {
-	var outs []outcome
-	for i, a := range e.base.actors {
-		s := e.base.settings
-		p := phase{settings: &s, model: a.model, threads: s.threads, pacer: pace, bar: bar}
-		p.mean += bonus
-		switch {
-		case s.singleActorBatch:
-			bar.begin(label, a.name)
-		case i == 0:
-			bar.begin(label, "")
-		default:
-			s.iterationTime, p.bar = 0, nil
-		}
-		outs = append(outs, e.runPhase(ctx, p))
-	}
-	return outs
-}
-
-func (s *settings) scaledStats() []stat {
-	if !s.scaleFactors {
-		return nil
-	}
-	var scaled []stat
-	for _, candidate := range stats {
-		if s.scaleOnly == "" || strings.Contains(strings.ToLower(s.scaleOnly), strings.ToLower(candidate.abbreviation)) {
-			scaled = append(scaled, candidate)
-		}
-	}
-	return scaled
 }
 
 // runSet records a result only for a set that ran to its end.
@@ -110,7 +65,7 @@ func (e *engine) runSet(ctx context.Context, i, threads int, bar *progressBar, p
 	}
 	result := &setResult{name: s.name, iterations: out.queued, nan: out.nan}
 	for _, m := range e.base.metrics {
-		result.summaries = append(result.summaries, summarize(out.samples, m))
+		result.summaries = append(result.summaries, s.collect(s.actors[s.reportActor], out.samples, m))
 	}
 	e.results[i] = result
 	e.tracer.record(SetFinished, s.name, out.ran)

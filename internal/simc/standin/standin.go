@@ -6,6 +6,7 @@
 package standin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -31,8 +32,9 @@ type engine struct {
 	iterations atomic.Int64           // run so far, in all phases
 	lastBegun  atomic.Pointer[string] // the set that the signal handler names
 
-	baseline []actorResult
-	results  []*setResult // by position in plan.sets; nil until a set has finished
+	baseline  []actorResult
+	combatLog string       // for the file of output=
+	results   []*setResult // by position in plan.sets; nil until a set has finished
 }
 
 // Main runs the engine on a command line and returns its exit code. It takes over SIGINT.
@@ -60,6 +62,7 @@ func (e *engine) run(args []string) (int, error) {
 		return 0, err
 	}
 	e.tracer.record(ProcessStart, "", 0)
+	e.seed = cmp.Or(e.base.seed, e.seed)
 	e.printBanner()
 	if err := e.base.check(); err != nil {
 		return 0, err
@@ -77,11 +80,24 @@ func (e *engine) run(args []string) (int, error) {
 
 	// An interrupt merely shortens a run that has a single phase.
 	code := 0
-	if ctx.Err() != nil && (len(e.definitions) > 0 || e.base.singleActorBatch || e.base.scaleFactors) {
-		e.console.warn(fmt.Sprintf("Simulation has been canceled after %d iterations! (thread=0)", e.baseline[0].ran))
+	if ctx.Err() != nil && e.hasSeveralPhases() {
+		e.console.warn(fmt.Sprintf("Simulation has been canceled after %d iterations! (thread=0)", e.iterationsOfBaseline()))
 		code = exitError
 	}
 	return code, e.writeReports()
+}
+
+func (e *engine) hasSeveralPhases() bool {
+	s := &e.base
+	return len(e.definitions) > 0 || s.singleActorBatch || s.scaling.enabled || len(s.plot.stats) > 0 || len(s.reforge.stats) > 0
+}
+
+// iterationsOfBaseline is the count of the actor that ran longest.
+func (e *engine) iterationsOfBaseline() (n int) {
+	for _, result := range e.baseline {
+		n = max(n, result.ran)
+	}
+	return n
 }
 
 func (e *engine) handleInterrupts(cancel func()) {

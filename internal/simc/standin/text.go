@@ -20,7 +20,7 @@ func (e *engine) printBanner() {
 func (e *engine) writeReports() error {
 	e.console.printf("\nGenerating reports...\n")
 	r := e.report()
-	text := textReport(r)
+	text := e.textReport(r)
 	if e.base.output == "" {
 		e.console.printf("%s\n", text)
 	}
@@ -28,30 +28,50 @@ func (e *engine) writeReports() error {
 	if err != nil {
 		return err
 	}
-	page := `<!doctype html><meta charset="utf-8"><pre>` + html.EscapeString(Notice+"\n"+text) + "</pre>\n"
-	for path, content := range map[string]string{e.base.output: text, e.base.json: string(data), e.base.html: page} {
-		if path == "" {
-			continue
-		}
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			return simcErrorf("Unable to open output file '%s'.", path)
-		}
+	if err := cmp.Or(writeFile(e.base.output, e.combatLog+text), writeFile(e.base.json, string(data))); err != nil {
+		return err
+	}
+	if e.base.html == "" {
+		return nil
+	}
+	if e.base.fault == faultNoLocale && e.base.faultFires() {
+		_ = writeFile(e.base.html, "") // SimC has opened the file by then.
+		e.abortForLocale()
+	}
+	page := `<!DOCTYPE html><html><meta charset="utf-8"><title>Stand-in report</title><body><pre>` +
+		html.EscapeString(Notice+"\n"+text) + "</pre></body></html>\n"
+	return writeFile(e.base.html, page)
+}
+
+// writeFile does nothing if no path was given.
+func writeFile(path, content string) error {
+	if path != "" && os.WriteFile(path, []byte(content), 0o600) != nil {
+		return simcErrorf("Unable to open output file '%s'.", path)
 	}
 	return nil
 }
 
-func textReport(r report) string {
+func (e *engine) textReport(r report) string {
 	var b strings.Builder
 	stats := r.Sim.Statistics
+	awake := slices.DeleteFunc(slices.Clone(r.Sim.Players), func(p reportPlayer) bool { return p.CollectedData.DPS.Count == 0 })
 	fmt.Fprintf(&b, "\nDPS Ranking:\n%7.0f 100.0%%  Raid\n", stats.RaidDPS.Mean)
-	for _, p := range r.Sim.Players {
+	for _, p := range slices.SortedStableFunc(slices.Values(awake), func(x, y reportPlayer) int {
+		return cmp.Compare(y.CollectedData.DPS.Mean, x.CollectedData.DPS.Mean)
+	}) {
 		mean := p.CollectedData.DPS.Mean
 		fmt.Fprintf(&b, "%7.0f  %4.1f%%  %s\n", mean, 100*mean/max(stats.RaidDPS.Mean, 1), p.Name)
 	}
-	for _, p := range r.Sim.Players {
+	for i, p := range r.Sim.Players {
 		dps := p.CollectedData.DPS
+		if dps.Count == 0 {
+			continue
+		}
 		halfWidth := confidenceEstimator * dps.MeanStdDev
 		fmt.Fprintf(&b, "\nPlayer: %s %s\n  DPS=%v DPS-Error=%v/%.2f%%\n", p.Name, p.Specialization, dps.Mean, halfWidth, 100*halfWidth/max(dps.Mean, 1))
+		if e.base.scaling.enabled {
+			fmt.Fprintf(&b, "  Scale Factors:\n    Weights :%s\n", e.base.scaling.text(e.baseline[i], "%v"))
+		}
 	}
 	if sets := r.Sim.Sets; sets != nil {
 		fmt.Fprintf(&b, "\n\nProfilesets (median %s):\n", sets.Metric)
@@ -64,5 +84,15 @@ func textReport(r report) string {
 	}
 	fmt.Fprintf(&b, "\n\nBaseline Performance:\n  Iterations    = %d\n  TotalEvents   = %d\n  CpuSeconds    = %v\n  WallSeconds   = %v\n",
 		r.Sim.Options.Iterations, stats.Events, stats.CPUSeconds, stats.WallSeconds)
+	if e.base.scaling.enabled {
+		width := 0
+		for _, a := range e.base.actors {
+			width = max(width, len(a.name))
+		}
+		b.WriteString("\nScale Factors:\n")
+		for i, a := range e.base.actors {
+			fmt.Fprintf(&b, "  %-*s%s\n", width, a.name, e.base.scaling.text(e.baseline[i], "%f"))
+		}
+	}
 	return b.String()
 }

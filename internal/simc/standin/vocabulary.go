@@ -30,10 +30,8 @@ var vocabulary = func() map[string]scope {
 			target_level target_race target_health bloodlust_percent bloodlust_time scale_to_itemlevel
 			enemy tank_dummy pet guardian`,
 		runScope: `iterations target_error deterministic seed threads analyze_error_interval single_actor_batch
+			active sleeping relative_difference_base chart_show_relative_difference
 			strict_work_queue process_priority progressbar_type item_db_source optimize_expressions statistics_level
-			calculate_scale_factors normalize_scale_factors center_scale_delta scale_only scale_over
-			dps_plot_stat dps_plot_points dps_plot_step dps_plot_iterations dps_plot_target_error
-			reforge_plot_stat reforge_plot_amount reforge_plot_step
 			report_details report_precision report_pets_separately buff_uptime_timeline buff_stack_uptime_timeline
 			collect_action_sequence output html json json2 log debug
 			profileset_metric profileset_output_data profileset_work_threads profileset_init_threads
