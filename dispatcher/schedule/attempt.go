@@ -22,6 +22,8 @@ type attempt struct {
 	// began later can show that it is gone.
 	knownSince time.Time
 	progress   straggler.Tracker
+	// charged is the slot seconds that the sim's fair share has paid for the attempt so far.
+	charged float64
 
 	// restored marks an attempt of an earlier leader, until the first listing.
 	restored bool

@@ -68,6 +68,7 @@ func (st *simState) measureSpeed(c *sim.Chunk, o *Outcome, typical *sizing.Typic
 	if o.Ending != Finished || o.Seconds <= 0 || units <= 0 {
 		return
 	}
+	st.lastChunkAtLoss = 0
 	if st.Tally.Chunks == 0 {
 		// Each sim counts once, so that one large sim does not set the guess for all.
 		typical.Add(o.Seconds / units)

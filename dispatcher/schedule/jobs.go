@@ -77,6 +77,9 @@ func (s *Scheduler) Reported(id sim.Attempt, p Progress, now time.Time) (stop bo
 	if pace := a.progress.Done.Pace(); pace > 0 {
 		a.sim.provisionalPace = pace
 	}
+	if !a.jobEnded() {
+		s.correctCharge(a, now)
+	}
 	s.limitDuration(a)
 	return a.stopping
 }
@@ -145,6 +148,7 @@ func (s *Scheduler) purge(t Purge) {
 // dispatched again if this was its only attempt.
 func (s *Scheduler) dropAttempt(a *attempt) {
 	s.attempts.remove(a)
+	s.settleCharge(a)
 	s.purge(Purge{JobID: a.jobID, Patient: a.uploaded && !a.jobEnded() && len(s.attempts.pending) > 0})
 	s.changed(a.sim)
 }

@@ -20,6 +20,7 @@ const (
 // Admit takes a new sim, or one that is being retried. Its ID must not be live.
 func (s *Scheduler) Admit(r *sim.Record) {
 	s.counters.Admitted++
+	s.traffic.Arrived(r.Submitted)
 	s.changed(s.add(r))
 }
 
@@ -213,6 +214,7 @@ func (s *Scheduler) Merged(t Merge, result string, now time.Time) {
 		s.counters.Done++
 		slotSeconds := st.Tally.Units*st.pace(s.typicalPace) + float64(st.Tally.Chunks)*(sizing.Turnaround+st.Speed.Startup)
 		s.counters.DoneSeconds += min(slotSeconds, s.settings.BacklogGoal.Seconds())
+		s.sampleTraffic(st)
 		s.end(st, sim.Done, "", now)
 	}
 }

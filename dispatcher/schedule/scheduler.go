@@ -26,6 +26,7 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/internal/fairqueue"
 	"github.com/simfleet/simfleet/dispatcher/internal/nodehealth"
 	"github.com/simfleet/simfleet/dispatcher/internal/sizing"
+	"github.com/simfleet/simfleet/dispatcher/internal/traffic"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
@@ -55,6 +56,7 @@ type Scheduler struct {
 	// backingOff are the sims that wait for their backoffUntil.
 	backingOff  []*simState
 	typicalPace sizing.TypicalPace
+	traffic     traffic.Meter
 
 	// synced is false until Nomad's jobs have been listed once.
 	synced bool
@@ -155,6 +157,7 @@ func (s *Scheduler) Decide(now time.Time) Step {
 		s.fillWindow(now)
 		if tick && !s.forked {
 			s.rebalance(now)
+			s.freeSlot(now)
 		}
 	}
 	for _, st := range s.touched {

@@ -40,6 +40,8 @@ type simState struct {
 	provisionalPace float64
 	threading       sizing.Threading
 
+	// firstInLine is when the sim's first turn came.
+	firstInLine time.Time
 	// roomMade is set once makeRoom has run for the sim's next dispatch.
 	roomMade bool
 	// protected is set when the sim's only attempt is withdrawn, and keeps the
@@ -47,6 +49,9 @@ type simState struct {
 	protected bool
 	// restarted is set once an attempt was stopped early before it had saved a set.
 	restarted bool
+	// lastChunkAtLoss is the sim's LastChunk when an attempt lost all its work to let
+	// another sim start. No later chunk suffers that until one has finished, which resets it to 0.
+	lastChunkAtLoss int
 
 	// touched says that the sim is in Scheduler.touched, and unsaved that its record has changed.
 	touched, unsaved bool

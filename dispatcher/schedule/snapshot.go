@@ -5,6 +5,7 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/internal/fairqueue"
 	"github.com/simfleet/simfleet/dispatcher/internal/sizing"
+	"github.com/simfleet/simfleet/dispatcher/internal/traffic"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
@@ -22,6 +23,8 @@ type Snapshot struct {
 	Counters Counters
 	// Sims are those that have not ended, oldest first.
 	Sims []SimSnapshot
+	// Traffic tells what sims are likely to arrive next.
+	Traffic traffic.Meter
 
 	typicalPace          sizing.TypicalPace
 	firstComeFirstServed bool
@@ -38,13 +41,15 @@ type SimSnapshot struct {
 	// measured says that Pace is the sim's own, and not a guess.
 	measured bool
 	standing fairqueue.Standing
+	// prepaid is what the sim was charged for attempts that are still pending.
+	prepaid float64
 }
 
 // Snapshot copies the present state.
 func (s *Scheduler) Snapshot(now time.Time) Snapshot {
 	snap := Snapshot{
 		Time: now, Settings: s.settings, Pool: s.pool, SetAside: s.nodes.SetAside(), Pending: len(s.attempts.pending), Counters: s.counters,
-		typicalPace: s.typicalPace, firstComeFirstServed: !s.queue.Fair(),
+		Traffic: s.traffic, typicalPace: s.typicalPace, firstComeFirstServed: !s.queue.Fair(),
 	}
 	for _, st := range s.oldestFirst() {
 		if st.State.Ended() {
@@ -53,6 +58,7 @@ func (s *Scheduler) Snapshot(now time.Time) Snapshot {
 		one := SimSnapshot{Record: st.Clone(), Pace: s.paceWithCrashes(st), measured: st.measuredPace() > 0, standing: st.entry.Standing()}
 		for _, a := range st.attempts {
 			if a.phase == sim.JobPending {
+				one.prepaid += a.charged
 				continue
 			}
 			left := a.progress.Remaining(a.chunk.Work.Units(st.Round)*one.Pace, now)
@@ -67,6 +73,18 @@ func (s *Scheduler) Snapshot(now time.Time) Snapshot {
 		snap.Sims = append(snap.Sims, one)
 	}
 	return snap
+}
+
+// sampleTraffic adds a sim that is done to the mix of sims to expect. One that
+// takes longer than the backlog goal is too rare to count on.
+func (s *Scheduler) sampleTraffic(st *simState) {
+	sample := traffic.Sample{Tier: st.Options.Tier, User: st.Options.User, Units: st.Tally.Units, Pace: st.pace(s.typicalPace)}
+	if !st.CutRules().OneChunk {
+		sample.Sets = st.Input.Sets
+	}
+	if !s.forked && sample.Units*sample.Pace <= s.settings.BacklogGoal.Seconds() {
+		s.traffic.Finished(sample)
+	}
 }
 
 // Work is the slot seconds that the sim is expected to need still.
@@ -112,16 +130,19 @@ func (snap Snapshot) Fork() (*Scheduler, []Resumed) {
 			c.Live = nil
 			seconds, running := one.Running[c.Number]
 			if !running {
-				// The sim was charged for this chunk once, and its new dispatch will charge it again.
-				st.entry.Refund(c.Work.Units(st.Round) * st.pace(s.typicalPace))
 				continue
 			}
 			c.Live = []int{c.LastAttempt}
 			a := s.attempts.add(st, c, c.LastAttempt, snap.Time)
-			a.jobID = a.id.String()
+			a.jobID, a.charged = a.id.String(), seconds+sizing.Turnaround
 			s.setPhase(a, sim.JobPlaced, snap.Time)
 			resumed = append(resumed, Resumed{a.order(), seconds})
 		}
+	}
+	// Pending chunks are charged again when they are dispatched. The refunds come
+	// last, because each Restore overwrites the standing of a user and a tier.
+	for _, one := range snap.Sims {
+		s.queue.Correct(s.sims[one.ID].entry, -one.prepaid)
 	}
 	return s, resumed
 }

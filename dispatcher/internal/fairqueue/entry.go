@@ -9,6 +9,9 @@ type Entry[T any] struct {
 // Arrival is higher for an entry that joined later.
 func (e *Entry[T]) Arrival() uint64 { return e.node.arrival }
 
+// Ready reports what SetReady was last told.
+func (e *Entry[T]) Ready() bool { return e.node.inHeap() }
+
 // Standing is how far the usage of an entry, of its user and of its tier is
 // ahead of the one last served at that level. It carries an entry's place in
 // the order over to a copy of the queue.
@@ -29,13 +32,5 @@ func (e *Entry[T]) Restore(standing Standing) {
 	n := &e.node
 	for _, usage := range standing {
 		n.usage, n = usage, n.parent
-	}
-}
-
-// Refund takes slot time off the usage of the entry, its user and its tier.
-// Like Restore, it is only for a queue in which no entry is ready yet.
-func (e *Entry[T]) Refund(seconds float64) {
-	for n := &e.node; n.parent != nil; n = n.parent {
-		n.usage = max(n.usage-seconds/n.weight, 0)
 	}
 }

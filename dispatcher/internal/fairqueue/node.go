@@ -10,6 +10,8 @@ type node[T any] struct {
 	weight float64
 	// usage is the slot seconds charged to the node, divided by its weight.
 	usage float64
+	// credit is usage that a correction could not take off. It lowers later charges.
+	credit float64
 	// lastServed is the usage that the child served last had before it was charged.
 	lastServed float64
 	// arrival breaks ties in favour of the older node.

@@ -109,6 +109,7 @@ func (q *Queue[T]) SetReady(e *Entry[T], ready bool) {
 		q.ready--
 		for ; n.parent != nil && len(n.children) == 0; n = n.parent {
 			heap.Remove(&n.parent.children, n.position-1)
+			n.credit = 0
 		}
 	}
 }
@@ -120,16 +121,4 @@ func (q *Queue[T]) Next() T {
 		n = n.children[0]
 	}
 	return n.value
-}
-
-// Charge adds slot time to the usage of a ready entry, and of its user and tier.
-func (q *Queue[T]) Charge(e *Entry[T], seconds float64) {
-	if !q.fair {
-		return
-	}
-	for n := &e.node; n.parent != nil; n = n.parent {
-		n.parent.lastServed = max(n.parent.lastServed, n.usage)
-		n.usage += seconds / n.weight
-		heap.Fix(&n.parent.children, n.position-1)
-	}
 }

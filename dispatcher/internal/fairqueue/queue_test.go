@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/fairqueue"
 )
@@ -88,10 +89,34 @@ func TestACopyKeepsTheStandingLessARefund(t *testing.T) {
 	fork := wrap(fairqueue.New[string]())
 	ann := fork.Join("ann", public("ann"))
 	ann.Restore(q.entries["ann"].Standing())
-	ann.Refund(4)
+	fork.Correct(ann, -4)
 	fork.SetReady(ann, true)
 	fork.add("bob", public("bob"))
 
 	assert.Equal(t, map[string]int{"bob": 6}, fork.serve(6))
 	assert.Equal(t, "ann", fork.Next())
+}
+
+func TestAnOverchargeIsMadeGoodWithoutHoldingUpANewcomer(t *testing.T) {
+	q := wrap(fairqueue.New[string]())
+	q.add("ann", public("ann"))
+	q.add("bob", public("bob"))
+	q.Charge(q.entries["ann"], 21)
+	require.Equal(t, map[string]int{"bob": 20}, q.serve(20))
+	q.Correct(q.entries["ann"], -21)
+
+	q.add("cyd", public("cyd"))
+	assert.Equal(t, "cyd", q.Next())
+	q.Leave(q.entries["cyd"])
+	assert.Equal(t, map[string]int{"ann": 60, "bob": 40}, q.serve(100))
+}
+
+func TestAnOverchargeThatCostNothingEarnsNothing(t *testing.T) {
+	q := wrap(fairqueue.New[string]())
+	q.add("ann", public("ann"))
+	q.serve(100)
+	q.Correct(q.entries["ann"], -90)
+	q.add("bob", public("bob"))
+
+	assert.Equal(t, map[string]int{"ann": 5, "bob": 5}, q.serve(10))
 }

@@ -67,6 +67,9 @@ func (w *world) newRun(o schedule.Order, n *node) *run {
 	pace := s.pace * n.slowness
 	r.baseline = startup + o.Work.BaselineUnits()*pace
 	r.length = r.baseline
+	if s.laterRounds > 0 && o.Round.Number > 1 {
+		pace *= s.laterRounds
+	}
 	for _, p := range r.positions {
 		r.length += float64(o.Round.Iterations(p)+sim.StartCost) * o.Work.Share() * pace
 		r.ends = append(r.ends, r.length)

@@ -35,6 +35,8 @@ type spec struct {
 	rounds int
 	// baselines above 0 are rounds of their own after the race. Otherwise one runs beside it.
 	baselines int
+	// laterRounds above 0 is how many times more iterations the rounds after the first take than they announce.
+	laterRounds float64
 
 	base  flaw
 	flaws map[int]flaw

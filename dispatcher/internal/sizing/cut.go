@@ -86,16 +86,17 @@ func (s *Sizer) piecesThatFit(w sim.Work, seconds float64) int {
 
 // parts is over how many chunks the iterations of a single piece are split. A
 // split set loses its exact quartiles, so this is only done where slots would
-// stand idle, or where the piece is so long that losing it would cost too much.
+// stand idle, or where the piece would keep its slot for longer than the target.
 func (s *Sizer) parts(w sim.Work, seconds float64) int {
 	if w.Baseline != nil || w.Span.Len() != 1 {
 		return 1
 	}
 	whole := s.Seconds(w)
-	if float64(s.Round.Pieces()) >= s.Load.share() && whole <= 2*s.Target {
+	if float64(s.Round.Pieces()) >= s.Load.share() && whole <= s.Target {
 		return 1
 	}
-	return min(int(math.Round(whole/seconds)), s.maxParts(w), maxPartsAtOnce)
+	parts := max(math.Round(whole/seconds), math.Ceil(whole/s.Target))
+	return min(int(parts), s.maxParts(w), maxPartsAtOnce)
 }
 
 // maxParts is the most parts that the work's first piece may be split into.

@@ -2,6 +2,7 @@ package sizing
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
@@ -19,20 +20,29 @@ func MeasuredPace(speed sim.Speed) float64 {
 	return cmp.Or(sequential, parallel)
 }
 
-// TypicalPace is a moving average of the pace of recent sims. It is the guess
-// for a sim that has not run yet. The zero value is ready to use.
+// paceMemory is over how many sims the typical pace is taken.
+const paceMemory = 31
+
+// TypicalPace is the median pace of recent sims. It is the guess for a sim that
+// has not run yet. A mean would let one very slow sim make all the others look
+// slow. The zero value is ready to use, and a copy shares nothing.
 type TypicalPace struct {
-	average float64
+	recent [paceMemory]float64
+	added  int
+	median float64
 }
 
 // Add takes the pace of one more sim.
 func (t *TypicalPace) Add(pace float64) {
-	const memory = 0.9
-	if t.average > 0 {
-		pace = memory*t.average + (1-memory)*pace
+	t.recent[t.added%paceMemory] = pace
+	t.added++
+	paces := slices.Clone(t.recent[:min(t.added, paceMemory)])
+	if t.added < 3 {
+		paces = append(paces, defaultPace) // or the first sim would decide alone
 	}
-	t.average = pace
+	slices.Sort(paces)
+	t.median = paces[(len(paces)-1)/2]
 }
 
 // Guess is the seconds that a unit of an unknown sim is expected to take.
-func (t TypicalPace) Guess() float64 { return cmp.Or(t.average, defaultPace) }
+func (t *TypicalPace) Guess() float64 { return cmp.Or(t.median, defaultPace) }

@@ -99,10 +99,17 @@ func TestThreadingTriesTheOtherModeOnceAndKeepsTheFaster(t *testing.T) {
 	assert.False(t, threading.Parallel(s, speed, chunk))
 }
 
-func TestTypicalPaceStartsAtTheFirstSimAndMovesSlowly(t *testing.T) {
+func TestTypicalPaceIgnoresOneSlowSimAndFollowsMany(t *testing.T) {
 	var typical sizing.TypicalPace
-	assert.Positive(t, typical.Guess())
-	typical.Add(1)
-	typical.Add(11)
-	assert.InDelta(t, 2, typical.Guess(), 1e-9)
+	unmeasured := typical.Guess()
+	assert.Positive(t, unmeasured)
+	typical.Add(10)
+	assert.Equal(t, unmeasured, typical.Guess())
+	for _, pace := range []float64{0.02, 0.0001} {
+		for range 20 {
+			typical.Add(pace)
+		}
+		typical.Add(10)
+		assert.Equal(t, pace, typical.Guess())
+	}
 }

@@ -77,6 +77,25 @@ func (c *Candidate) Remedy(remaining float64, idle int) (remedy Remedy, slots in
 	return Wait, 0
 }
 
+// LossIfStopped is the seconds of work that stopping the attempt now would throw
+// away. It is infinite if the work would only come back as a chunk that is as long.
+func (c *Candidate) LossIfStopped() float64 {
+	sets, done := c.Progress.Latest.Sets, c.Progress.Done
+	switch {
+	case !CanStopEarly(c.Work, c.Sizer.Rules):
+		return math.Inf(1)
+	case sets >= 1:
+		_, unfinished := math.Modf(sets)
+		return done.Seconds * unfinished / sets
+	case c.SimRestarted || c.Work.BaselineUnits()*done.Pace() > c.Sizer.Target:
+		return math.Inf(1)
+	}
+	if _, slots := c.Sizer.Spread(c.Work, math.MaxInt); slots == 0 {
+		return math.Inf(1)
+	}
+	return done.Seconds
+}
+
 func worthMoving(secondsHere, secondsElsewhere float64) bool {
 	return secondsHere > minSpeedupToMove*(secondsElsewhere+rescheduleSeconds)
 }

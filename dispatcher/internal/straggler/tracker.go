@@ -58,6 +58,9 @@ func (t *Tracker) Overdue(pieces int, target float64) bool {
 	return t.Latest.Sets >= 1 && piecesLeft > 1 && t.Latest.Seconds > target && t.secondsLeft > target/2
 }
 
+// Reporting is true while the worker reports, and has shown its pace.
+func (t *Tracker) Reporting(now time.Time) bool { return t.Done.Pace() > 0 && !t.silent(now) }
+
 func (t *Tracker) silent(now time.Time) bool {
 	limit := now.Add(-MaxSilence)
 	return t.LastContact.Before(limit) && t.Placed.Before(limit)
