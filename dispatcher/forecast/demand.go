@@ -26,7 +26,7 @@ type goal struct{ start, finish time.Time }
 func demand(snap schedule.Snapshot, minNodes int) int {
 	work, running := 0.0, 0
 	for _, s := range snap.Sims {
-		work += s.Work()
+		work += slotSeconds(s, snap.Settings.ChunkDuration)
 		running += len(s.Running)
 	}
 	if len(snap.Sims) == 0 || snap.Settings.Paused {
@@ -61,7 +61,7 @@ func demand(snap schedule.Snapshot, minNodes int) int {
 // would miss, or only just meet, is moved to a little after what that pool achieves.
 func goalsOf(snap schedule.Snapshot, maxNodes int) map[string]goal {
 	snap.Pool.Slots = maxNodes
-	soonest := predict(snap, maxDemandChunks)
+	soonest := predict(snap, maxDemandChunks, nil)
 	goals := make(map[string]goal, len(snap.Sims))
 	for _, s := range snap.Sims {
 		tier, _ := snap.Settings.Tier(s.Options.Tier)
@@ -89,7 +89,7 @@ func lowerBound(snap schedule.Snapshot, goals map[string]goal) int {
 	})
 	due, nodes := 0.0, 1.0
 	for _, s := range sims {
-		due += s.Work()
+		due += slotSeconds(s, snap.Settings.ChunkDuration)
 		nodes = max(nodes, due/goals[s.ID].finish.Sub(snap.Time).Seconds())
 	}
 	return int(math.Ceil(nodes))

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 	"time"
@@ -122,4 +123,74 @@ func TestASimOfCenturiesIsNotExpectedToEndSoon(t *testing.T) {
 	w.submit("endless", "public", 100_000, 500*time.Hour)
 	finish := Of(w.Core.Snapshot(start)).Sims["endless"].Finish
 	require.True(t, finish.After(start.AddDate(99, 0, 0)), "it is expected at %s", finish)
+}
+
+func TestOneSlowSimDoesNotRaiseTheDemandForOthers(t *testing.T) {
+	demandAfter := func(pace float64) int {
+		w := newWorld(1)
+		paces := map[string]float64{"earlier": pace}
+		w.Pace = func(id string) float64 { return cmp.Or(paces[id], 0.001) }
+		w.submit("earlier", "public", 0, time.Second)
+		w.after(time.Hour)
+		for i := range 100 {
+			w.submit(fmt.Sprint(i), "public", 0, 10*time.Second)
+		}
+		return new(Gauge).Nodes(w.Core.Snapshot(w.Now()))
+	}
+	require.Equal(t, 5, demandAfter(0.001))
+	require.Equal(t, 5, demandAfter(0.1))
+}
+
+func TestTheDemandForADeepBacklogStartsAllOfItInTime(t *testing.T) {
+	const sims = 7000
+	for _, each := range []time.Duration{200 * time.Millisecond, 10 * time.Second} {
+		t.Run(each.String(), func(t *testing.T) {
+			w := newWorld(0)
+			w.Reports = false
+			for i := range sims {
+				w.submit(fmt.Sprint(i), "public", 0, each)
+			}
+			snap := w.after(time.Millisecond)
+			snap.Pool.Slots = new(Gauge).Nodes(snap)
+			var lastStart time.Duration
+			for _, e := range Of(snap).Sims {
+				lastStart = max(lastStart, e.Start.Sub(start))
+			}
+			require.LessOrEqual(t, lastStart, 4*time.Minute, "on %d nodes", snap.Pool.Slots)
+			require.Less(t, float64(snap.Pool.Slots), 1.2*sims*(each.Seconds()+0.4)/240)
+		})
+	}
+}
+
+func TestALongSimIsExpectedToShareThePoolWithSimsToCome(t *testing.T) {
+	w := newWorld(10)
+	for i := range 400 { // they keep half of the pool busy
+		w.After(time.Duration(i)*2*time.Second, func() { w.submit(fmt.Sprint("quick", i), "public", 0, 10*time.Second) })
+	}
+	w.after(4 * time.Minute)
+	w.submit("long", "public", 1999, time.Second)
+	snap := w.after(5 * time.Second)
+	f := Of(snap)
+	require.Len(t, f.Sims, len(snap.Sims))
+	require.Equal(t, f.Sims["long"].Finish, FinishOf(snap, "long"))
+
+	w.after(time.Hour)
+	require.WithinDuration(t, w.ended["long"], f.Sims["long"].Finish, w.ended["long"].Sub(snap.Time)/10)
+	w.submit("alone", "public", 0, time.Minute)
+	require.Empty(t, expectedArrivals(w.after(time.Second)), "the stream has ended")
+}
+
+// BenchmarkDeepQueue is one renewal of the forecast and the demand, with 7,000
+// sims queued and more arriving.
+func BenchmarkDeepQueue(b *testing.B) {
+	w := newWorld(20)
+	for i := range 7300 {
+		w.After(time.Duration(i)*20*time.Millisecond, func() { w.submit(fmt.Sprint(i), "public", 0, 10*time.Second) })
+	}
+	snap := w.after(146 * time.Second)
+	b.ReportAllocs()
+	for b.Loop() {
+		Of(snap)
+		new(Gauge).Nodes(snap)
+	}
 }

@@ -37,6 +37,10 @@ type Gauge struct {
 	// simSeconds over sims is the usual slot time of a sim. Both sums decay with
 	// each sim that is done.
 	sims, simSeconds float64
+	// outlierSeconds and outlierSims are the part of those sums, from between two
+	// snapshots, that lies furthest above the mean. It is left out of the usual
+	// size, or one slow sim would count for all that are to come.
+	outlierSims, outlierSeconds float64
 	// nodes is the last answer.
 	nodes int
 }
@@ -62,8 +66,12 @@ func (g *Gauge) measure(snap schedule.Snapshot) {
 	}
 	done := float64(snap.Counters.Done - g.counters.Done)
 	decay := math.Exp(-done / sizeMemory)
-	g.sims = decay*g.sims + done
-	g.simSeconds = decay*g.simSeconds + snap.Counters.DoneSeconds - g.counters.DoneSeconds
+	doneSeconds := snap.Counters.DoneSeconds - g.counters.DoneSeconds
+	g.sims, g.simSeconds = decay*g.sims+done, decay*g.simSeconds+doneSeconds
+	g.outlierSims, g.outlierSeconds = decay*g.outlierSims, decay*g.outlierSeconds
+	if mean := g.simSeconds / max(g.sims, 1); doneSeconds-done*mean > max(g.outlierSeconds-g.outlierSims*mean, 0) {
+		g.outlierSims, g.outlierSeconds = done, doneSeconds
+	}
 	g.last, g.counters = snap.Time, snap.Counters
 }
 
@@ -80,5 +88,13 @@ func (g *Gauge) nodesForArrivals(snap schedule.Snapshot) int {
 		}
 	}
 	rate := g.arrivals / max(g.seconds, minWorkPerNode.Seconds())
-	return int(math.Ceil((headroom*rate + waiting/catchUpTime.Seconds()) * g.simSeconds / g.sims))
+	return int(math.Ceil((headroom*rate + waiting/catchUpTime.Seconds()) * g.usualSeconds()))
+}
+
+// usualSeconds is the slot time that a sim is expected to take.
+func (g *Gauge) usualSeconds() float64 {
+	if others := g.sims - g.outlierSims; others >= 0.5 {
+		return (g.simSeconds - g.outlierSeconds) / others
+	}
+	return g.simSeconds / g.sims
 }

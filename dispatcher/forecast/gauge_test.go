@@ -10,18 +10,18 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/settings"
 )
 
-// traffic shows a gauge sims of 40 s that come and go between its snapshots.
-type traffic struct {
+// stream shows a gauge sims of 40 s that come and go between its snapshots.
+type stream struct {
 	gauge Gauge
 	snap  schedule.Snapshot
 }
 
-func newTraffic() *traffic {
-	return &traffic{snap: schedule.Snapshot{Time: start, Settings: settings.Default()}}
+func newStream() *stream {
+	return &stream{snap: schedule.Snapshot{Time: start, Settings: settings.Default()}}
 }
 
 // run returns the demand after the given sims have come every 10 s for a while.
-func (tr *traffic) run(sims int, lasting time.Duration) (nodes int) {
+func (tr *stream) run(sims int, lasting time.Duration) (nodes int) {
 	for range lasting / (10 * time.Second) {
 		tr.snap.Time = tr.snap.Time.Add(10 * time.Second)
 		tr.snap.Counters.Admitted += sims
@@ -33,19 +33,19 @@ func (tr *traffic) run(sims int, lasting time.Duration) (nodes int) {
 }
 
 func TestAStreamOfSimsKeepsItsNodesWhileNoneIsLive(t *testing.T) {
-	require.InDelta(t, 1.05*2*40, newTraffic().run(20, time.Hour), 1)
+	require.InDelta(t, 1.05*2*40, newStream().run(20, time.Hour), 1)
 }
 
 func TestANewLeaderKnowsTheStreamAfterAMinute(t *testing.T) {
-	require.InDelta(t, 1.05*2*40, newTraffic().run(20, 90*time.Second), 1)
+	require.InDelta(t, 1.05*2*40, newStream().run(20, 90*time.Second), 1)
 }
 
 func TestAFewSimsAreNoStream(t *testing.T) {
-	require.Zero(t, newTraffic().run(1, time.Minute))
+	require.Zero(t, newStream().run(1, time.Minute))
 }
 
 func TestDemandSitsOutADipAndFollowsAFall(t *testing.T) {
-	tr := newTraffic()
+	tr := newStream()
 	before := tr.run(20, time.Hour)
 	require.Equal(t, before, tr.run(19, time.Hour))
 	require.InDelta(t, before/2, tr.run(10, time.Hour), 4)
@@ -53,8 +53,16 @@ func TestDemandSitsOutADipAndFollowsAFall(t *testing.T) {
 }
 
 func TestAPausedQueueExpectsNoStream(t *testing.T) {
-	tr := newTraffic()
+	tr := newStream()
 	tr.run(20, time.Hour)
 	tr.snap.Settings.Paused = true
 	require.Zero(t, tr.run(20, time.Minute))
+}
+
+func TestOneSlowSimDoesNotSetTheSizeOfThoseToCome(t *testing.T) {
+	tr := newStream()
+	tr.run(5, time.Minute)
+	tr.snap.Counters.Done++
+	tr.snap.Counters.DoneSeconds += 900
+	require.InDelta(t, 1.05*0.5*40, tr.run(5, 10*time.Second), 1)
 }

@@ -22,6 +22,17 @@ func BenchmarkDay(b *testing.B) {
 	require.NoError(b, WriteTable(os.Stdout, columns...))
 }
 
+// BenchmarkLongPredictions checks the forecast for every one of the day's longest sims.
+func BenchmarkLongPredictions(b *testing.B) {
+	longest := Kinds()[len(Kinds())-1].Alone
+	s := Scenario{Load: BusyDay(1), Settings: settings.Default(), PredictOneIn: 1, PredictFrom: longest}
+	s.Pool.Policy = Fixed(s.Load.PeakPool())
+	result, err := Run(b.Context(), s)
+	require.NoError(b, err)
+	p := result.Predicted()
+	fmt.Printf("Sims of %s predicted within 20%%: %s of %d (goal: 70%% of 50 or more)\n", longest, percent(p.Close, p.Checked), p.Checked)
+}
+
 func BenchmarkScaling(b *testing.B) {
 	s := Scenario{Load: BusyDay(1), Settings: settings.Default(), Pool: Pool{Boot: 90 * time.Second, LossPerHour: 0.05}}
 	s.Load.Rushes = ThreeRushes()

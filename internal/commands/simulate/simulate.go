@@ -34,6 +34,8 @@ type Scenario struct {
 	// PredictOneIn checks the forecast for one in so many sims, or none if 0. Each
 	// check simulates the whole queue, so checking all would be slow.
 	PredictOneIn int
+	// PredictFrom leaves out the sims that take less than this on one node.
+	PredictFrom time.Duration
 }
 
 // run is a scenario under way.
@@ -124,8 +126,8 @@ func (r *run) started(id string) {
 		return
 	}
 	f.started = r.fleet.Now()
-	if r.PredictOneIn > 0 && f.number%r.PredictOneIn == 0 {
-		r.fleet.After(predictAfter, func() { f.predicted = forecast.Of(r.fleet.Core.Snapshot(r.fleet.Now())).Sims[id].Finish })
+	if r.PredictOneIn > 0 && f.number%r.PredictOneIn == 0 && r.kinds[f.kind].Alone >= r.PredictFrom {
+		r.fleet.After(predictAfter, func() { f.predicted = forecast.FinishOf(r.fleet.Core.Snapshot(r.fleet.Now()), id) })
 	}
 }
 
