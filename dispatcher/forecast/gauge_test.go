@@ -60,9 +60,10 @@ func TestAPausedQueueExpectsNoStream(t *testing.T) {
 }
 
 func TestOneSlowSimDoesNotSetTheSizeOfThoseToCome(t *testing.T) {
+	usual := newStream().run(5, 70*time.Second)
 	tr := newStream()
 	tr.run(5, time.Minute)
 	tr.snap.Counters.Done++
 	tr.snap.Counters.DoneSeconds += 900
-	require.InDelta(t, 1.05*0.5*40, tr.run(5, 10*time.Second), 1)
+	require.InDelta(t, usual, tr.run(5, 10*time.Second), 1)
 }
