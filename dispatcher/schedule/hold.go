@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/nodehealth"
-	"github.com/simfleet/simfleet/dispatcher/internal/sizing"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
@@ -92,13 +91,11 @@ func (s *Scheduler) waitsForS3(a *attempt) bool {
 
 // retryElsewhere dispatches the chunks for which a slot is held or waits for S3.
 // They do not wait for their sims' turns, because that slot is idle meanwhile.
+// Like backup attempts, they are charged as they run.
 func (s *Scheduler) retryElsewhere(now time.Time) {
 	retry := func(st *simState, c *sim.Chunk) {
 		if s.room() > 0 {
-			sizer := s.sizer(st)
-			s.dispatch(st, c, now)
-			st.attempts[len(st.attempts)-1].awaited = true
-			s.queue.Charge(st.entry, sizer.Seconds(c.Work)+sizing.Turnaround)
+			s.dispatch(st, c, now).awaited = true
 			s.queue.SetReady(st.entry, st.wantsSlot(now))
 		}
 	}
