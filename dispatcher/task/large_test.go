@@ -8,7 +8,7 @@ import (
 	"math"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -168,7 +168,7 @@ func TestACancelledMergeIsNotTakenForLostData(t *testing.T) {
 }
 
 // BenchmarkLargeRace runs the tasks of a smart sim of a million sets, of which nearly all stay in the race. For each
-// it prints the most live heap that it added, and the longest that it took to stop when cancelled part of the way.
+// it prints the most live heap that it added, and the longest that it took to stop when cancelled.
 func BenchmarkLargeRace(b *testing.B) {
 	w := racingSim(b, 1_000_000)
 	_, err := w.runner.input(b.Context(), w.record.ID, w.record.Input)
@@ -179,15 +179,16 @@ func BenchmarkLargeRace(b *testing.B) {
 		heap := peakLiveHeap(func() { err = task(b.Context()) })
 		require.NoError(b, err)
 		took := time.Since(began)
+		fmt.Printf("%s: %.1f s, %d MB\n", name, took.Seconds(), heap/1e6)
 		var longestStop time.Duration
-		for _, after := range []time.Duration{took / 5, took / 2, took * 3 / 4} {
+		for _, after := range []time.Duration{took / 20, took / 5} {
 			ctx, cancel := context.WithTimeout(b.Context(), after)
 			began := time.Now()
 			_ = task(ctx)
 			longestStop = max(longestStop, time.Since(began)-after)
 			cancel()
 		}
-		fmt.Printf("%s: %.1f s, %d MB, stops in %.2f s\n", name, took.Seconds(), heap/1e6, longestStop.Seconds())
+		fmt.Printf("%s: stops in %.2f s\n", name, longestStop.Seconds())
 	}
 	var next sim.Round
 	measure("plan", func(ctx context.Context) error {
@@ -208,24 +209,37 @@ func BenchmarkLargeRace(b *testing.B) {
 	})
 }
 
-// peakLiveHeap returns how far the live heap rose during work. Frequent collections make the figure exact, and work slower.
-func peakLiveHeap(work func()) uint64 {
-	defer debug.SetGCPercent(debug.SetGCPercent(20))
-	live := func() uint64 {
-		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(sample)
-		return sample[0].Value.Uint64()
+// liveHeap is the heap profile's bytes in use, without those of the S3 server, which runs in this process.
+func liveHeap() (bytes int64) {
+	records := make([]runtime.MemProfileRecord, 10_000)
+	n, _ := runtime.MemProfile(records, false)
+	for _, r := range records[:n] {
+		if r.InUseObjects() == 0 || slices.ContainsFunc(r.Stack(), inS3Server) {
+			continue
+		}
+		// The profile has only a sample of the small objects.
+		size := float64(r.InUseBytes()) / float64(r.InUseObjects())
+		bytes += int64(float64(r.InUseBytes()) / -math.Expm1(-size/float64(runtime.MemProfileRate)))
 	}
+	return bytes
+}
+
+func inS3Server(pc uintptr) bool { return strings.Contains(runtime.FuncForPC(pc).Name(), "gofakes3") }
+
+// peakLiveHeap returns how far the live heap rose during work. The figure changes only at a
+// collection, so it makes those frequent, which slows work.
+func peakLiveHeap(work func()) int64 {
+	defer debug.SetGCPercent(debug.SetGCPercent(20))
 	runtime.GC()
-	before, done := live(), make(chan struct{})
+	before, done := liveHeap(), make(chan struct{})
 	go func() {
 		defer close(done)
 		work()
 	}()
-	for peak, tick := before, time.Tick(time.Millisecond); ; {
+	for peak, tick := before, time.Tick(20*time.Millisecond); ; {
 		select {
 		case <-tick:
-			peak = max(peak, live())
+			peak = max(peak, liveHeap())
 		case <-done:
 			return peak - before
 		}
