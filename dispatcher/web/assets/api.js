@@ -42,7 +42,7 @@ export async function call(path, { method = "GET", body, read, limitTime = !body
         body,
         cache: "no-store",
         headers: token ? { "X-Nomad-Token": token } : {},
-        signal: body || read ? null : AbortSignal.timeout(readTimeoutMillis),
+        signal: limitTime ? AbortSignal.timeout(readTimeoutMillis) : null,
       });
       if (answer.status < badGateway) setText("outage");
       if (answer.ok) {

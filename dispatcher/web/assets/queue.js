@@ -66,7 +66,7 @@ async function refreshSims() {
   nextPage = next;
   byId("older").hidden = pages.length === 1;
   byId("newer").hidden = !next;
-  say("sims-note", total > sims.length ? `${number(sims.length)} of ${number(total)}, oldest first` : total ? "" : "None at the moment");
+  setText("sims-note", total > sims.length ? `${number(sims.length)} of ${number(total)}, oldest first` : total ? "" : "None at the moment");
   showSims(sims);
 }
 
@@ -82,7 +82,7 @@ function turnForward() {
 }
 
 function showSims(sims) {
-  fill(byId("sims"), sims.map((sim) => {
+  updateChildren(byId("sims"), sims.map((sim) => {
     const state = element("span", { className: "state" }, sim.state);
     state.dataset.state = sim.state;
     return element(
@@ -97,8 +97,8 @@ function showSims(sims) {
   }));
 }
 
-byId("older").addEventListener("click", () => attempt(turnBack));
-byId("newer").addEventListener("click", () => attempt(turnForward));
+byId("older").addEventListener("click", () => runAction(turnBack));
+byId("newer").addEventListener("click", () => runAction(turnForward));
 
 document.title = "Queue · simfleet";
 runAction(async () => {
