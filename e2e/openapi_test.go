@@ -103,5 +103,5 @@ func TestOpenAPIHasTheFieldsOfTheTypes(t *testing.T) {
 		parameters = append(parameters, p.Value.Name)
 	}
 	assert.ElementsMatch(t, api.Parameters(), parameters)
-	assert.ElementsMatch(t, api.ResultFiles(), doc.Components.Parameters["resultFile"].Value.Schema.Value.Enum)
+	assert.ElementsMatch(t, append(api.ResultFiles(), api.OptionalFiles()...), doc.Components.Parameters["resultFile"].Value.Schema.Value.Enum)
 }

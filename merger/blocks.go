@@ -3,6 +3,8 @@ package merger
 import (
 	"bufio"
 	"iter"
+
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 )
 
 // blockSize is how many sets the page parses at once. The page opens after parsing the first block, so a large
@@ -72,7 +74,7 @@ func (r *Result) options(set int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) { r.sim.Options(set)(yield) }
 }
 
-func (b *block) addRanked(row Row, flags int, options iter.Seq[[]byte]) {
+func (b *block) addRanked(row ranking.Row, flags int, options iter.Seq[[]byte]) {
 	b.add(row.Name, options)
 	b.Means = append(b.Means, row.Mean)
 	b.Errors = append(b.Errors, float32(row.Error))

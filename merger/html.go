@@ -57,7 +57,7 @@ type pageData struct {
 
 // overview is the data that the page needs apart from the sets, which are in blocks.
 type overview struct {
-	Summary     Summary         `json:"summary"`
+	Summary     ranking.Summary `json:"summary"`
 	Spread      *report.Figures `json:"spread,omitzero"` // of the baseline
 	Actor       string          `json:"actor"`
 	MetricTitle string          `json:"metric_title"`
@@ -107,13 +107,13 @@ func writeData[T block | overview](out *bufio.Writer, class string, data *T) err
 }
 
 func (r *Result) overview() (*overview, error) {
-	summary, err := r.ReadSummary(0)
+	summary, err := r.Ranking(0)
 	base := r.baseline.Report
 	o := &overview{
 		Summary: summary, Sidegrades: r.sidegrades, Actor: base.Actor(), MetricTitle: r.metricTitle, Race: r.race(),
 		Builds: r.builds, Chunks: r.chunks, WallSeconds: r.sim.Elapsed.Seconds(), BlockSize: blockSize,
 	}
-	o.HasGains = ranking.HasGains((*ranking.Row)(o.Summary.Baseline))
+	o.HasGains = ranking.HasGains(o.Summary.Baseline)
 	if figures, known := base.BaselineFigures(r.sim.Metric); known {
 		o.Spread = &figures
 	}

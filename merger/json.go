@@ -21,14 +21,15 @@ const (
 
 // additions is what simfleet adds to the top level of SimC's report, under additionsKey.
 type additions struct {
-	Version     int            `json:"version"`
-	ID          string         `json:"id"`
-	Chunks      int            `json:"chunks"`
-	WallSeconds float64        `json:"wall_time_seconds"`
-	Builds      []string       `json:"builds"`
-	Warnings    []string       `json:"warnings"`
-	FailedSets  failedList     `json:"failed_sets"`
-	Race        *raceAdditions `json:"race,omitzero"`
+	Version        int            `json:"version"`
+	ID             string         `json:"id"`
+	Chunks         int            `json:"chunks"`
+	BaselinePieces int            `json:"baseline_pieces,omitzero"`
+	WallSeconds    float64        `json:"wall_time_seconds"`
+	Builds         []string       `json:"builds"`
+	Warnings       []string       `json:"warnings"`
+	FailedSets     failedList     `json:"failed_sets"`
+	Race           *raceAdditions `json:"race,omitzero"`
 }
 
 type raceAdditions struct {
@@ -43,7 +44,7 @@ type setAdditions struct {
 	Build string `json:"build,omitzero"`
 }
 
-// WriteJSON writes data.json: the baseline chunk's report with every set in it once, best first.
+// WriteJSON writes data.json: the baseline's report with every set in it once, best first.
 func (r *Result) WriteJSON(w io.Writer) error {
 	ours := additions{
 		Version:     formatVersion,
@@ -54,6 +55,9 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		Warnings:    r.warnings,
 		FailedSets:  failedList{r},
 		Race:        r.race(),
+	}
+	if pieces := len(r.baselinePieces); pieces > 1 {
+		ours.BaselinePieces = pieces
 	}
 	changes := report.Changes{
 		MetricTitle: r.metricTitle,

@@ -21,6 +21,8 @@ type Sim struct {
 	Metric string
 	// Player is the input's profileset_report_player_index, which SimC's reports usually leave out.
 	Player int
+	// PlayerOrder names the players in the order for sim.players, where the baseline's pieces each hold only some.
+	PlayerOrder []string
 	// Names has the user's name for each set index.
 	Names []string
 	// Name and Sets replace Names if Name is not nil, so that the names need not be in memory. Sets is their number.
@@ -55,12 +57,13 @@ type Race struct {
 type Chunk struct {
 	Number, Round int
 	Report        *report.Report
-	// Baseline says that the report holds the full baseline.
+	// Baseline says that the report holds the baseline or a piece of it. Its Source must stay readable
+	// until the result files have been written.
 	Baseline bool
 	// Sets maps a set's label in the report to its index in Sim.Names. Sets of the report that it does not list
 	// are ignored, and so are labels that the report lacks.
 	Sets map[string]int
-	// Log is SimC's standard output. Only the baseline chunk's is used.
+	// Log is SimC's standard output. Only that of the baseline's pieces is used.
 	Log string
 }
 
@@ -70,8 +73,10 @@ type Merger struct {
 	spill  *spillWriter
 	chunks map[chunkID]*chunkRecord
 	// newestPiece has, by set index, the head of the set's list of pieces in the spill.
-	newestPiece []extent
-	baseline    *Chunk
+	newestPiece    []extent
+	baselinePieces []baselinePiece
+	// mainPiece is the piece of the baseline whose log is kept.
+	mainPiece *Chunk
 	// failures has, by set index, the reason that Fail was given. It is nil until the first call.
 	failures []extent
 	noted    []FailedSet
@@ -124,7 +129,7 @@ func New(sim Sim) *Merger {
 	return m
 }
 
-// Add takes one chunk, in any order. It keeps the whole report of the baseline chunk only.
+// Add takes one chunk, in any order.
 // A chunk that it refuses changes nothing. After an error of the Spill, the Merger is of no further use.
 func (m *Merger) Add(c Chunk) error {
 	if err := m.check(c); err != nil {
@@ -139,11 +144,8 @@ func (m *Merger) Add(c Chunk) error {
 		}
 	}
 	m.addRemarks(c, record)
-	if c.Baseline && (m.baseline == nil || c.id().compare(m.baseline.id()) > 0) {
-		base := *c.Report
-		base.Sets, base.Cancelled, base.Logs = nil, nil, nil
-		base.Player = cmp.Or(m.sim.Player, base.Player)
-		m.baseline = &Chunk{Number: c.Number, Round: c.Round, Report: &base, Log: c.Log}
+	if c.Baseline {
+		m.addBaseline(c)
 	}
 	return m.spill.flush()
 }

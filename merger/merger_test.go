@@ -114,10 +114,10 @@ func TestAnInterruptedChunkContributesItsFinishedSets(t *testing.T) {
 	assert.NotContains(t, text, "has been canceled")
 }
 
-func TestTheHighestNumberedBaselineIsUsed(t *testing.T) {
+func TestADeterministicSimUsesItsLastBaseline(t *testing.T) {
 	later := chunk(t, 7, replaced(synthetic(t), "1000.0", "1001.0"))
 	later.Baseline = true
-	result := merge(t, merger.Sim{}, later, chunk(t, 1, synthetic(t)), chunk(t, 9, synthetic(t)))
+	result := merge(t, merger.Sim{Deterministic: true}, later, chunk(t, 1, synthetic(t)), chunk(t, 9, synthetic(t)))
 	assert.InDelta(t, 1001, result.Summary(0).Baseline.Mean, 0)
 	assert.NotContains(t, written(t, result.WriteJSON), "profilesets")
 }

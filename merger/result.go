@@ -17,12 +17,16 @@ const writeBufferSize = 64 << 10
 // They read the Spill, so that must stay open.
 type Result struct {
 	sim        Sim
-	baseline   *Chunk
 	ranking    section // of rankedSet records, best first
 	failed     section // of failedSet records
 	sidegrades int
 	warnings   []string
 	rounds     rounds
+
+	// baseline has the pooled report, and the log of one piece, which ran logIterations.
+	baseline       *Chunk
+	baselinePieces []baselinePiece
+	logIterations  int
 
 	chunks      int
 	builds      []string // the baseline's first
@@ -34,13 +38,16 @@ type Result struct {
 
 // Finish merges the chunks added so far. It fails if there is no baseline, or a set has no result and has not failed.
 func (m *Merger) Finish() (*Result, error) {
-	if m.baseline == nil {
+	if m.mainPiece == nil {
 		return nil, errors.New("no chunk holds the baseline")
 	}
 	if race := m.sim.Race; race != nil && len(race.Eliminated) != m.sim.Sets {
 		return nil, fmt.Errorf("the race covers %d sets, but the sim has %d", len(race.Eliminated), m.sim.Sets)
 	}
-	r := &Result{sim: m.sim, baseline: m.baseline}
+	r := &Result{sim: m.sim}
+	if err := m.poolBaseline(r); err != nil {
+		return nil, err
+	}
 	m.addUpChunks(r)
 	failed, err := m.listFailures(r)
 	if err != nil {
@@ -60,7 +67,7 @@ func (m *Merger) Finish() (*Result, error) {
 // addUpChunks fills in everything that comes from the chunks as a whole.
 func (m *Merger) addUpChunks(r *Result) {
 	r.chunks = len(m.chunks)
-	r.builds = []string{m.chunks[m.baseline.id()].build}
+	r.builds = []string{m.chunks[m.mainPiece.id()].build}
 	cancelled := map[string]bool{}
 	for _, id := range slices.SortedFunc(maps.Keys(m.chunks), chunkID.compare) {
 		chunk := m.chunks[id]

@@ -53,6 +53,21 @@ func (w *spillWriter) add(record []byte) extent {
 	return at
 }
 
+// Write lets addText count what is added.
+func (w *spillWriter) Write(p []byte) (int, error) {
+	w.size += len(p)
+	return w.out.Write(p)
+}
+
+// addText adds all that write writes, and returns a reader of it.
+func (w *spillWriter) addText(write func(io.Writer) error) (*io.SectionReader, error) {
+	start := w.size
+	if err := write(w); err != nil {
+		return nil, err
+	}
+	return io.NewSectionReader(w.spill, int64(start), int64(w.size-start)), w.flush()
+}
+
 func (w *spillWriter) flush() error { return w.out.Flush() }
 
 func (w *spillWriter) read(at extent) (packed.Reader, error) {

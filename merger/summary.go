@@ -53,6 +53,21 @@ func (s Summary) toRanking() ranking.Summary {
 	return out
 }
 
+// releasedSummary is the inverse of toRanking, for the fields that Summary has.
+func releasedSummary(s ranking.Summary) Summary {
+	out := Summary{
+		Metric: s.Metric, LowerIsBetter: s.LowerIsBetter, Baseline: (*Row)(s.Baseline), Top: []Row{},
+		TotalSets: s.TotalSets, FailedCount: s.FailedCount, Failed: []FailedSet{}, Warnings: s.Warnings,
+	}
+	for _, row := range s.Top {
+		out.Top = append(out.Top, Row(row))
+	}
+	for _, failed := range s.Failed {
+		out.Failed = append(out.Failed, FailedSet(failed))
+	}
+	return out
+}
+
 // Summary returns the result with at most top rows, and with very long names and errors cut short.
 // If the Spill cannot be read, rows are missing: a caller that gave one should use ReadSummary.
 func (r *Result) Summary(top int) Summary {
@@ -62,6 +77,12 @@ func (r *Result) Summary(top int) Summary {
 
 // ReadSummary is like Summary, and also returns an error of the Spill.
 func (r *Result) ReadSummary(top int) (Summary, error) {
+	s, err := r.Ranking(top)
+	return releasedSummary(s), err
+}
+
+// Ranking is like ReadSummary, and also has what Summary has no fields for.
+func (r *Result) Ranking(top int) (ranking.Summary, error) {
 	var readErr error
 	s := r.emptySummary()
 	if s.Baseline != nil {
@@ -79,20 +100,20 @@ func (r *Result) ReadSummary(top int) (Summary, error) {
 		if len(s.Failed) == maxSummaryFailures {
 			break
 		}
-		s.Failed = append(s.Failed, FailedSet{Name: truncate(f.Name), Error: truncate(f.Error)})
+		s.Failed = append(s.Failed, ranking.FailedSet{Name: truncate(f.Name), Error: truncate(f.Error)})
 	}
 	return s, readErr
 }
 
 // emptySummary is a Summary with no rows and no failed sets listed.
-func (r *Result) emptySummary() Summary {
-	s := Summary{
+func (r *Result) emptySummary() ranking.Summary {
+	s := ranking.Summary{
 		Metric:        r.sim.Metric,
 		LowerIsBetter: report.LowerIsBetter(r.sim.Metric),
-		Top:           []Row{},
+		Top:           []ranking.Row{},
 		TotalSets:     r.ranking.records + r.failed.records,
 		FailedCount:   r.failed.records,
-		Failed:        []FailedSet{},
+		Failed:        []ranking.FailedSet{},
 		Warnings:      r.warnings,
 	}
 	base := r.baseline.Report
@@ -103,14 +124,14 @@ func (r *Result) emptySummary() Summary {
 	return s
 }
 
-func newRow(name string, sample stats.Sample, iterations int) Row {
-	return Row{Name: name, Mean: sample.Mean, Error: sample.Error(), Iterations: iterations}
+func newRow(name string, sample stats.Sample, iterations int) ranking.Row {
+	return ranking.Row{Name: name, Mean: sample.Mean, Error: sample.Error(), Iterations: iterations}
 }
 
-func (r *Result) row(s rankedSet, base *Row) Row {
+func (r *Result) row(s rankedSet, base *ranking.Row) ranking.Row {
 	row := newRow(s.name, s.set.Sample, s.set.Iterations)
 	row.Round, row.Eliminated, row.Sidegrade = s.Round, s.Eliminated, s.Sidegrade
-	if !ranking.HasGains((*ranking.Row)(base)) {
+	if !ranking.HasGains(base) {
 		return row
 	}
 	percent := 100 / math.Abs(base.Mean)

@@ -15,11 +15,16 @@ import (
 // chunkSetList matches the list of sets in SimC's text report: a heading, and an indented line for each set.
 var chunkSetList = regexp.MustCompile(`(?m)\n*^Profilesets \(.*\):$(?:\n +\S+ : .*)*`)
 
-// WriteText writes output.txt: SimC's text for the baseline chunk, then the whole ranking, every failed set and
+// WriteText writes output.txt: SimC's text for the baseline's largest piece, then the whole ranking, every failed set and
 // the warnings. SimC's own list of sets is left out, because it has that chunk's sets only.
 func (r *Result) WriteText(w io.Writer) error {
 	out := bufio.NewWriterSize(w, writeBufferSize)
 	if log := strings.TrimRight(chunkSetList.ReplaceAllString(r.baseline.Log, ""), "\n"); log != "" {
+		if pieces := len(r.baselinePieces); pieces > 1 {
+			printf(out, "This sim's baseline ran in %d pieces. SimC's text below covers ONE of them, with %d iterations.\n", pieces, r.logIterations)
+			printf(out, "The result of all pieces is at the end of this file, and in data.json.\n\n")
+			log += fmt.Sprintf("\n\nEnd of SimC's text on one piece. The result of all %d pieces:", pieces)
+		}
 		printLog(out, log)
 		printf(out, "\n")
 	}
@@ -27,7 +32,7 @@ func (r *Result) WriteText(w io.Writer) error {
 	var readErr error
 	rows := func(yield func(ranking.Row) bool) {
 		for set := range r.rankedSets(&readErr) {
-			if !yield(ranking.Row(r.row(set, s.Baseline))) {
+			if !yield(r.row(set, s.Baseline)) {
 				return
 			}
 		}
@@ -39,7 +44,7 @@ func (r *Result) WriteText(w io.Writer) error {
 			}
 		}
 	}
-	err := ranking.WriteTable(out, s.toRanking(), rows, failed)
+	err := ranking.WriteTable(out, s, rows, failed)
 	return errors.Join(readErr, err)
 }
 

@@ -38,7 +38,8 @@ type Board struct {
 	unread []sim.Entry
 	// sets has a packed setResult for each set.
 	sets *table
-	// baselineChunk is the chunk that leaders.Baseline comes from.
+	// baseline pools the pieces of the baseline, of which baselineChunk is the last.
+	baseline      stats.Sample
 	baselineChunk int
 	// leaders is the answer for the entries that have been read.
 	leaders api.Leaders
@@ -127,14 +128,26 @@ func (b *Board) add(res result, in *input.Input) error {
 			}
 		}
 	}
-	// As in the merge, the last chunk's baseline is the one that counts.
-	if res.verdict.Baseline && res.Chunk > b.baselineChunk {
-		res.report.Player = cmp.Or(in.ReportedPlayer(), res.report.Player)
-		if sample, known := res.report.Baseline(in.Metric()); known {
-			b.leaders.Baseline, b.baselineChunk = new(boardRow(res.report.Actor(), sample)), res.Chunk
-		}
+	if res.verdict.Baseline {
+		b.addBaseline(res, in)
 	}
 	return nil
+}
+
+// addBaseline pools a piece of the baseline. As in the merge, a deterministic sim has only its last.
+func (b *Board) addBaseline(res result, in *input.Input) {
+	res.report.Player = cmp.Or(in.ReportedPlayer(), res.report.Player)
+	sample, known := res.report.Baseline(in.Metric())
+	switch {
+	case !known:
+		return
+	case !in.Deterministic():
+		b.baseline = b.baseline.Add(sample)
+	case res.Chunk > b.baselineChunk:
+		b.baseline = sample
+	}
+	b.baselineChunk = max(b.baselineChunk, res.Chunk)
+	b.leaders.Baseline = new(boardRow(res.report.Actor(), b.baseline))
 }
 
 func (b *Board) update(set int, change func(*setResult)) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,11 +19,12 @@ import (
 	"github.com/simfleet/simfleet/internal/node/bundle"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
+	"github.com/simfleet/simfleet/internal/simc/report"
 	"github.com/simfleet/simfleet/merger"
 )
 
 const (
-	// SummaryFile stands beside the result files, and holds a merger.Summary.
+	// SummaryFile stands beside the result files, and holds a ranking.Summary.
 	SummaryFile = "summary.json"
 	summaryRows = 50
 
@@ -66,6 +68,8 @@ type merge struct {
 	share int64
 	// files are the temporary files that the result is read from.
 	files []io.Closer
+	// baselines has the reports of the baseline's pieces, one after another. It is nil until the first.
+	baselines *os.File
 }
 
 func (m *merge) closeFiles() {
@@ -134,6 +138,9 @@ func (m *merge) add(ctx context.Context, results *merger.Merger, res result) err
 		if logCopies*min(res.file.Log().Size(), maxMergedLog) > m.share {
 			return errBundleMemory
 		}
+		if m.baselines != nil && report.PoolMemory(res.file.Report().Size()) > m.share {
+			return errBundleMemory
+		}
 		if err := m.keepBaseline(ctx, res.file, &chunk); err != nil {
 			return m.blameData(ctx, err)
 		}
@@ -143,12 +150,21 @@ func (m *merge) add(ctx context.Context, results *merger.Merger, res result) err
 
 // keepBaseline gives the chunk its log and the text of its report, which the result files are built around.
 func (m *merge) keepBaseline(ctx context.Context, file *bundles.File, chunk *merger.Chunk) error {
-	text, err := s3store.NewSpool(file.Report().CopyTo)
+	if m.baselines == nil {
+		scratch, err := newScratchFile()
+		if err != nil {
+			return err
+		}
+		m.baselines, m.files = scratch, append(m.files, scratch)
+	}
+	start, err := m.baselines.Seek(0, io.SeekCurrent)
 	if err != nil {
 		return err
 	}
-	m.files = append(m.files, text)
-	chunk.Report.Source = bundles.Cancellable(ctx, text.Reader())
+	if err := file.Report().CopyTo(m.baselines); err != nil {
+		return err
+	}
+	chunk.Report.Source = bundles.Cancellable(ctx, io.NewSectionReader(m.baselines, start, file.Report().Size()))
 	chunk.Log, err = shortenedLog(file.Log())
 	return err
 }
@@ -170,19 +186,29 @@ func (m *merge) store(ctx context.Context, merged *merger.Result) (string, error
 		return "", m.blameData(ctx, err)
 	}
 	defer data.Close()
-	summary, err := merged.ReadSummary(summaryRows)
+	summary, err := merged.Ranking(summaryRows)
 	if err != nil {
 		return "", err
+	}
+	files := resultFiles(merged)
+	summary.Files = api.ResultFiles()
+	for _, name := range api.OptionalFiles() {
+		if files[name] != nil {
+			summary.Files = append(summary.Files, name)
+		}
 	}
 	store, keys, dir := m.runner.store, s3store.Sim(m.record.ID), data.Hash
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(panics.Guard(func() error { return store.PutSpool(ctx, keys.Result(dir, api.DataJSON), data) }))
 	group.Go(panics.Guard(func() error { return s3store.Save(ctx, store, keys.Result(dir, SummaryFile), summary) }))
-	put := func(name string, write func(io.Writer) error) {
+	for name, write := range files {
 		group.Go(panics.Guard(func() error { return store.Write(ctx, keys.Result(dir, name), write) }))
 	}
-	put(api.DataCSV, merged.WriteCSV)
-	put(api.OutputTXT, merged.WriteText)
-	put(api.IndexHTML, merged.WriteHTML)
 	return dir, group.Wait()
+}
+
+// resultFiles returns what writes each result file that the sim has, apart from data.json and input.txt.
+func resultFiles(merged *merger.Result) map[string]func(io.Writer) error {
+	files := map[string]func(io.Writer) error{api.DataCSV: merged.WriteCSV, api.OutputTXT: merged.WriteText, api.IndexHTML: merged.WriteHTML}
+	return files
 }

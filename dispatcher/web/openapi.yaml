@@ -407,7 +407,8 @@ components:
       name: name
       in: path
       required: true
-      schema: {type: string, enum: [index.html, data.json, data.csv, input.txt, output.txt]}
+      schema: {type: string, enum: [index.html, data.json, data.csv, input.txt, output.txt, weights.csv, plot.csv]}
+      description: Every sim has the first five. `result.files` in its status lists all that it has
 
   requestBodies:
     Input:
@@ -534,6 +535,7 @@ components:
         failed_count: {type: integer}
         failed_sets: {type: array, maxItems: 20, items: {$ref: "#/components/schemas/FailedSet"}}
         warnings: {type: array, items: {type: string}}
+        files: {type: array, items: {type: string}, description: The names of the sim's result files}
 
     Row:
       type: object

@@ -78,7 +78,7 @@ func (c *Client) Share(ctx context.Context, id string) (string, error) {
 	return r.base + share.Path, err
 }
 
-// File passes one of a sim's ResultFiles to read. If the download breaks off, read is called again with the
+// File passes one of a sim's result files to read. If the download breaks off, read is called again with the
 // file from its start.
 func (c *Client) File(ctx context.Context, id, name string, read func(io.Reader) error) error {
 	return c.do(ctx, &request{method: http.MethodGet, path: simPath(id) + "/files/" + name, read: read})

@@ -1,5 +1,11 @@
 package api
 
+import (
+	"slices"
+
+	"github.com/simfleet/simfleet/internal/domain/ranking"
+)
+
 // The result files of a sim.
 const (
 	DataJSON  = "data.json"
@@ -9,7 +15,28 @@ const (
 	IndexHTML = "index.html"
 )
 
-// ResultFiles lists the files of a sim that is done.
+// The result files that only some sims have.
+const (
+	WeightsCSV = "weights.csv"
+	PlotCSV    = "plot.csv"
+)
+
+// OptionalFiles lists the result files that only some sims have.
+func OptionalFiles() []string { return []string{WeightsCSV, PlotCSV} }
+
+// FilesOf lists the files of a sim with the given result, which lists none if an earlier version stored
+// or sent it. Names that are not known here are left out, so each is safe as the name of a local file.
+func FilesOf(result *ranking.Summary) []string {
+	files := ResultFiles()
+	for _, name := range OptionalFiles() {
+		if result != nil && slices.Contains(result.Files, name) {
+			files = append(files, name)
+		}
+	}
+	return files
+}
+
+// ResultFiles lists the files that every sim has once it is done.
 func ResultFiles() []string { return []string{DataJSON, DataCSV, InputTXT, OutputTXT, IndexHTML} }
 
 // The files of a chunk.

@@ -71,7 +71,9 @@ func (h *handlers) resultFile(r *http.Request) (io.ReadCloser, error) {
 func (h *handlers) openResult(r *http.Request, record *sim.Record) (io.ReadCloser, error) {
 	name := r.PathValue("name")
 	if !slices.Contains(api.ResultFiles(), name) {
-		return nil, noSuchFile(name, api.ResultFiles())
+		if err := h.checkOptionalFile(r.Context(), record, name); err != nil {
+			return nil, err
+		}
 	}
 	keys := s3store.Sim(record.ID)
 	key := keys.Result(record.Result, name)
@@ -82,6 +84,21 @@ func (h *handlers) openResult(r *http.Request, record *sim.Record) (io.ReadClose
 	}
 	body, _, err := h.Store.Read(r.Context(), key)
 	return body, err
+}
+
+// checkOptionalFile refuses a name unless it is that of a file which only some sims have, and this one does.
+func (h *handlers) checkOptionalFile(ctx context.Context, record *sim.Record, name string) error {
+	if record.State != sim.Done {
+		if slices.Contains(api.OptionalFiles(), name) {
+			return errNoResult(record)
+		}
+		return noSuchFile(name, api.ResultFiles())
+	}
+	summary, err := h.summary(ctx, record)
+	if err == nil && !slices.Contains(summary.Files, name) {
+		return noSuchFile(name, summary.Files)
+	}
+	return err
 }
 
 func (h *handlers) chunkFile(r *http.Request) (io.ReadCloser, error) {

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -67,9 +68,16 @@ func (h *handlers) describe(r *http.Request, found leader.Sim) (api.Status, erro
 	if status.State != sim.Done {
 		return status, nil
 	}
-	summary, err := s3store.Load[ranking.Summary](r.Context(), h.Store, s3store.Sim(status.ID).Result(found.Record.Result, task.SummaryFile))
+	summary, err := h.summary(r.Context(), found.Record)
 	status.Result = &summary
 	return status, err
+}
+
+// summary loads the result of a sim that is done.
+func (h *handlers) summary(ctx context.Context, record *sim.Record) (ranking.Summary, error) {
+	summary, err := s3store.Load[ranking.Summary](ctx, h.Store, s3store.Sim(record.ID).Result(record.Result, task.SummaryFile))
+	summary.Files = api.FilesOf(&summary)
+	return summary, err
 }
 
 func (h *handlers) statusOf(caller access.Caller, found leader.Sim) api.Status {

@@ -119,6 +119,8 @@ const sharedLink = async () => new URL((await call(`${path}/share`, { method: "P
 async function showResult({ result }) {
   showRanking(result.total_sets > 0 ? "Ranking" : "Result", result, result.total_sets - result.failed_count);
   byId("report").href = signedIn() ? await sharedLink() : `${path}/files/index.html`;
+  byId("files").replaceChildren(...result.files.map((name) => element("button", { id: name, className: "link", type: "button" }, name)));
+  for (const name of result.files) onClick(name, () => save(`files/${name}`, name));
   byId("outcome").hidden = byId("files").hidden = false;
 }
 
@@ -189,7 +191,6 @@ onClick("share", async () => {
 });
 
 onClick("whole-log", () => save("log", "log.txt"));
-for (const { id } of byId("files").children) onClick(id, () => save(`files/${id}`, id));
 
 setText("id", decodeURIComponent(segment));
 runAction(follow);

@@ -38,13 +38,13 @@ func newFetch() *cobra.Command {
 		if status.State != sim.Done {
 			return notDoneError(status)
 		}
-		return saveResult(cmd, client, status.ID, *out)
+		return saveResult(cmd, client, status, *out)
 	})
 }
 
-func saveResult(cmd *cobra.Command, client *api.Client, id, dir string) error {
-	for _, name := range api.ResultFiles() {
-		if err := client.File(cmd.Context(), id, name, saveAs(filepath.Join(dir, name))); err != nil {
+func saveResult(cmd *cobra.Command, client *api.Client, status api.Status, dir string) error {
+	for _, name := range api.FilesOf(status.Result) {
+		if err := client.File(cmd.Context(), status.ID, name, saveAs(filepath.Join(dir, name))); err != nil {
 			return fmt.Errorf("save %s: %w", name, err)
 		}
 	}

@@ -94,7 +94,7 @@ func runSim(cmd *cobra.Command, client *api.Client, s api.Submission, text []byt
 	fmt.Fprintf(cmd.ErrOrStderr(), "Sim %s has %d sets.\n", accepted.ID, accepted.Sets)
 	status, err := awaitSim(cmd, client, accepted.ID, cmd.ErrOrStderr())
 	if err == nil && status.State == sim.Done && out != "" {
-		err = saveResult(cmd, client, status.ID, out)
+		err = saveResult(cmd, client, status, out)
 	}
 	if err != nil {
 		return err

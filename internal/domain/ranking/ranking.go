@@ -16,6 +16,8 @@ type Summary struct {
 	// Failed lists the first few failed sets. FailedCount counts them all.
 	Failed   []FailedSet `json:"failed_sets"`
 	Warnings []string    `json:"warnings"`
+	// Files names the sim's result files.
+	Files []string `json:"files,omitempty"`
 }
 
 // Row is one line of the ranking. Errors are half-widths of 95% intervals.

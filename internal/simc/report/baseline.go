@@ -58,6 +58,24 @@ func (r *Report) Baseline(metric string) (stats.Sample, bool) {
 	return stats.FromStdDev(c.Count, c.Mean, c.StdDev), true
 }
 
+// PlayerResult is one player's result in a metric. Sample is empty if the report lacks that metric for it.
+type PlayerResult struct {
+	Name   string
+	Sample stats.Sample
+}
+
+// Players is [Report.Baseline] for each of the report's players, in their order.
+func (r *Report) Players(metric string) []PlayerResult {
+	results := make([]PlayerResult, len(r.players))
+	view := *r
+	for i, p := range r.players {
+		view.Player = i
+		results[i].Name = p.Name
+		results[i].Sample, _ = view.Baseline(metric)
+	}
+	return results
+}
+
 // BaselineFigures is [Report.Baseline] in the form that SimC prints.
 func (r *Report) BaselineFigures(metric string) (Figures, bool) {
 	c := r.metric(metric)

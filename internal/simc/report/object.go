@@ -100,16 +100,21 @@ func (o *object) setAfter(previous, key string, value jsontext.Value) {
 	o.set(key, value)
 }
 
-// setFloat keeps SimC's text where the value is the same. Like SimC, it writes a whole number with a fraction.
+// setFloat keeps SimC's text where the value is the same.
 func (o *object) setFloat(key string, f float64) {
 	if old, err := strconv.ParseFloat(string(o.get(key)), 64); err == nil && old == f {
 		return
 	}
+	o.set(key, floatText(f))
+}
+
+// floatText writes a whole number with a fraction, as SimC does.
+func floatText(f float64) jsontext.Value {
 	text := jsontext.AppendFloat(nil, f, 64)
 	if !bytes.ContainsAny(text, ".e") {
 		text = append(text, ".0"...)
 	}
-	o.set(key, text)
+	return text
 }
 
 func (o *object) without(key string) object {

@@ -43,9 +43,7 @@ func outlineMember(dec *jsontext.Decoder, source *io.SectionReader) (member, err
 		return member{}, err
 	}
 	m := member{key: token.String()}
-	dec.PeekKind() // The buffer now reaches to the start of the value.
-	unread := dec.UnreadBuffer()
-	start := dec.InputOffset() + int64(len(unread)-len(bytes.TrimLeft(unread, ": \t\r\n")))
+	start := nextValueOffset(dec)
 	if err := dec.SkipValue(); err != nil {
 		return member{}, err
 	}
@@ -56,6 +54,13 @@ func outlineMember(dec *jsontext.Decoder, source *io.SectionReader) (member, err
 	}
 	m.value, err = io.ReadAll(value)
 	return m, err
+}
+
+// nextValueOffset is where in its input the decoder's next value starts.
+func nextValueOffset(dec *jsontext.Decoder) int64 {
+	dec.PeekKind() // The buffer now reaches to the start of the value.
+	unread := dec.UnreadBuffer()
+	return dec.InputOffset() + int64(len(unread)-len(bytes.TrimLeft(unread, ",: \t\r\n")))
 }
 
 // fromStart returns a reader of its own, so that a report can be written more than once and concurrently.
