@@ -26,7 +26,7 @@ func (s *Scheduler) freeSlot(now time.Time) {
 	}
 	var cheapest *attempt
 	leastLoss := math.Inf(1)
-	for _, a := range s.attempts.oldestFirst() {
+	for _, a := range s.attempts.live {
 		if a.phase != sim.JobPlaced {
 			continue
 		}
@@ -40,7 +40,9 @@ func (s *Scheduler) freeSlot(now time.Time) {
 		sizer := s.sizer(a.sim)
 		candidate := a.candidate(&sizer)
 		candidate.SimRestarted = a.sim.lastChunkAtLoss > 0 && a.id.Chunk > a.sim.lastChunkAtLoss
-		if loss := candidate.LossIfStopped(); loss < leastLoss {
+		// The ID breaks ties, so that the choice does not depend on the order of the map.
+		loss := candidate.LossIfStopped()
+		if loss < leastLoss || cheapest != nil && loss == leastLoss && a.id.String() < cheapest.id.String() {
 			cheapest, leastLoss = a, loss
 		}
 	}
