@@ -32,6 +32,10 @@ type Ticket struct {
 	Stall time.Duration `json:"stall"`
 	// LogLimit is how many bytes of SimC's output the worker keeps.
 	LogLimit int `json:"log_limit"`
+	// HTMLLimit, if set, asks for SimC's HTML report, unless that has more bytes than this.
+	HTMLLimit int `json:"html_limit,omitempty"`
+	// CombatLogLimit, if set, asks for that many bytes of the combat log of an input with log=1.
+	CombatLogLimit int `json:"combat_log_limit,omitempty"`
 }
 
 // CheckFormat returns an error if this release cannot read the ticket's version.

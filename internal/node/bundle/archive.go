@@ -15,7 +15,7 @@ import (
 // ErrTooLarge means that a member unpacks to more than MaxSize.
 var ErrTooLarge = errors.New("the result is too large")
 
-// maxDirectorySize bounds what is read to find the members. A bundle has four at most, but a zip file can list millions.
+// maxDirectorySize bounds what is read to find the members. A bundle has six at most, but a zip file can list millions.
 const maxDirectorySize = 128 << 10
 
 // Archive is a bundle that is read member by member, so that none needs to be in memory.
@@ -69,6 +69,12 @@ func (a *Archive) Report() Member { return a.member(reportFile) }
 // Log is SimC's output.
 func (a *Archive) Log() Member { return a.member(logFile) }
 
+// HTML is SimC's own HTML report, which only some bundles have.
+func (a *Archive) HTML() Member { return a.member(htmlFile) }
+
+// CombatLog is the output of log=1.
+func (a *Archive) CombatLog() Member { return a.member(combatFile) }
+
 // RunSize is the bytes of JSON that Run decodes.
 func (a *Archive) RunSize() int64 { return a.member(runFile).Size() }
 
@@ -95,9 +101,9 @@ func (a *Archive) Verdict() (Verdict, error) {
 	return verdict, err
 }
 
-// Check reads the report and the log to their ends, which tests their checksums.
+// Check reads the reports and the logs to their ends, which tests their checksums.
 func (a *Archive) Check() error {
-	return errors.Join(a.Report().CopyTo(io.Discard), a.Log().CopyTo(io.Discard))
+	return errors.Join(a.Report().CopyTo(io.Discard), a.Log().CopyTo(io.Discard), a.HTML().CopyTo(io.Discard), a.CombatLog().CopyTo(io.Discard))
 }
 
 // Pin writes the bundle with a verdict in it, in place of any that a worker forged.
@@ -107,7 +113,7 @@ func (a *Archive) Pin(out io.Writer, v Verdict) error {
 		return err
 	}
 	w := zip.NewWriter(out)
-	for _, name := range []string{runFile, reportFile, logFile} {
+	for _, name := range []string{runFile, reportFile, logFile, htmlFile, combatFile} {
 		if m := a.member(name); m.file != nil {
 			if err := w.Copy(m.file); err != nil {
 				return err

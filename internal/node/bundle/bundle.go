@@ -25,6 +25,8 @@ const (
 	verdictFile = "verdict.json"
 	reportFile  = "report.json"
 	logFile     = "log.txt"
+	htmlFile    = "report.html"
+	combatFile  = "combat.log"
 )
 
 // MaxSize bounds a bundle, and each member once it is unpacked. It limits the disk space and the time that a
@@ -37,7 +39,7 @@ type Run struct {
 	Node   string `json:"node,omitempty"`
 	// Broken is why SimC could not be run at all.
 	Broken string `json:"broken,omitempty"`
-	// Result holds no report and no log in the stored form: they are members of their own.
+	// Result holds no reports and no logs in the stored form: they are members of their own.
 	process.Result
 }
 
@@ -75,7 +77,8 @@ func Pack(run Run) ([]byte, error) {
 		return nil, err
 	}
 	return write(func(w *zip.Writer) error {
-		return errors.Join(add(w, runFile, runJSON), add(w, reportFile, report), add(w, logFile, log))
+		return errors.Join(add(w, runFile, runJSON), add(w, reportFile, report), add(w, logFile, log),
+			add(w, htmlFile, run.HTML), add(w, combatFile, run.CombatLog))
 	})
 }
 
@@ -111,10 +114,12 @@ func Open(data []byte) (*Bundle, error) {
 		return nil, err
 	}
 	b := &Bundle{archive: archive}
-	var runErr, verdictErr, reportErr, logErr error
+	var runErr, verdictErr, reportErr, logErr, htmlErr, combatErr error
 	b.Run, runErr = archive.Run()
 	b.Verdict, verdictErr = archive.Verdict()
 	b.Report, reportErr = archive.Report().Bytes()
 	b.Log, logErr = archive.Log().Bytes()
-	return b, errors.Join(runErr, verdictErr, reportErr, logErr)
+	b.HTML, htmlErr = archive.HTML().Bytes()
+	b.CombatLog, combatErr = archive.CombatLog().Bytes()
+	return b, errors.Join(runErr, verdictErr, reportErr, logErr, htmlErr, combatErr)
 }

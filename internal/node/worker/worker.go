@@ -63,6 +63,7 @@ func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
 	spec := process.Spec{
 		Binary: cfg.Simc, Input: input, Dir: cfg.Dir, Threads: threads, WorkThreads: workThreads(ticket, threads),
 		Stall: ticket.Stall, LogLimit: ticket.LogLimit, OnProgress: reporter.recordProgress, OnLog: reporter.addLine,
+		HTMLLimit: ticket.HTMLLimit, CombatLogLimit: ticket.CombatLogLimit,
 	}
 	if err == nil {
 		if run.Result, err = process.Run(ctx, spec); failed(run.Result, err) {

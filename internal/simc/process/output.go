@@ -17,6 +17,7 @@ type output struct {
 
 	mu       sync.Mutex
 	log      headTail
+	combat   combatLog
 	tracker  tracker
 	messages stderrParser
 
@@ -34,6 +35,7 @@ func newOutput(s Spec, now func() time.Time) *output {
 		tracker:  tracker{sets: len(names)},
 		messages: stderrParser{sets: names},
 	}
+	o.combat.limit, o.tracker.plotIterations = s.CombatLogLimit, plotIterations(s.Input)
 	o.stdout, o.stderr = newLineWriter(o.readStdout), newLineWriter(o.readStderr)
 	return o
 }
@@ -41,6 +43,9 @@ func newOutput(s Spec, now func() time.Time) *output {
 func (o *output) readStdout(line string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if !o.tracker.reporting && o.combat.take(line) {
+		return
+	}
 	isProgress, advanced := o.tracker.read(line)
 	if !isProgress {
 		o.logLine(line)
@@ -110,6 +115,7 @@ func (o *output) result(e exit, stopped Ending) Result {
 		Elapsed:  o.now().Sub(o.started),
 		Startup:  o.startup,
 	}
+	r.CombatLog, r.CombatLogCut = o.combat.text, o.combat.cut
 	r.Ending, r.Message = classify(e, stopped, o.stallLimit(), &o.messages)
 	switch {
 	case r.Ending == Finished:

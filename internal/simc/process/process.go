@@ -29,6 +29,11 @@ type Spec struct {
 	Grace time.Duration
 	// LogLimit bounds Result.Log, in bytes.
 	LogLimit int
+	// HTMLLimit, unless zero, asks for SimC's HTML report, and is the most bytes of it that are of use.
+	HTMLLimit int
+	// CombatLogLimit, unless zero, says that the input has log=1, and bounds Result.CombatLog, in bytes.
+	// Such a run makes no HTML report: the file that guards the text report would take the whole combat log too.
+	CombatLogLimit int
 
 	// OnProgress and OnLog may be nil. They are called one at a time and never
 	// after Run has returned. SimC's output waits for them, so they must not block.
@@ -81,7 +86,14 @@ type Result struct {
 	// Report is nil if SimC wrote none. It is unchecked, and may be cut short.
 	Report []byte `json:"report,omitempty"`
 	// Log is stdout and stderr without the progress lines. Past LogLimit it keeps the head and the tail.
-	Log     []byte        `json:"log,omitempty"`
+	Log []byte `json:"log,omitempty"`
+	// HTML is SimC's own report, if it was asked for and is whole. Otherwise NoHTML may say why.
+	HTML   []byte `json:"-"`
+	NoHTML string `json:"no_html,omitempty"`
+	// CombatLog is the output of log=1, in whole lines from its start. CombatLogCut counts the bytes that did not fit.
+	CombatLog    []byte `json:"-"`
+	CombatLogCut int64  `json:"combat_log_cut,omitempty"`
+
 	Elapsed time.Duration `json:"elapsed"`
 	// Startup is the time until the first progress line, or zero if none came.
 	Startup time.Duration `json:"startup"`

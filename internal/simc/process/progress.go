@@ -1,6 +1,7 @@
 package process
 
 import (
+	"bytes"
 	"regexp"
 	"strconv"
 	"strings"
@@ -80,6 +81,10 @@ type tracker struct {
 	// sets is the number of sets in the input. SimC counts them among its phases.
 	sets int
 
+	// plotIterations is the length of a plot's points, if the input fixes it. earlierIterations is that of the
+	// phases before the current one.
+	plotIterations, earlierIterations int
+
 	last      counters
 	begun     int // sets that SimC has started
 	parallel  bool
@@ -124,13 +129,14 @@ func (t *tracker) readSequential(c counters) bool {
 			return false
 		}
 	}
+	if c.phase > t.last.phase {
+		t.earlierIterations += t.last.total
+	}
 	t.last = c
 
 	name, isSet := strings.CutPrefix(c.label, setPrefix)
 	if !isSet {
-		phase := max(c.phase, 1)
-		share := (float64(phase-1) + c.fraction()) / float64(max(c.phases-t.sets, phase))
-		t.Baseline = max(t.Baseline, share)
+		t.Baseline = max(t.Baseline, t.baselineShare(c))
 		return true
 	}
 	if renamed {
@@ -141,6 +147,18 @@ func (t *tracker) readSequential(c counters) bool {
 		t.Current = name
 	}
 	return true
+}
+
+// baselineShare is how much of the work before the sets is done. Actors, scale factors and points all
+// take as long as the first phase, unless the points have a number of iterations of their own.
+func (t *tracker) baselineShare(c counters) float64 {
+	phase := max(c.phase, 1)
+	phases := max(c.phases-t.sets, phase)
+	if t.plotIterations == 0 {
+		return (float64(phase-1) + c.fraction()) / float64(phases)
+	}
+	earlier, current := float64(t.earlierIterations), float64(c.total)
+	return (earlier + c.fraction()*current) / (earlier + current + float64(phases-phase)*float64(t.plotIterations))
 }
 
 // finish sets the progress to complete after a successful run, since SimC prints no line for some of its work.
@@ -158,4 +176,29 @@ func setNames(input []byte) map[string]bool {
 		names[strings.ReplaceAll(string(m[1]), `"`, "")] = true
 	}
 	return names
+}
+
+var plotOption = regexp.MustCompile(`(?m)^((?:dps|reforge)_plot_(?:stat|iterations|target_error)|target_error)=(.*)$`)
+
+// plotIterations returns the iterations of each point of an input's plot. It is zero if there is no plot, if
+// its points run as long as the baseline, or if a target error may end them sooner.
+func plotIterations(input []byte) int {
+	if !bytes.Contains(input, []byte("_plot_iterations=")) {
+		return 0 // This spares most inputs the slower search.
+	}
+	options := map[string]string{}
+	for _, m := range plotOption.FindAllSubmatch(input, -1) {
+		options[string(m[1])] = string(m[2])
+	}
+	number := func(name string) float64 {
+		x, _ := strconv.ParseFloat(options[name], 64) // An option that is missing counts as 0.
+		return x
+	}
+	longest := 0
+	for _, plot := range []string{"dps_plot", "reforge_plot"} {
+		if options[plot+"_stat"] != "" && number("target_error") == 0 && number(plot+"_target_error") == 0 {
+			longest = max(longest, int(number(plot+"_iterations")))
+		}
+	}
+	return longest
 }

@@ -3,6 +3,7 @@ package process
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,8 @@ import (
 const (
 	inputFile  = "input.simc"
 	reportFile = "report.json"
+	htmlFile   = "report.html"
+	textFile   = "report.txt"
 
 	// pipeWait bounds the wait for output that a wrapper script's children hold open.
 	pipeWait = 2 * time.Second
@@ -50,10 +53,21 @@ func Run(ctx context.Context, s Spec) (Result, error) {
 	}
 	stopped := supervise(ctx, cmd.Process.Pid, exited, out, s.Grace)
 
-	result := out.result(exitOf(cmd.ProcessState), stopped)
-	if report, err := os.ReadFile(filepath.Join(cmd.Dir, reportFile)); err == nil && len(report) > 0 {
+	report, _ := os.ReadFile(filepath.Join(cmd.Dir, reportFile)) // SimC may have written none.
+	ended := exitOf(cmd.ProcessState)
+	var html htmlReport
+	if s.wantsHTML() {
+		out.logTextReport(filepath.Join(cmd.Dir, textFile))
+		html = readHTML(filepath.Join(cmd.Dir, htmlFile), s.HTMLLimit)
+		if html.unfinished && ended.code != 0 && json.Valid(report) {
+			ended, html.problem = out.messages.excuseHTMLFailure(ended)
+		}
+	}
+	result := out.result(ended, stopped)
+	if len(report) > 0 {
 		result.Report = report
 	}
+	result.HTML, result.NoHTML = html.page, html.problem
 	return result, nil
 }
 
@@ -84,6 +98,11 @@ func prepare(s Spec, scratch string) (*exec.Cmd, error) {
 		args = append(args, "profileset_work_threads="+strconv.Itoa(s.WorkThreads))
 	}
 	args = append(args, "progressbar_type=1", "json2="+reportFile)
+	if s.wantsHTML() {
+		// If SimC aborts in its HTML report, it loses what it has buffered for stdout. So the text report,
+		// which alone has the errors of stat weights, goes to a file.
+		args = append(args, "html="+htmlFile, "output="+textFile)
+	}
 
 	cmd := exec.Command(binary, args...)
 	cmd.Dir = dir

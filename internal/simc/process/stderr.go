@@ -11,7 +11,8 @@ const (
 	maxErrors   = 8
 	maxMessage  = 2 << 10
 
-	moreWarnings = "Warning: SimC gave more warnings than are listed here; see its log"
+	cancelledPrefix = "Simulation has been canceled"
+	moreWarnings    = "Warning: SimC gave more warnings than are listed here; see its log"
 )
 
 var (
@@ -37,6 +38,7 @@ type stderrParser struct {
 	named            string // the set named by the first error that names one
 	current          string // the set that SimC's signal handler says was running
 	interrupted      bool
+	cancelled        bool
 	outOfMemory      bool
 }
 
@@ -46,8 +48,9 @@ func (c *stderrParser) read(line string) {
 		return
 	}
 	text := strings.TrimSpace(line)
+	c.cancelled = c.cancelled || strings.HasPrefix(text, cancelledPrefix)
 	switch {
-	case text == "", strings.HasPrefix(text, "Simulation has been canceled"):
+	case text == "", strings.HasPrefix(text, cancelledPrefix):
 	case strings.HasPrefix(text, "sim_signal_handler: Interrupt"):
 		c.interrupted = true
 	case strings.HasPrefix(text, "sim_signal_handler: "), errorLine.MatchString(text):

@@ -10,7 +10,7 @@ import (
 const (
 	baselineLabel = "Baseline"
 	// sleepingCost is the time of a sleeping actor's fight, as a share of an ordinary one. The enemy still acts.
-	sleepingCost = 0.02
+	sleepingCost = 0.25
 )
 
 // variant is one run of the base's actors: the baseline, or a change to it for a scale factor or a plot.
@@ -77,13 +77,11 @@ func (r baseRunner) runTogether(ctx context.Context, v variant) []outcome {
 	return outs
 }
 
-// sleep runs the fights of a sleeping actor. As in SimC they print progress, but take little time and leave no samples.
+// sleep runs the fights of a sleeping actor. As in SimC they print progress, but leave no samples,
+// and so never reach a target error.
 func (r baseRunner) sleep(ctx context.Context, p phase) outcome {
 	p.slowdown *= sleepingCost
-	p.fault = ""
-	if p.targetError > 0 {
-		p.iterations = min(p.iterations, p.errorInterval+p.threads)
-	}
+	p.fault, p.model = "", model{}
 	out := r.runPhase(ctx, p)
 	r.iterations.Add(int64(-out.queued))
 	return outcome{ran: out.ran, slept: len(out.samples)}

@@ -134,7 +134,7 @@ func (s *settings) collect(a actor, samples []iteration, m metric) summary {
 		kept = kept || a.tank
 	case "time":
 		kept = kept || s.singleActorBatch
-	case "dmg_taken":
+	case "dmg_taken", "dpse":
 	default:
 		kept = true
 	}

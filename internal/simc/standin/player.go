@@ -42,7 +42,7 @@ func (e *engine) reportPlayer(a actor, result actorResult) reportPlayer {
 		return p
 	}
 	data.FightLength, data.DPS = s.collect(a, samples, metrics["time"]), summarize(samples, metrics["dps"])
-	data.DPSE = data.DPS
+	data.DPSE = s.collect(a, samples, metrics["dpse"])
 	data.Damage = tally(samples, func(i iteration) float64 { return i.damage() * (1 - petAbility.share) })
 	data.CompoundDamage = tally(samples, iteration.damage)
 	if a.tank {

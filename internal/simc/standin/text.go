@@ -21,7 +21,9 @@ func (e *engine) writeReports() error {
 	e.console.printf("\nGenerating reports...\n")
 	r := e.report()
 	text := e.textReport(r)
-	if e.base.output == "" {
+	// An abort loses what SimC has buffered for stdout, which is the end of the text report or all of it.
+	aborts := e.base.html != "" && e.base.fault == faultNoLocale && e.base.faultFires()
+	if e.base.output == "" && !aborts {
 		e.console.printf("%s\n", text)
 	}
 	data, err := e.encode(r)
@@ -34,7 +36,7 @@ func (e *engine) writeReports() error {
 	if e.base.html == "" {
 		return nil
 	}
-	if e.base.fault == faultNoLocale && e.base.faultFires() {
+	if aborts {
 		_ = writeFile(e.base.html, "") // SimC has opened the file by then.
 		e.abortForLocale()
 	}
