@@ -39,6 +39,7 @@ func (s *Scheduler) fillWindow(now time.Time) {
 			st.Threads = s.pool.Cores
 		}
 		s.charge(s.dispatch(st, c, now), sizer.Seconds(c.Work))
+		s.dispatchExtraAttempts(st, c, now)
 		st.roomMade = false
 		s.reserved.dispatched = s.reserved.dispatched || st == s.reserved.sim
 		s.queue.SetReady(st.entry, st.wantsSlot(now))

@@ -123,3 +123,12 @@ func (s *Scheduler) isolate(a *attempt, named sim.Span) {
 	s.dropChunk(a.sim, a.chunk)
 	a.sim.Requeue(alone, rest)
 }
+
+// dispatchExtraAttempts adds attempts to a chunk that keeps coming back to a node on
+// which it fails, so that one of them runs elsewhere. They are charged as they run.
+func (s *Scheduler) dispatchExtraAttempts(st *simState, c *sim.Chunk, now time.Time) {
+	extra := s.nodes.ExtraAttempts(sim.Attempt{Sim: st.ID, Chunk: c.Number})
+	for range min(extra, s.room(), s.pool.Slots-len(s.attempts.live)) {
+		s.dispatch(st, c, now)
+	}
+}

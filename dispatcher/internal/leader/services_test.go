@@ -245,6 +245,12 @@ func (s services) Dispatch(ctx context.Context, t schedule.Dispatch, _ settings.
 	return write(ctx, l, "dispatch "+t.Attempt.String(), func() (string, error) {
 		l.checkDispatch(t)
 		if err := l.readInput(t.Attempt.Sim); err != nil {
+			// An earlier try may have made a job. The leader learns of it from the next listing.
+			for _, j := range l.nomad.jobs {
+				if j.Attempt == t.Attempt {
+					j.sender = nil
+				}
+			}
 			return "", err
 		}
 		return l.dispatch(t.Order, l), nil

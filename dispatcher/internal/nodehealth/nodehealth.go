@@ -93,6 +93,8 @@ func chunkOf(a sim.Attempt) chunkID { return chunkID{a.Sim, a.Chunk} }
 type history struct {
 	since    time.Time
 	failures []Failure
+	// bounced is set once the chunk has come back to a node that cannot be held.
+	bounced bool
 }
 
 // Tracker remembers the failures of live chunks, and the slots that are held. The zero value is ready to use.
@@ -150,7 +152,18 @@ func (t *Tracker) Failed(f Failure, now time.Time) Verdict {
 	case t.hold(f, repeated, now):
 		return Verdict{Held: true}
 	}
+	h.bounced = h.bounced || repeated
 	return Verdict{BackOff: repeated}
+}
+
+// ExtraAttempts is how many attempts should be dispatched together with this one.
+// A worker that dies, or an older one, cannot hold its slot, and Nomad may pick
+// its node every time. With one attempt for each such node, a further one lands elsewhere.
+func (t *Tracker) ExtraAttempts(a sim.Attempt) int {
+	if h := t.histories[chunkOf(a)]; h != nil && h.bounced {
+		return min(len(h.failures), maxNodesTried-1)
+	}
+	return 0
 }
 
 func (t *Tracker) historyOf(a sim.Attempt, now time.Time) *history {
