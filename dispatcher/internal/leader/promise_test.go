@@ -1,6 +1,8 @@
 package leader
 
 import (
+	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -112,6 +114,10 @@ func (w *world) checkRecord(r *sim.Record, size int) {
 // checkNewAttempts holds when a record is about to be stored.
 func (l *term) checkNewAttempts(r *sim.Record) {
 	s := l.story(r.ID)
+	// A dispatch that is blamed for the deaths of leaders is never sent.
+	maps.DeleteFunc(l.unsent, func(a sim.Attempt, _ bool) bool {
+		return a.Sim == r.ID && strings.HasPrefix(r.Reason, fmt.Sprintf("dispatching chunk %d has ended", a.Chunk))
+	})
 	for _, c := range r.Chunks {
 		for _, number := range c.Live {
 			a := sim.Attempt{Sim: r.ID, Chunk: c.Number, Number: number}
