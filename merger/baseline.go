@@ -21,7 +21,7 @@ type baselinePiece struct {
 // addBaseline takes in a chunk that ran the baseline, or a part of it.
 func (m *Merger) addBaseline(c Chunk) {
 	m.baselinePieces = append(m.baselinePieces, baselinePiece{
-		Piece: report.Piece{Source: c.Report.Source, Iterations: c.Report.Iterations},
+		Piece: m.reportPiece(c),
 		id:    c.id(), players: c.Report.Players(m.sim.Metric),
 	})
 	if m.replacesMainPiece(c) {
@@ -73,7 +73,7 @@ func (m *Merger) countedPieces() []baselinePiece {
 func (m *Merger) poolBaseline(r *Result) error {
 	main := *m.mainPiece
 	r.baseline, r.baselinePieces, r.logIterations = &main, m.countedPieces(), main.Report.Iterations
-	if len(r.baselinePieces) == 1 {
+	if len(r.baselinePieces) == 1 && !m.sim.ByActors {
 		return nil
 	}
 	var pieces []report.Piece

@@ -14,20 +14,24 @@ import (
 // csvHeader matches the CSV of Raidbots, so its columns say dps whatever the sim's metric is.
 const csvHeader = "name,dps_mean,dps_min,dps_max,dps_std_dev,dps_mean_std_dev"
 
-// WriteCSV writes data.csv: the baseline under the actor's name, then the sets, best first.
+// WriteCSV writes data.csv: the baseline under the actor's name, then the sets or the other actors, best first.
 // If the report lacks the metric for the baseline, that row has a name and empty cells.
 func (r *Result) WriteCSV(w io.Writer) error {
 	out := bufio.NewWriterSize(w, writeBufferSize)
 	printf(out, "%s\n", csvHeader)
 	base := r.baseline.Report
-	if figures, known := base.BaselineFigures(r.sim.Metric); known {
+	if r.ofActors() {
+		printRecord(out, r.reference.name, r.reference.set.Figures)
+	} else if figures, known := base.BaselineFigures(r.sim.Metric); known {
 		printRecord(out, base.Actor(), figures)
 	} else {
 		printf(out, "%s,,,,,\n", textCell(base.Actor()))
 	}
 	var readErr error
 	for s := range r.rankedSets(&readErr) {
-		printRecord(out, s.name, s.set.Figures)
+		if !r.isReference(s) {
+			printRecord(out, s.name, s.set.Figures)
+		}
 	}
 	return errors.Join(readErr, out.Flush())
 }

@@ -21,15 +21,16 @@ const (
 
 // additions is what simfleet adds to the top level of SimC's report, under additionsKey.
 type additions struct {
-	Version        int            `json:"version"`
-	ID             string         `json:"id"`
-	Chunks         int            `json:"chunks"`
-	BaselinePieces int            `json:"baseline_pieces,omitzero"`
-	WallSeconds    float64        `json:"wall_time_seconds"`
-	Builds         []string       `json:"builds"`
-	Warnings       []string       `json:"warnings"`
-	FailedSets     failedList     `json:"failed_sets"`
-	Race           *raceAdditions `json:"race,omitzero"`
+	Version        int             `json:"version"`
+	ID             string          `json:"id"`
+	Chunks         int             `json:"chunks"`
+	BaselinePieces int             `json:"baseline_pieces,omitzero"`
+	WallSeconds    float64         `json:"wall_time_seconds"`
+	Builds         []string        `json:"builds"`
+	Warnings       []string        `json:"warnings"`
+	FailedSets     failedList      `json:"failed_sets"`
+	Actors         *actorAdditions `json:"actors,omitzero"`
+	Race           *raceAdditions  `json:"race,omitzero"`
 }
 
 type raceAdditions struct {
@@ -46,6 +47,10 @@ type setAdditions struct {
 
 // WriteJSON writes data.json: the baseline's report with every set in it once, best first.
 func (r *Result) WriteJSON(w io.Writer) error {
+	actors, err := r.actorAdditions()
+	if err != nil {
+		return err
+	}
 	ours := additions{
 		Version:     formatVersion,
 		ID:          r.sim.ID,
@@ -55,6 +60,10 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		Warnings:    r.warnings,
 		FailedSets:  failedList{r},
 		Race:        r.race(),
+		Actors:      actors,
+	}
+	if r.ofActors() {
+		ours.FailedSets = failedList{&Result{}}
 	}
 	if pieces := len(r.baselinePieces); pieces > 1 {
 		ours.BaselinePieces = pieces
@@ -68,10 +77,10 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		WriteValue:  func(out *bufio.Writer) error { return json.MarshalWrite(out, ours, jsontext.AllowInvalidUTF8(true)) },
 	}
 	var setsErr error
-	if r.sim.Sets > 0 {
+	if r.sim.Sets > 0 && !r.ofActors() {
 		changes.Sets = r.entries(&setsErr)
 	}
-	err := r.baseline.Report.Write(w, changes)
+	err = r.baseline.Report.Write(w, changes)
 	return errors.Join(setsErr, err)
 }
 

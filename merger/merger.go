@@ -23,6 +23,11 @@ type Sim struct {
 	Player int
 	// PlayerOrder names the players in the order for sim.players, where the baseline's pieces each hold only some.
 	PlayerOrder []string
+	// ByActors says that the sim was split by actors. All that is said of sets then holds for its actors, whose
+	// results are the players of the chunks' reports. Every chunk is a piece of the baseline.
+	ByActors bool
+	// ReferenceActor names the actor that the others are compared with. Without one of that name, it is the first.
+	ReferenceActor string
 	// Names has the user's name for each set index.
 	Names []string
 	// Name and Sets replace Names if Name is not nil, so that the names need not be in memory. Sets is their number.
@@ -77,6 +82,7 @@ type Merger struct {
 	baselinePieces []baselinePiece
 	// mainPiece is the piece of the baseline whose log is kept.
 	mainPiece *Chunk
+	reported  reportedActors
 	// failures has, by set index, the reason that Fail was given. It is nil until the first call.
 	failures []extent
 	noted    []FailedSet
@@ -138,7 +144,7 @@ func (m *Merger) Add(c Chunk) error {
 	record := &chunkRecord{id: c.id(), build: truncate(c.Report.Build), metricTitle: truncate(c.Report.MetricTitle), totals: c.Report.Totals}
 	m.chunks[record.id] = record
 
-	for i, set := range c.Report.Sets {
+	for i, set := range m.pieces(c) {
 		if index, counts := c.Sets[set.Name]; counts {
 			m.newestPiece[index] = m.spillPiece(piece{position{record, i}, set}, m.newestPiece[index])
 		}
@@ -146,6 +152,7 @@ func (m *Merger) Add(c Chunk) error {
 	m.addRemarks(c, record)
 	if c.Baseline {
 		m.addBaseline(c)
+		m.addReportedActors(c, record)
 	}
 	return m.spill.flush()
 }

@@ -28,6 +28,10 @@ type Result struct {
 	baselinePieces []baselinePiece
 	logIterations  int
 
+	// reference is the baseline's row if the ranking is of actors. actors ranks those of a sim that has sets.
+	reference *rankedSet
+	actors    *Result
+
 	chunks      int
 	builds      []string // the baseline's first
 	metricTitle string
@@ -58,6 +62,9 @@ func (m *Merger) Finish() (*Result, error) {
 		return nil, err
 	}
 	if err := m.rank(r, scores); err != nil {
+		return nil, err
+	}
+	if err := m.rankActors(r); err != nil {
 		return nil, err
 	}
 	r.warnings = m.warnings.list(r.builds, m.remarkBytes > maxRemarkBytes)

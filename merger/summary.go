@@ -12,6 +12,9 @@ import (
 // maxSummaryFailures is how many failed sets a Summary lists.
 const maxSummaryFailures = 20
 
+// maxSecondRanking is how many actors a Summary lists beside its sets.
+const maxSecondRanking = 100
+
 // Summary is the top of a ranking with its totals, small enough for a status response.
 type Summary struct {
 	Metric        string `json:"metric"`
@@ -102,6 +105,10 @@ func (r *Result) Ranking(top int) (ranking.Summary, error) {
 		}
 		s.Failed = append(s.Failed, ranking.FailedSet{Name: truncate(f.Name), Error: truncate(f.Error)})
 	}
+	if r.actors != nil && readErr == nil {
+		s.Actors = new(ranking.Summary)
+		*s.Actors, readErr = r.actors.Ranking(maxSecondRanking)
+	}
 	return s, readErr
 }
 
@@ -115,6 +122,11 @@ func (r *Result) emptySummary() ranking.Summary {
 		FailedCount:   r.failed.records,
 		Failed:        []ranking.FailedSet{},
 		Warnings:      r.warnings,
+		OfActors:      r.ofActors(),
+	}
+	if r.ofActors() {
+		s.Baseline = new(r.row(*r.reference, nil))
+		return s
 	}
 	base := r.baseline.Report
 	if sample, known := base.Baseline(r.sim.Metric); known {
@@ -131,7 +143,7 @@ func newRow(name string, sample stats.Sample, iterations int) ranking.Row {
 func (r *Result) row(s rankedSet, base *ranking.Row) ranking.Row {
 	row := newRow(s.name, s.set.Sample, s.set.Iterations)
 	row.Round, row.Eliminated, row.Sidegrade = s.Round, s.Eliminated, s.Sidegrade
-	if !ranking.HasGains(base) {
+	if !ranking.HasGains(base) || r.isReference(s) {
 		return row
 	}
 	percent := 100 / math.Abs(base.Mean)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/internal/fairqueue"
 	"github.com/simfleet/simfleet/dispatcher/internal/sizing"
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
@@ -146,8 +147,8 @@ func (s *Scheduler) end(st *simState, state sim.State, reason string, now time.T
 // queue, and starts the task that its state calls for, if there is one.
 func (s *Scheduler) advance(st *simState, now time.Time) {
 	if st.prober().AllSetsBad(len(st.attempts)) {
-		s.end(st, sim.Failed, fmt.Sprintf("every set that was tried is bad (%d of %d); the last one: %s",
-			st.Tally.Bad, st.Input.Sets, st.Tally.Complaint), now)
+		s.end(st, sim.Failed, fmt.Sprintf("every %s that was tried is bad (%d of %d); the last one: %s",
+			ranking.Noun(st.Input.Actors > 0), st.Tally.Bad, st.Input.Sets+st.Input.Actors, st.Tally.Complaint), now)
 	}
 	s.queue.SetReady(st.entry, st.wantsSlot(now))
 	piecesLeft, baselineLeft := st.Outstanding()

@@ -38,6 +38,8 @@ type Board struct {
 	unread []sim.Entry
 	// sets has a packed setResult for each set.
 	sets *table
+	// actors names the rows of sets if those are actors, and is otherwise nil.
+	actors []string
 	// baseline pools the pieces of the baseline, of which baselineChunk is the last.
 	baseline      stats.Sample
 	baselineChunk int
@@ -86,6 +88,11 @@ func (b *Board) Leaders(ctx context.Context, record *sim.Record) (api.Leaders, e
 		}
 		b.sets = sets
 		b.leaders = api.Leaders{Metric: in.Metric(), LowerIsBetter: report.LowerIsBetter(in.Metric()), Top: []api.Leader{}}
+		if record.Input.Actors > 0 {
+			if err := b.rankActors(in.ActorNames()); err != nil {
+				return api.Leaders{}, err
+			}
+		}
 	}
 	fresh, err := b.runner.store.NewestEntries(ctx, record, record.Tally.Chunks-b.listed)
 	if err != nil {
@@ -121,12 +128,15 @@ func (b *Board) add(res result, in *input.Input) error {
 		return nil
 	}
 	pooling := stats.PoolingFor(in.Deterministic())
-	for _, run := range res.report.Sets {
+	for _, run := range res.runs(in) {
 		if set, counts := res.verdict.Sets[run.Name]; counts {
 			if err := b.update(set, func(s *setResult) { s.Sample = pooling.Add(s.Sample, run.Sample) }); err != nil {
 				return err
 			}
 		}
+	}
+	if res.verdict.Baseline && in.Len() == 0 && res.report.ActorCount() > 1 {
+		return b.addPlayers(res, in)
 	}
 	if res.verdict.Baseline {
 		b.addBaseline(res, in)
@@ -194,7 +204,10 @@ func (b *Board) rank(in *input.Input) error {
 	}
 	b.leaders.Sets, b.leaders.Top = ranked, make([]api.Leader, len(best)) // earlier answers keep theirs
 	for place, c := range best {
-		b.leaders.Top[place] = boardRow(in.Name(c.set), c.Sample)
+		b.leaders.Top[place] = boardRow(b.name(in, c.set), c.Sample)
+	}
+	if b.actors != nil {
+		return b.showReference(in)
 	}
 	return nil
 }

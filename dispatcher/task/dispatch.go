@@ -81,7 +81,7 @@ func stallTimeout(base time.Duration, o schedule.Order, in *input.Input, c input
 		}
 	}
 	note(strategy.Spec{Input: in, Options: o.Options}.Precision())
-	if c.Baseline {
+	if c.Baseline || len(c.Actors) > 0 {
 		note(c.Precision)
 	}
 	for precision := range in.Precisions(c) {

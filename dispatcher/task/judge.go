@@ -41,7 +41,12 @@ func judge(o schedule.Order, in *input.Input, chunk input.Chunk, run process.Res
 	}
 	rep := j.usableReport(parsed)
 	ranToEnd := j.outcome.Ending == schedule.Finished
-	unfinished := j.judgeSets(rep, slices.Collect(o.Work.Span.All()), ranToEnd)
+	var unfinished []int
+	if positions := slices.Collect(o.Work.Span.All()); len(chunk.Actors) > 0 {
+		unfinished = j.judgeActors(rep, positions)
+	} else {
+		unfinished = j.judgeSets(rep, positions, ranToEnd)
+	}
 	// A run that is stopped during its baseline also writes a report, in which the
 	// baseline looks whole. SimC starts on the sets only after the baseline, so a
 	// finished set proves that this did not happen.
@@ -50,7 +55,7 @@ func judge(o schedule.Order, in *input.Input, chunk input.Chunk, run process.Res
 	}
 	j.outcome.Runs = j.outcome.Simulated.Len()
 	if j.outcome.Ending == schedule.Crashed {
-		j.outcome.Runs = min(max(j.outcome.Runs, run.Begun), len(chunk.Pieces))
+		j.outcome.Runs = min(max(j.outcome.Runs, run.Begun), o.Work.Span.Len())
 	}
 	if len(unfinished) == 1 {
 		j.verdict.Alone = &bundle.Failure{Set: unfinished[0], Error: j.outcome.Message}

@@ -134,6 +134,10 @@ func (m *merge) add(ctx context.Context, results *merger.Merger, res result) err
 	}
 	results.Note(nil, res.warnings)
 	chunk := merger.Chunk{Number: res.Chunk, Round: res.Round, Report: res.report, Baseline: res.verdict.Baseline, Sets: res.verdict.Sets}
+	if m.record.Input.Actors > 0 {
+		chunk.Baseline = true // Each has a part of sim.players.
+		res.dropLeftOutLogs()
+	}
 	if chunk.Baseline {
 		if logCopies*min(res.file.Log().Size(), maxMergedLog) > m.share {
 			return errBundleMemory

@@ -81,7 +81,7 @@ func (res result) measurements(in *input.Input) strategy.Results {
 	if res.report == nil {
 		return found
 	}
-	for _, reported := range res.report.Sets {
+	for _, reported := range res.runs(in) {
 		if set, counts := res.verdict.Sets[reported.Name]; counts {
 			found.Runs = append(found.Runs, strategy.RunOf(set, reported))
 		}

@@ -488,6 +488,7 @@ components:
         progress: {type: number, minimum: 0, maximum: 1, description: The finished part of all expected work}
         sets: {type: integer}
         round: {type: integer}
+        actors: {type: integer, description: "The number of actors, if the sim is split by them. The other counts of sets then count actors"}
         round_sets: {type: integer, description: The sets that this round runs}
         round_sets_done: {type: integer}
         chunks_done: {type: integer}
@@ -531,6 +532,8 @@ components:
         lower_is_better: {type: boolean}
         baseline: {$ref: "#/components/schemas/Row"}
         top: {type: array, items: {$ref: "#/components/schemas/Row"}, description: The start of the ranking}
+        of_actors: {type: boolean, description: "The rows and counts are of actors, and the baseline is one of them"}
+        actors: {$ref: "#/components/schemas/Summary"}
         total_sets: {type: integer, description: Failed sets count too}
         failed_count: {type: integer}
         failed_sets: {type: array, maxItems: 20, items: {$ref: "#/components/schemas/FailedSet"}}
@@ -565,6 +568,7 @@ components:
         metric: {type: string, example: dps}
         lower_is_better: {type: boolean}
         chunks: {type: integer, description: The finished chunks behind the figures. Ask again while it trails `chunks_done`}
+        of_actors: {type: boolean, description: "The rows are of actors, and the baseline is one of them"}
         sets: {type: integer, description: Those that have figures and have not failed}
         baseline: {$ref: "#/components/schemas/Leader"}
         top: {type: array, maxItems: 10, items: {$ref: "#/components/schemas/Leader"}}

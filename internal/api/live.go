@@ -4,6 +4,8 @@ package api
 type Leaders struct {
 	Metric        string `json:"metric"`
 	LowerIsBetter bool   `json:"lower_is_better"`
+	// OfActors says that actors are ranked, not sets. Baseline is then one of them.
+	OfActors bool `json:"of_actors,omitempty"`
 	// Chunks counts the finished chunks behind the figures. It trails
 	// Status.ChunksDone while a long journal is still being read.
 	Chunks int `json:"chunks"`

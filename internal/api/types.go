@@ -31,7 +31,9 @@ type Status struct {
 	// Progress is the finished fraction of all expected work.
 	Progress float64 `json:"progress"`
 	Sets     int     `json:"sets"`
-	Round    int     `json:"round"`
+	// Actors is the number of actors if the sim is split by them. Every other count of sets then counts actors.
+	Actors int `json:"actors,omitempty"`
+	Round  int `json:"round"`
 	// RoundSets is the sets that the round runs, and RoundSetsDone those it has finished.
 	RoundSets     int `json:"round_sets"`
 	RoundSetsDone int `json:"round_sets_done"`

@@ -3,8 +3,8 @@
 function standing(set) {
   if (set.failed) return visible(set.reason);
   const sentences = [`Place ${whole(set.place)} of ${whole(rankedCount)}.`];
-  if (set.sidegrade) sentences.push("A sidegrade: as good as the best set, within the sim's error.");
-  if (set.eliminated) sentences.push(`It left the race after round ${set.round} of ${race.rounds.length}, and ranks behind the sets that ran to the end.`);
+  if (set.sidegrade) sentences.push(`A sidegrade: as good as the best ${noun}, within the sim's error.`);
+  if (set.eliminated) sentences.push(`It left the race after round ${set.round} of ${race.rounds.length}, and ranks behind the ${noun}s that ran to the end.`);
   else if (race) sentences.push("It ran to the end of the race.");
   return sentences.join(" ");
 }
@@ -36,7 +36,7 @@ function showDetails(set) {
   $("#set-facts").replaceChildren(...facts(setFacts(set)));
   $("#set-options").replaceChildren();
   for (const line of lines) $("#set-options").append(optionLine(line));
-  if (lines.length === 0) $("#set-options").append("This set changes nothing.");
+  if (lines.length === 0) $("#set-options").append(summary.of_actors ? "Its options are in input.txt." : "This set changes nothing.");
   Object.assign($("#copy"), { textContent: "Copy", hidden: lines.length === 0 });
 }
 

@@ -1,6 +1,6 @@
 // The ranking with its search and its filter.
 
-const filters = new Map([["all", { label: "All sets" }]]);
+const filters = new Map([["all", { label: `All ${noun}s` }]]);
 if (sim.has_gains && best) filters.set("upgrades", { label: "Better than the baseline", keep: beatsBaseline });
 if (sim.sidegrades > 0) filters.set("sidegrades", { label: "Best and sidegrades", keep: (set) => set.place === 1 || set.sidegrade });
 if (race) filters.set("finishers", { label: "Ran to the end", keep: (set) => !set.failed && !set.eliminated });
@@ -32,7 +32,7 @@ async function refreshList() {
   }
   listed = found;
   const count = listed?.length ?? summary.total_sets;
-  $("#count").textContent = count === 0 ? "No set matches" : (listed ? `${whole(count)} of ` : "") + plural(summary.total_sets, "set");
+  $("#count").textContent = count === 0 ? `No ${noun} matches` : (listed ? `${whole(count)} of ` : "") + plural(summary.total_sets, noun);
   $("#details").style.visibility = count === 0 ? "hidden" : "";
   list.reset(count);
 }
@@ -57,7 +57,7 @@ function showRanking() {
   $("#legend").textContent = [
     sim.has_gains ? "Bars show the gain over the baseline, and whiskers its 95% interval." : "Bars show the mean, and whiskers its 95% interval.",
     summary.lower_is_better ? (sim.has_gains ? "Lower is better, so a gain is a lower figure." : "Lower is better.") : "",
-    race ? "“Out after” names a set's last round." : "",
+    race ? `“Out after” names ${summary.of_actors ? "an actor" : "a set"}'s last round.` : "",
   ].join(" ");
   show("#filter", ...[...filters].map(([value, { label }]) => new Option(label, value)));
   $("#filter").addEventListener("change", refreshList);

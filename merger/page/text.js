@@ -11,6 +11,7 @@ try {
 }
 const { summary, race } = sim;
 const { baseline } = summary;
+const noun = summary.of_actors ? "actor" : "set";
 const rankedCount = summary.total_sets - summary.failed_count;
 
 function element(tag, className, ...children) {

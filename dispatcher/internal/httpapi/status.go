@@ -94,7 +94,7 @@ func buildStatus(found leader.Sim, outlook forecast.Forecast, problems string) a
 	s := api.Status{
 		ID: r.ID, State: r.State, Reason: r.Reason, Options: r.Options,
 		Submitted: r.Submitted, Started: r.Started, Ended: r.Ended,
-		Progress: found.Fraction, Sets: r.Input.Sets, ChunksDone: r.Tally.Chunks,
+		Progress: found.Fraction, Sets: r.Input.Sets, Actors: r.Input.Actors, ChunksDone: r.Tally.Chunks,
 		Round: r.Round.Number, RoundSets: r.Round.Pieces(), RoundSetsDone: min(int(found.Sets+1e-6), r.Round.Pieces()),
 	}
 	if found.Live() && !r.State.Ended() {

@@ -11,6 +11,8 @@ import (
 const (
 	// maxPieces bounds a chunk, because SimC holds a copy of the base for each set.
 	maxPieces = 4096
+	// maxPiecesInOneRun is the same where the pieces are one run of SimC, whose report has a megabyte or so on each.
+	maxPiecesInOneRun = 32
 	// minPartIterations keeps each part of a split piece worth the cost of starting it.
 	minPartIterations = 200
 	// maxPartsAtOnce bounds one split, because each part is an item in the record.
@@ -28,6 +30,9 @@ func (s *Sizer) Cut(w sim.Work, seconds float64) (chunk sim.Work, rest []sim.Wor
 	limit := s.crashLimit(w)
 	if s.Rules.OneChunk && (!w.Careful || w.Span.Len() <= limit) {
 		return w, nil
+	}
+	if s.Rules.OnePrecision {
+		limit = min(limit, s.Round.InFirstGroup(w.Span), maxPiecesInOneRun)
 	}
 	chunk, others := w, w
 	others.Baseline = nil

@@ -23,7 +23,7 @@ type Threading struct {
 func (t *Threading) Parallel(s *Sizer, speed sim.Speed, chunk sim.Work) bool {
 	sequential, parallel := speed.Sequential.Pace(), speed.Parallel.Pace()
 	switch {
-	case s.Rules.FixedThreads || chunk.Careful || chunk.Span.Len() < 2:
+	case s.Rules.FixedThreads || s.Rules.OnePrecision || chunk.Careful || chunk.Span.Len() < 2:
 		return false
 	case s.Seconds(chunk) > 2*s.Target:
 		return false // SimC prints nothing during a parallel set, so a long one would look like a hang

@@ -53,5 +53,6 @@ func (p plain) Report(*Plan) merger.Sim {
 	return merger.Sim{
 		Metric: in.Metric(), Player: in.ReportedPlayer(), Sets: in.Len(), Name: in.Name,
 		Options: in.Lines, Deterministic: in.Deterministic(), TargetError: p.Options.TargetError,
+		ReferenceActor: in.ReferenceActor(),
 	}
 }

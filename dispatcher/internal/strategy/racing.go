@@ -25,6 +25,8 @@ type racing struct {
 // raceObstacle says why an input's sets cannot race, or is empty if they can.
 func raceObstacle(in *input.Input) string {
 	switch {
+	case in.Len() == 0 && in.Actors() > 0:
+		return "its actors must run in one process"
 	case in.Len() == 0:
 		return "the input has no sets"
 	case in.Controlled():

@@ -57,11 +57,17 @@ const (
 	plainName                 = "plain"
 	raceName                  = "race"
 	deterministicBaselineName = "deterministic-baseline"
+	actorsName                = "actors"
 )
 
 // Choose returns the name of a new sim's strategy. The name is stored with the
 // sim, so a later release may choose otherwise without disturbing one that runs.
-func Choose(spec Spec) string { return chooseForSets(spec) }
+func Choose(spec Spec) string {
+	if splitsByActors(spec) {
+		return actorsName
+	}
+	return chooseForSets(spec)
+}
 
 // chooseForSets chooses among the strategies whose pieces are sets. Records of
 // format 1 name no strategy, and get theirs from here.
@@ -80,6 +86,8 @@ func For(spec Spec) Strategy {
 	switch cmp.Or(spec.Name, chooseForSets(spec)) {
 	case raceName:
 		return racing{Spec: spec, rules: spec.RaceRules()}
+	case actorsName:
+		return newActors(spec)
 	case deterministicBaselineName:
 		return deterministicBaseline{plain{spec}}
 	}
@@ -93,6 +101,10 @@ type Start struct {
 	Work []sim.Work
 	// Divisible allows the iterations of one piece to be split over several chunks.
 	Divisible bool
+	// OnePrecision says that only pieces of one group can share a chunk.
+	OnePrecision bool
+	// Actors is the number of actors, if those are the pieces.
+	Actors int
 	// Stages are those of the Spec, if the strategy uses them.
 	Stages []float64
 	// Notices tell the user where the sim departs from what they may expect.

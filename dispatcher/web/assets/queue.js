@@ -90,7 +90,7 @@ function showSims(sims) {
       {},
       element("a", { href: `/sims/${sim.id}` }, sim.id),
       state,
-      element("small", {}, `${count(sim.sets, "set")} · ${sim.options.tier} · `, element("bdi", {}, sim.options.user)),
+      element("small", {}, `${sim.actors ? count(sim.actors, "actor") : count(sim.sets, "set")} · ${sim.options.tier} · `, element("bdi", {}, sim.options.user)),
       element("small", {}, outlook(sim)),
       element("progress", { max: 1, value: sim.progress, ariaLabel: sim.id }),
     );

@@ -51,6 +51,6 @@ export function rankingRows({ top, baseline, lower_is_better: lowerIsBetter }) {
     );
 
   const rows = top.map((row, i) => line(row, i + 1));
-  if (baseline) rows.splice(top.findLastIndex((row) => sign * row.mean >= sign * baseline.mean) + 1, 0, line(baseline, ""));
+  if (baseline && !top.includes(baseline)) rows.splice(top.findLastIndex((row) => sign * row.mean >= sign * baseline.mean) + 1, 0, line(baseline, ""));
   return rows;
 }

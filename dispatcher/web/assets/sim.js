@@ -40,6 +40,7 @@ function showStatus(status) {
   byId("state").dataset.state = state;
   const described = [
     status.sets > 0 && count(status.sets, "set"),
+    status.actors && count(status.actors, "actor"),
     options.smart && `smart, ${count(options.top, "winner")}`,
     options.target_error && `${options.target_error}% error`,
     options.iterations && count(options.iterations, "iteration"),
@@ -62,18 +63,18 @@ function showStatus(status) {
     ["Starts", expected(status.expected_start, now())],
     ["Finishes", expected(status.expected_finish, now())],
     ["Round", underway && options.smart && number(status.round)],
-    ["Sets done", underway && `${number(status.round_sets_done)} of ${number(status.round_sets)}`],
+    [status.actors ? "Actors done" : "Sets done", underway && `${number(status.round_sets_done)} of ${number(status.round_sets)}`],
     ["Chunks done", number(status.chunks_done)],
-    ["Failed sets", status.result?.failed_count && number(status.result.failed_count)],
+    [status.actors ? "Failed actors" : "Failed sets", status.result?.failed_count && number(status.result.failed_count)],
   ]));
 }
 
-function showChunks(attempts = []) {
+function showChunks({ attempts = [], actors }) {
   byId("flight").hidden = attempts.length === 0;
   setText("chunks-note", attempts.length > shownChunks ? `${shownChunks} of ${number(attempts.length)}` : "");
   const runningFirst = attempts.toSorted((a, b) => b.running - a.running || a.chunk - b.chunk);
   updateChildren(byId("chunks"), runningFirst.slice(0, shownChunks).map((a) => {
-    const work = [a.baseline && "baseline", a.sets > 0 && count(a.sets, "set"), a.attempt > 1 && `attempt ${a.attempt}`];
+    const work = [a.baseline && "baseline", a.sets > 0 && count(a.sets, actors ? "actor" : "set"), a.attempt > 1 && `attempt ${a.attempt}`];
     return element(
       "li",
       {},
@@ -97,9 +98,11 @@ function showRanking(title, ranking, sets) {
   const top = ranking.top.slice(0, shownSets);
   byId("ranking").hidden = top.length === 0 && !ranking.baseline;
   setText("ranking-title", title);
-  const extent = sets > 0 ? ` · best ${top.length} of ${count(sets, "set")}` : "";
+  const extent = sets > 0 ? ` · best ${top.length} of ${count(sets, ranking.of_actors ? "actor" : "set")}` : "";
   setText("ranking-note", `${ranking.metric}, ${ranking.lower_is_better ? "lower" : "higher"} is better${extent}`);
-  updateChildren(byId("leaders"), rankingRows({ ...ranking, top }));
+  // The actor that the others are compared with may have a row already.
+  const baseline = (ranking.of_actors && top.find((row) => row.name === ranking.baseline?.name)) || ranking.baseline;
+  updateChildren(byId("leaders"), rankingRows({ ...ranking, top, baseline }));
 }
 
 function showLog(tails) {
@@ -151,7 +154,7 @@ async function follow() {
   for (let wait = "0s"; ; wait = document.hidden ? "5s" : "1s") {
     const status = await call(`${path}?wait=${wait}`);
     showStatus(status);
-    showChunks(status.attempts);
+    showChunks(status);
     showNotices(status);
     if (status.result) await showResult(status);
     if (document.hidden && !ended(status)) continue;

@@ -64,7 +64,7 @@ async function submit() {
   const status = await call(`/v1/sims?${query}`, { method: "POST", body: await inputBody() });
   // Only this answer has the notices, until the sim is done.
   sessionStorage.setItem(`notices ${status.id}`, JSON.stringify(status.notices ?? []));
-  remember({ id: status.id, label: [file?.name, count(status.sets, "set")].filter(Boolean).join(", "), time: status.submitted });
+  remember({ id: status.id, label: [file?.name, status.actors ? count(status.actors, "actor") : count(status.sets, "set")].filter(Boolean).join(", "), time: status.submitted });
   location.assign(`/sims/${status.id}`);
 }
 

@@ -48,7 +48,7 @@ func newFollow() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Sim %s has %d sets. `simfleet fetch %[1]s --out DIR` saves its result.\n", accepted.ID, accepted.Sets)
+		fmt.Fprintf(cmd.OutOrStdout(), "Sim %s has %s. `simfleet fetch %[1]s --out DIR` saves its result.\n", accepted.ID, simSize(accepted))
 		if !follow {
 			return nil
 		}

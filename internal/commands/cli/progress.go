@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/support/terminal"
 )
@@ -108,7 +109,7 @@ func statusLine(s api.Status, now time.Time) string {
 	add(s.QueuePosition > 0, fmt.Sprintf("position %d", s.QueuePosition))
 	add(s.State == sim.Queued && !s.ExpectedStart.IsZero(), fmt.Sprintf("starts in about %s", until(s.ExpectedStart)))
 	add(active && s.Options.Smart, fmt.Sprintf("round %d", s.Round))
-	add(active && s.RoundSets > 0, fmt.Sprintf("%d/%d sets", s.RoundSetsDone, s.RoundSets))
+	add(active && s.RoundSets > 0, fmt.Sprintf("%d/%d %ss", s.RoundSetsDone, s.RoundSets, ranking.Noun(s.Actors > 0)))
 	add(active, fmt.Sprintf("%d running", running))
 	add(!s.State.Ended() && !s.ExpectedFinish.IsZero(), fmt.Sprintf("about %s left", until(s.ExpectedFinish)))
 	add(s.Reason != "", s.Reason)

@@ -91,7 +91,7 @@ func runSim(cmd *cobra.Command, client *api.Client, s api.Submission, text []byt
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "Sim %s has %d sets.\n", accepted.ID, accepted.Sets)
+	fmt.Fprintf(cmd.ErrOrStderr(), "Sim %s has %s.\n", accepted.ID, simSize(accepted))
 	status, err := awaitSim(cmd, client, accepted.ID, cmd.ErrOrStderr())
 	if err == nil && status.State == sim.Done && out != "" {
 		err = saveResult(cmd, client, status, out)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/support/terminal"
 )
 
@@ -62,12 +63,23 @@ func printSims(w io.Writer, sims []api.Status) {
 	}
 }
 
+// simSize says how many sets a sim has, or how many actors if it is split by those.
+func simSize(s api.Status) string {
+	return fmt.Sprintf("%d %ss", s.Sets+s.Actors, ranking.Noun(s.Actors > 0))
+}
+
 func printStatus(w io.Writer, s api.Status) {
 	fmt.Fprintf(w, "ID\t%s\nState\t%s\n", s.ID, s.State)
 	if line := statusLine(s, time.Now()); line != string(s.State) {
 		fmt.Fprintf(w, "Detail\t%s\n", line)
 	}
-	fmt.Fprintf(w, "Progress\t%.0f%%\nSets\t%d\nChunks done\t%d\n", 100*s.Progress, s.Sets, s.ChunksDone)
+	label, count := "Sets", s.Sets
+	if s.Result != nil && s.Result.OfActors {
+		label, count = "Actors", s.Result.TotalSets
+	} else if s.Actors > 0 {
+		label, count = "Actors", s.Actors
+	}
+	fmt.Fprintf(w, "Progress\t%.0f%%\n%s\t%d\nChunks done\t%d\n", 100*s.Progress, label, count, s.ChunksDone)
 	fmt.Fprintf(w, "User\t%s\nTier\t%s\n", terminal.Printable(s.Options.User), s.Options.Tier)
 	stamp := func(label string, t time.Time) {
 		if !t.IsZero() {
@@ -78,13 +90,13 @@ func printStatus(w io.Writer, s api.Status) {
 	stamp("Started", s.Started)
 	stamp("Ended", s.Ended)
 	if s.Result != nil && s.Result.FailedCount > 0 {
-		fmt.Fprintf(w, "Failed sets\t%d\n", s.Result.FailedCount)
+		fmt.Fprintf(w, "Failed %ss\t%d\n", ranking.Noun(s.Result.OfActors), s.Result.FailedCount)
 	}
 	for _, a := range s.Attempts {
 		where := "waiting for a slot"
 		if a.Running {
 			where = fmt.Sprintf("%.0f%% %s", 100*a.Progress, terminal.Printable(a.Node))
 		}
-		fmt.Fprintf(w, "Chunk %d\t%d sets, attempt %d, %s\n", a.Chunk, a.Sets, a.Attempt, where)
+		fmt.Fprintf(w, "Chunk %d\t%d %ss, attempt %d, %s\n", a.Chunk, a.Sets, ranking.Noun(s.Actors > 0), a.Attempt, where)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
@@ -60,7 +61,7 @@ func printOutcome(cmd *cobra.Command, status api.Status, shown []string) error {
 		return err
 	}
 	if summary.FailedCount > 0 {
-		return exitError{exitSetsFailed, fmt.Errorf("%d of %d sets failed", summary.FailedCount, summary.TotalSets)}
+		return exitError{exitSetsFailed, fmt.Errorf("%d of %d %ss failed", summary.FailedCount, summary.TotalSets, ranking.Noun(summary.OfActors))}
 	}
 	return nil
 }

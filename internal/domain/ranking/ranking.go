@@ -6,6 +6,11 @@ package ranking
 type Summary struct {
 	Metric        string `json:"metric"`
 	LowerIsBetter bool   `json:"lower_is_better"`
+	// OfActors says that the rows and the totals are of actors, not of sets. Baseline is then the actor that
+	// the others are compared with, which also has its place among the rows.
+	OfActors bool `json:"of_actors,omitempty"`
+	// Actors ranks the actors of a sim that has sets as well as several actors.
+	Actors *Summary `json:"actors,omitempty"`
 	// Baseline has the actor's name. It is nil if SimC did not report the metric for that actor.
 	Baseline *Row `json:"baseline,omitempty"`
 	// Top holds the best sets, best first.
@@ -18,6 +23,14 @@ type Summary struct {
 	Warnings []string    `json:"warnings"`
 	// Files names the sim's result files.
 	Files []string `json:"files,omitempty"`
+}
+
+// Noun is the word for what a sim ranks.
+func Noun(ofActors bool) string {
+	if ofActors {
+		return "actor"
+	}
+	return "set"
 }
 
 // Row is one line of the ranking. Errors are half-widths of 95% intervals.

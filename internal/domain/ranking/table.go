@@ -22,9 +22,13 @@ func (s Summary) Write(w io.Writer) error {
 // WriteTable is like [Summary.Write], but prints rows and failed in place of s.Top and s.Failed, so that a whole
 // ranking need not be in memory. It reads the rows twice, first to measure the columns, and flushes out at the end.
 func WriteTable(out *bufio.Writer, s Summary, rows iter.Seq[Row], failed iter.Seq[FailedSet]) error {
+	s.printBaseline(out)
 	s.printRanking(out, rows)
+	if actors := s.Actors; actors != nil {
+		actors.printRanking(out, slices.Values(actors.Top))
+	}
 	if s.FailedCount > 0 {
-		printf(out, "\nFailed sets (%d):\n", s.FailedCount)
+		printf(out, "\nFailed %ss (%d):\n", Noun(s.OfActors), s.FailedCount)
 		listed := 0
 		for f := range failed {
 			listed++
@@ -41,20 +45,23 @@ func WriteTable(out *bufio.Writer, s Summary, rows iter.Seq[Row], failed iter.Se
 	return out.Flush()
 }
 
-func (s Summary) printRanking(out *bufio.Writer, rows iter.Seq[Row]) {
+func (s Summary) printBaseline(out *bufio.Writer) {
 	metric := terminal.Printable(s.Metric)
-	ranked := s.TotalSets - s.FailedCount
 	if base := s.Baseline; base != nil {
 		printf(out, "Baseline %s: %s ± %s %s (%d iterations)\n",
 			terminal.Printable(base.Name), s.figure(base.Mean), s.figure(base.Error), metric, base.Iterations)
 	} else {
 		printf(out, "Baseline: SimC reports no %s for this actor\n", metric)
 	}
+}
+
+func (s Summary) printRanking(out *bufio.Writer, rows iter.Seq[Row]) {
+	metric, ranked := terminal.Printable(s.Metric), s.TotalSets-s.FailedCount
 	if ranked == 0 {
 		return
 	}
 
-	header := cells{"#", metric, "error", "gain", "error", "iterations", "round", "set"}
+	header := cells{"#", metric, "error", "gain", "error", "iterations", "round", Noun(s.OfActors)}
 	var widths [len(header)]int
 	count := 0
 	for row := range rows {
@@ -69,7 +76,11 @@ func (s Summary) printRanking(out *bufio.Writer, rows iter.Seq[Row]) {
 	if s.LowerIsBetter {
 		better = "lower"
 	}
-	printf(out, "\nSets by %s, %s is better; errors at 95%% confidence:\n", metric, better)
+	title := "Sets"
+	if s.OfActors {
+		title = "Actors"
+	}
+	printf(out, "\n%s by %s, %s is better; errors at 95%% confidence:\n", title, metric, better)
 	if count > 0 {
 		header.print(out, widths[:])
 	}

@@ -13,6 +13,9 @@ type CutRules struct {
 	// FixedThreads runs every chunk with the same number of threads, all on one
 	// piece at a time, because the results depend on the threading.
 	FixedThreads bool
+	// OnePrecision says that the pieces of a chunk are a single run of SimC. They
+	// must all be of one group, and cannot have a thread each.
+	OnePrecision bool
 }
 
 // SizedByTime reports whether the scheduler chooses the size of chunks, from
@@ -26,5 +29,6 @@ func (r *Record) CutRules() CutRules {
 		PiecesPerChunk: r.Options.ChunkSize,
 		SplitPieces:    r.Input.Divisible,
 		FixedThreads:   r.Input.Deterministic,
+		OnePrecision:   r.Input.OnePrecision,
 	}
 }

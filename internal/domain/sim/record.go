@@ -86,6 +86,10 @@ type Input struct {
 	Whole bool `json:"whole,omitempty"`
 	// Divisible allows one set's iterations to be split across chunks.
 	Divisible bool `json:"divisible,omitempty"`
+	// OnePrecision keeps pieces with different iterations out of one chunk.
+	OnePrecision bool `json:"one_precision,omitempty"`
+	// Actors is the number of actors, if those are the sim's pieces. It then has no sets.
+	Actors int `json:"actors,omitempty"`
 }
 
 // Chunk is work that has been given a number and is being run.

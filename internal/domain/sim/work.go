@@ -51,6 +51,21 @@ func (r Round) Iterations(position int) int {
 	return 0
 }
 
+// InFirstGroup is how many of a span's pieces are in the group of its first.
+func (r Round) InFirstGroup(s Span) int {
+	first, _ := s.Cut(1)
+	end := 0
+	for _, g := range r.Groups {
+		if end += g.Pieces; end >= first.Hi {
+			break
+		}
+	}
+	if end >= s.Hi {
+		return s.Len()
+	}
+	return s.Without(Span{Lo: end, Hi: s.Hi}).Len()
+}
+
 // Units is the work of running all pieces of a span.
 func (r Round) Units(s Span) float64 {
 	units, lo := 0.0, 0

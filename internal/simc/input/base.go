@@ -21,6 +21,7 @@ type baseFacts struct {
 	plotPrecision        [len(plotPrefixes)]statedPrecision
 	metric               string
 	reportedPlayer       int
+	roster               roster
 }
 
 // note takes in the base's next option, which overrides an earlier one of its name.
@@ -28,6 +29,7 @@ func (f *baseFacts) note(name, value []byte) {
 	f.traits |= traitsOf(name, value)
 	f.stated.set(name, value) // Read refuses a base whose precision does not parse.
 	f.notePlotPrecision(name, value)
+	f.roster.note(name, value)
 	switch string(name) {
 	case optIterations, optTargetError:
 		f.latePrecision = f.actors > 1

@@ -65,7 +65,7 @@ func (in *Input) Close() error {
 // Usage returns about how much the input occupies.
 func (in *Input) Usage() spill.Usage {
 	const structBytes = 1 << 10
-	memory := structBytes + len(in.setTraits) + len(in.facts.metric)
+	memory := structBytes + len(in.setTraits) + len(in.facts.metric) + in.facts.roster.memory()
 	for _, notice := range in.notices {
 		memory += len(notice)
 	}

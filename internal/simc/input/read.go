@@ -62,6 +62,7 @@ func (r *reader) finish() error {
 		return &Error{Cause: "the input has no actor to simulate", Try: "add a character outside the sets, starting with a line such as mage=Name"}
 	}
 	r.templates, r.key = nil, nil // makes room for gathering the sets
+	in.facts.roster.finish()
 	in.base.endEntry()
 	if err := errors.Join(in.base.flush(), r.sets.finish(in)); err != nil {
 		return fmt.Errorf("keep the input on disk: %w", err)

@@ -31,6 +31,8 @@ type Chunk struct {
 	// Precision, unless zero, replaces the input's. A set's own still wins.
 	Precision Precision
 	Pieces    []Piece
+	// Actors, if there are any, are all that the chunk runs, each for the iterations of Precision. See [Input.Actors].
+	Actors []int
 	// Part, unless nil, makes the baseline one of several runs whose reports will be
 	// pooled. Such a chunk has no pieces. Part turns the precision that the input
 	// gives a plot into that of this run, as Precision is for the base.
@@ -55,6 +57,10 @@ func (in *Input) Render(c Chunk) []byte {
 // RenderTo writes the text that SimC runs for c: flat options only, all of which the guard has seen.
 func (in *Input) RenderTo(w io.Writer, c Chunk) error {
 	l, out := in.layOut(c), newOutput(in, w)
+	if len(c.Actors) > 0 {
+		in.renderActors(out, c)
+		return out.finish()
+	}
 	out.write(l.preamble())
 	base := in.base.reader(0, &in.readFailure)
 	out.writeOptions(&base, 0, nil, func(name []byte) bool {

@@ -28,12 +28,12 @@ type output struct {
 }
 
 func newOutput(s Spec, now func() time.Time) *output {
-	names, started := setNames(s.Input), now()
+	names, marks, started := setNames(s.Input), readActorMarks(s.Input), now()
 	o := &output{
 		spec: s, now: now, started: started, advanced: started,
 		log:      headTail{limit: max(s.LogLimit, 0)},
-		tracker:  tracker{sets: len(names)},
-		messages: stderrParser{sets: names},
+		tracker:  tracker{sets: len(names), actors: marks.measured},
+		messages: stderrParser{marks: marks, sets: names},
 	}
 	o.combat.limit, o.tracker.plotIterations = s.CombatLogLimit, plotIterations(s.Input)
 	o.stdout, o.stderr = newLineWriter(o.readStdout), newLineWriter(o.readStderr)

@@ -9,6 +9,7 @@ import (
 
 const (
 	setPrefix      = "Profileset\t"
+	actorPrefix    = "Baseline\t"
 	parallelPrefix = "Profilesets ("
 	reportsLine    = "Generating reports..."
 )
@@ -80,6 +81,8 @@ type tracker struct {
 	Progress
 	// sets is the number of sets in the input. SimC counts them among its phases.
 	sets int
+	// actors are those whose progress counts as that of sets.
+	actors map[string]bool
 
 	// plotIterations is the length of a plot's points, if the input fixes it. earlierIterations is that of the
 	// phases before the current one.
@@ -135,6 +138,9 @@ func (t *tracker) readSequential(c counters) bool {
 	t.last = c
 
 	name, isSet := strings.CutPrefix(c.label, setPrefix)
+	if actor := strings.TrimPrefix(c.label, actorPrefix); t.actors[actor] {
+		name, isSet = actor, true
+	}
 	if !isSet {
 		t.Baseline = max(t.Baseline, t.baselineShare(c))
 		return true

@@ -32,7 +32,8 @@ var (
 // stderrParser sorts the lines of SimC's stderr into warnings, errors and signs of an interrupt. It recognises
 // a line by its start only, since users' text can appear anywhere else in it.
 type stderrParser struct {
-	sets map[string]bool
+	sets  map[string]bool
+	marks actorMarks
 
 	warnings, errors []string
 	named            string // the set named by the first error that names one
@@ -50,7 +51,7 @@ func (c *stderrParser) read(line string) {
 	text := strings.TrimSpace(line)
 	c.cancelled = c.cancelled || strings.HasPrefix(text, cancelledPrefix)
 	switch {
-	case text == "", strings.HasPrefix(text, cancelledPrefix):
+	case text == "", strings.HasPrefix(text, cancelledPrefix), c.marks.explains(text):
 	case strings.HasPrefix(text, "sim_signal_handler: Interrupt"):
 		c.interrupted = true
 	case strings.HasPrefix(text, "sim_signal_handler: "), errorLine.MatchString(text):

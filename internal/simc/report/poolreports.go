@@ -24,6 +24,8 @@ type Piece struct {
 	Source *io.SectionReader
 	// Iterations is the report's.
 	Iterations int
+	// Players, unless nil, names the players that count. The others slept, or did not finish.
+	Players map[string]bool
 }
 
 // PoolMemory is the most memory, in bytes, that [PoolReports] needs for pieces of the given size.
@@ -76,7 +78,14 @@ func (p *reportPool) add(piece Piece) error {
 	if err := sim.load(&room, func(key string) bool { return key == "statistics" || key == "sim_auras" }); err != nil {
 		return err
 	}
-	if err := cmp.Or(p.players.add(sim.reader("players"), piece), p.targets.add(sim.reader("targets"), piece)); err != nil {
+	if piece.Players != nil {
+		if err := p.recount(&sim, piece); err != nil {
+			return err
+		}
+	}
+	everyTarget := piece
+	everyTarget.Players = nil
+	if err := cmp.Or(p.players.add(sim.reader("players"), piece), p.targets.add(sim.reader("targets"), everyTarget)); err != nil {
 		return err
 	}
 	if p.root == nil {
@@ -153,6 +162,9 @@ func (x *actorIndex) add(list *io.SectionReader, piece Piece) error {
 		}
 		if err := json.UnmarshalDecode(dec, &named, lenient); err != nil {
 			return err
+		}
+		if !piece.counts(named.Name) {
+			continue
 		}
 		if x.listed++; x.listed > maxListedActors {
 			return fmt.Errorf("the pieces list over %d actors in all", maxListedActors)

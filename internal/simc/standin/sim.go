@@ -61,7 +61,7 @@ func newSim(options []option, classes map[string]bool, warn func(string)) (sim, 
 			s.actors[active].sleeping = o.value != "0"
 		case in == actorScope && active >= 0:
 			s.actors[active].options.apply(o)
-		case in == fightScope, in == actorScope && strings.Contains(o.name, "."):
+		case in == fightScope, in == actorScope && strings.Contains(o.name, ".") && len(s.actors) == 0:
 			fight.apply(o)
 		case in != runScope && !isSetting:
 			warn(fmt.Sprintf("Warning: Unknown option '%s' with value '%s', ignoring", o.name, o.value))
