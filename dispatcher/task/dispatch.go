@@ -47,6 +47,7 @@ func (r *Runner) Dispatch(ctx context.Context, t schedule.Dispatch, cfg settings
 		Sets: len(chunk.Pieces), Parallel: t.Parallel, Threads: t.Threads,
 		Stall: stallTimeout(cfg.StallTimeout, t.Order, in, chunk), LogLimit: cfg.MaxLogKB << 10,
 	}
+	askForEngineFiles(&ticket, in, chunk)
 	if err := in.Err(); err != nil {
 		return "", err
 	}

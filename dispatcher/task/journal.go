@@ -24,6 +24,9 @@ type result struct {
 	file     *bundles.File
 	verdict  bundle.Verdict
 	warnings []string
+	// noHTML and combatLogCut are as in process.Result.
+	noHTML       string
+	combatLogCut int64
 	// report is nil if nothing in it counts.
 	report *report.Report
 }
@@ -97,7 +100,7 @@ func readResult(e sim.Entry, file *bundles.File, share int64) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	res := result{Entry: e, file: file, warnings: run.Warnings}
+	res := result{Entry: e, file: file, warnings: run.Warnings, noHTML: run.NoHTML, combatLogCut: run.CombatLogCut}
 	if res.verdict, err = file.Verdict(); err == nil && (res.verdict.Baseline || len(res.verdict.Sets) > 0) {
 		res.report, err = readReport(file.Report(), share)
 	}

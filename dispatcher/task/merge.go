@@ -69,7 +69,8 @@ type merge struct {
 	// files are the temporary files that the result is read from.
 	files []io.Closer
 	// baselines has the reports of the baseline's pieces, one after another. It is nil until the first.
-	baselines *os.File
+	baselines   *os.File
+	engineFiles engineFiles
 }
 
 func (m *merge) closeFiles() {
@@ -94,6 +95,7 @@ func (m *merge) read(ctx context.Context, in *input.Input, entries []sim.Entry) 
 	if err != nil {
 		return nil, err
 	}
+	results.Note(nil, m.engineFiles.notices(in))
 	merged, err := results.Finish()
 	return merged, m.blameData(ctx, err)
 }
@@ -139,6 +141,7 @@ func (m *merge) add(ctx context.Context, results *merger.Merger, res result) err
 		res.dropLeftOutLogs()
 	}
 	if chunk.Baseline {
+		m.engineFiles.consider(res)
 		if logCopies*min(res.file.Log().Size(), maxMergedLog) > m.share {
 			return errBundleMemory
 		}
@@ -195,6 +198,9 @@ func (m *merge) store(ctx context.Context, merged *merger.Result) (string, error
 		return "", err
 	}
 	files := resultFiles(merged)
+	if err := m.addEngineFiles(ctx, files); err != nil {
+		return "", err
+	}
 	summary.Files = api.ResultFiles()
 	for _, name := range api.OptionalFiles() {
 		if files[name] != nil {

@@ -407,7 +407,7 @@ components:
       name: name
       in: path
       required: true
-      schema: {type: string, enum: [index.html, data.json, data.csv, input.txt, output.txt, weights.csv, plot.csv]}
+      schema: {type: string, enum: [index.html, data.json, data.csv, input.txt, output.txt, weights.csv, plot.csv, simc.html, combat.log]}
       description: Every sim has the first five. `result.files` in its status lists all that it has
 
   requestBodies:

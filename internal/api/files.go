@@ -19,10 +19,12 @@ const (
 const (
 	WeightsCSV = "weights.csv"
 	PlotCSV    = "plot.csv"
+	SimcHTML   = "simc.html"
+	CombatLog  = "combat.log"
 )
 
 // OptionalFiles lists the result files that only some sims have.
-func OptionalFiles() []string { return []string{WeightsCSV, PlotCSV} }
+func OptionalFiles() []string { return []string{WeightsCSV, PlotCSV, SimcHTML, CombatLog} }
 
 // FilesOf lists the files of a sim with the given result, which lists none if an earlier version stored
 // or sent it. Names that are not known here are left out, so each is safe as the name of a local file.

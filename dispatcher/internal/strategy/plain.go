@@ -26,7 +26,7 @@ func (p plain) Start() Start {
 }
 
 func (p plain) notices() []string {
-	if !p.Options.Smart {
+	if !p.Options.Smart || p.Input.Logs() {
 		return nil
 	}
 	notices := []string{fmt.Sprintf("this runs as a plain sim to an error of %g%%, because %s", p.Options.TargetError, raceObstacle(p.Input))}

@@ -22,7 +22,7 @@ func (s Spec) Precision() input.Precision {
 // requested is the precision that the caller's options ask for, or zero if they leave it to the input.
 func (s Spec) requested() input.Precision {
 	o := s.Options
-	if o.Iterations == 0 && o.TargetError == 0 {
+	if (o.Iterations == 0 && o.TargetError == 0) || s.Input.Logs() {
 		return input.Precision{}
 	}
 	return input.Precision{Iterations: cmp.Or(o.Iterations, maxIterations), TargetError: o.TargetError}
@@ -36,7 +36,9 @@ func (s Spec) expectedIterations() int {
 
 // needsFixedIterations reports whether the sim asks for a target error that SimC
 // would refuse, as it does with deterministic=1. Every run must then name its iterations.
-func (s Spec) needsFixedIterations() bool { return s.Options.Smart && s.Input.Deterministic() }
+func (s Spec) needsFixedIterations() bool {
+	return s.Options.Smart && s.Input.Deterministic() && !s.Input.Logs()
+}
 
 // chunk builds the chunk for some work from each of its pieces. pieceAt is given
 // the index of the piece in the work, and its position in the round.

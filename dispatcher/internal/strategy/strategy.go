@@ -73,6 +73,8 @@ func Choose(spec Spec) string {
 // format 1 name no strategy, and get theirs from here.
 func chooseForSets(spec Spec) string {
 	switch {
+	case spec.Input.Logs():
+		return plainName
 	case spec.Options.Smart && spec.Input.Len() == 0 && spec.Input.Deterministic():
 		return deterministicBaselineName
 	case spec.Options.Smart && raceObstacle(spec.Input) == "":

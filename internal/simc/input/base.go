@@ -9,6 +9,8 @@ import (
 // nobody has to search the base later.
 type baseFacts struct {
 	traits traits
+	// logs says that the base ends with log=1.
+	logs   bool
 	stated statedPrecision
 	// latePrecision is true if the base may set its precision after a second actor, where it overrides the sets' own.
 	latePrecision bool

@@ -109,8 +109,8 @@ func (in *Input) Deterministic() bool {
 }
 
 // Splittable reports whether the sim may run in several chunks. A profileset controller compares
-// sets within one process, and an armory character can change between two downloads.
-func (in *Input) Splittable() bool { return !in.has(hasArmory | hasController) }
+// sets within one process, and an armory character can change between two downloads. A combat log is of one run.
+func (in *Input) Splittable() bool { return !in.has(hasArmory|hasController) && !in.Logs() }
 
 // has reports whether the base or any set has one of the traits.
 func (in *Input) has(t traits) bool { return (in.facts.traits|in.anySet)&t != 0 }

@@ -27,7 +27,12 @@ type Precision struct {
 }
 
 // Precision returns the base's precision with SimC's defaults filled in. Iterations is above 0.
-func (in *Input) Precision() Precision { return in.facts.stated.effective() }
+func (in *Input) Precision() Precision {
+	if in.Logs() {
+		return Precision{Iterations: 1}
+	}
+	return in.facts.stated.effective()
+}
 
 // statedPrecision is a precision as the options state it. SimC fills in its defaults only after a set's options
 // are laid over the base's, so they cannot be filled in any earlier here.

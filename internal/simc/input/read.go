@@ -34,6 +34,8 @@ type reader struct {
 	sets setsBuilder
 	// openDepth is the depth of includes at which a set was last mentioned.
 	openDepth int
+	// wantsLog is the last value of log= in the base.
+	wantsLog bool
 }
 
 func newReader(p Policy) *reader {
@@ -61,6 +63,7 @@ func (r *reader) finish() error {
 	if !in.facts.hasPlayer {
 		return &Error{Cause: "the input has no actor to simulate", Try: "add a character outside the sets, starting with a line such as mage=Name"}
 	}
+	r.finishLog()
 	r.templates, r.key = nil, nil // makes room for gathering the sets
 	in.facts.roster.finish()
 	in.base.endEntry()
@@ -83,6 +86,9 @@ func (r *reader) baseToken(token []byte) error {
 		return r.includeBundled(baseScope, st, r.baseToken)
 	case bytes.HasPrefix(st.name, []byte(setPrefix)):
 		return r.setOption(st)
+	case string(st.name) == optLog && (string(st.value) == "0" || string(st.value) == "1"):
+		r.wantsLog = string(st.value) == "1"
+		return nil
 	}
 	if keep, err := r.guard(st.name, st.value); !keep {
 		return err

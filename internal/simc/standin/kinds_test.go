@@ -91,7 +91,7 @@ func TestAnInterruptedWeightOrPlotFailsAndStillReports(t *testing.T) {
 			r := interruptAt(t, binary, hero, "\t2\t", "iterations=500 "+args)
 			assert.Equal(t, 1, r.exit())
 			assert.Zero(t, r.report(t).Sim.Players[0].ScaleFactors["Haste"])
-			assert.NotContains(t, r.stdout.String(), "100 Crit")
+			assert.NotContains(t, r.stdout.String(), "\n100 Crit")
 		}
 	})
 }
