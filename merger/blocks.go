@@ -15,6 +15,7 @@ const blockSize = 1000
 const (
 	flagEliminated = 1 << iota
 	flagSidegrade
+	flagOptionIgnored
 )
 
 // block is up to blockSize consecutive sets of the page's list. It is stored by column, so that the JSON keys

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/simfleet/simfleet/internal/simc/report"
@@ -38,6 +39,8 @@ type Sim struct {
 	// Options yields a set's option lines. Each is valid only until the next is yielded. If Options is nil, the
 	// page shows no options.
 	Options func(set int) iter.Seq[[]byte]
+	// Base yields the base's option lines. With Options, it lets a warning about an unknown option name its sets.
+	Base iter.Seq[[]byte]
 	// Deterministic says that the pieces of a set repeat the same samples, and so must not be pooled.
 	Deterministic bool
 	// TargetError is a race's final error, in percent of the best mean.
@@ -87,6 +90,7 @@ type Merger struct {
 	failures []extent
 	noted    []FailedSet
 	warnings warningList
+	ignored  ignoredOptions
 	logs     map[report.Log]position // where each entry first appears
 	// remarkBytes counts the log entries and cancelled sets, also those that were dropped for passing maxRemarkBytes.
 	remarkBytes int
@@ -207,5 +211,8 @@ func (m *Merger) check(c Chunk) error {
 // of the results, even if pieces of it arrived.
 func (m *Merger) Note(failed []FailedSet, warnings []string) {
 	m.noted = append(m.noted, failed...)
+	if m.sim.Base != nil && m.sim.Options != nil {
+		warnings = slices.DeleteFunc(slices.Clone(warnings), m.ignored.hold)
+	}
 	m.warnings.add(warnings)
 }

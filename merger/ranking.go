@@ -16,12 +16,14 @@ import (
 // error.
 const sidegradeWidth = 2
 
-// standing is how a set fared in a race. It is zero in a plain sim.
+// standing is how a set fared, beyond its figures. All but OptionIgnored is zero in a plain sim.
 type standing struct {
 	// Round is the last round that the set was in.
 	Round      int  `json:"round,omitzero"`
 	Eliminated bool `json:"eliminated,omitzero"`
 	Sidegrade  bool `json:"sidegrade,omitzero"`
+	// OptionIgnored says that SimC did not know one of the set's options.
+	OptionIgnored bool `json:"option_ignored,omitzero"`
 }
 
 // round is the work of one round of a race.
@@ -85,6 +87,7 @@ func (m *Merger) rank(r *Result, scores []score) error {
 				Sidegrade: place > 0 && isSidegrade(s.set.Sample, best, m.sim.TargetError),
 			}
 		}
+		s.OptionIgnored = len(m.ignored.byName) > 0 && m.ignored.trace(s.name, m.sim.Options(s.index))
 		if s.Sidegrade {
 			r.sidegrades++
 		}
@@ -159,6 +162,9 @@ func (s standing) flags() int {
 	if s.Sidegrade {
 		flags |= flagSidegrade
 	}
+	if s.OptionIgnored {
+		flags |= flagOptionIgnored
+	}
 	return flags
 }
 
@@ -171,6 +177,7 @@ func unpackRankedSet(r *packed.Reader) rankedSet {
 	s := rankedSet{name: r.Text(), build: r.Text(), index: r.Int(), standing: standing{Round: r.Int()}}
 	flags := r.Int()
 	s.Eliminated, s.Sidegrade = flags&flagEliminated != 0, flags&flagSidegrade != 0
+	s.OptionIgnored = flags&flagOptionIgnored != 0
 	s.set = report.UnpackSet(r)
 	return s
 }

@@ -61,12 +61,14 @@ func (m *Merger) Finish() (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.warnings.add(m.ignored.releaseBase(m.sim.Base))
 	if err := m.rank(r, scores); err != nil {
 		return nil, err
 	}
 	if err := m.rankActors(r); err != nil {
 		return nil, err
 	}
+	m.warnings.add(m.ignored.warnings())
 	r.warnings = m.warnings.list(r.builds, m.remarkBytes > maxRemarkBytes)
 	return r, nil
 }

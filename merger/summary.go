@@ -143,6 +143,7 @@ func newRow(name string, sample stats.Sample, iterations int) ranking.Row {
 func (r *Result) row(s rankedSet, base *ranking.Row) ranking.Row {
 	row := newRow(s.name, s.set.Sample, s.set.Iterations)
 	row.Round, row.Eliminated, row.Sidegrade = s.Round, s.Eliminated, s.Sidegrade
+	row.OptionIgnored = s.OptionIgnored
 	if !ranking.HasGains(base) || r.isReference(s) {
 		return row
 	}

@@ -62,6 +62,9 @@ func (s *Scheduler) simcFailed(st *simState, unfinished sim.Work, o *Outcome, no
 	case verdict.BaseFailed && o.IllegalInstruction:
 		s.end(st, sim.Failed, "SimC fails on every node that was tried, and may be built for another processor: "+o.Message, now)
 	case verdict.BaseFailed:
+		if !st.Tally.Proven { // Otherwise SimC has accepted this base before, and a retry may work.
+			st.Rejection = o.Rejection
+		}
 		s.end(st, sim.Failed, "the base actor cannot be simulated: "+o.Message, now)
 	}
 	return verdict.SetFailed

@@ -147,6 +147,9 @@ func (s *Scheduler) end(st *simState, state sim.State, reason string, now time.T
 // queue, and starts the task that its state calls for, if there is one.
 func (s *Scheduler) advance(st *simState, now time.Time) {
 	if st.prober().AllSetsBad(len(st.attempts)) {
+		if untried, _ := st.Outstanding(); !untried && !st.State.Ended() { // Otherwise a retry may find a good set.
+			st.Rejection = st.Tally.Rejection
+		}
 		s.end(st, sim.Failed, fmt.Sprintf("every %s that was tried is bad (%d of %d); the last one: %s",
 			ranking.Noun(st.Input.Actors > 0), st.Tally.Bad, st.Input.Sets+st.Input.Actors, st.Tally.Complaint), now)
 	}

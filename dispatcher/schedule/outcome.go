@@ -31,6 +31,8 @@ type Outcome struct {
 	Bundle  string
 	Ending  Ending
 	Message string
+	// Rejection is set if Message is an error of SimC's about the input.
+	Rejection *sim.Rejection
 	// NoEngine marks a Broken outcome for which the worker blames its own node, and
 	// IllegalInstruction a crash that points to the node's processor.
 	NoEngine, IllegalInstruction bool
@@ -116,7 +118,7 @@ func (s *Scheduler) settle(a *attempt, o *Outcome, now time.Time) {
 	t.Settled += float64(o.Simulated.Len()+bad) * c.Work.Share()
 	t.Proven = t.Proven || o.Simulated.Len() > 0
 	if t.Bad += bad; bad > 0 {
-		t.Complaint = o.Message
+		t.Complaint, t.Rejection = o.Message, o.Rejection
 		if c.Work.Span.Len() == 1 {
 			t.BadAlone++
 		}

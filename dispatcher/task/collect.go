@@ -66,6 +66,7 @@ func (r *Runner) Collect(ctx context.Context, t schedule.Collect) (*schedule.Out
 	case err != nil:
 		return nil, err
 	}
+	r.explainRejection(ctx, t.Order, chunk, outcome)
 	return outcome, nil
 }
 

@@ -476,6 +476,8 @@ components:
           enum: [submitting, queued, running, merging, done, failed, cancelled]
           description: The last three are ends. `submitting` is a Nomad dispatch that has yet to hand in its input
         reason: {type: string, description: Why the sim failed or was cancelled}
+        rejected: {type: boolean, description: "The sim failed because SimC found fault with its input, which a retry does not change"}
+        line: {type: integer, description: "The line of the submitted text that a rejection is about, from 1, if one was found"}
         note: {type: string, description: The latest trouble of a live sim}
         options: {$ref: "#/components/schemas/Options"}
         notices:
@@ -553,6 +555,7 @@ components:
         round: {type: integer, description: The last round of a smart sim that the set was in}
         eliminated: {type: boolean, description: A smart sim dropped the set early}
         sidegrade: {type: boolean, description: "In a smart sim, the set ties with the winner"}
+        option_ignored: {type: boolean, description: "SimC did not know one of the set's options, and ran the set without it"}
 
     FailedSet:
       type: object

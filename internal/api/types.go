@@ -17,6 +17,10 @@ type Status struct {
 	State sim.State `json:"state"`
 	// Reason says why a sim failed or was cancelled.
 	Reason string `json:"reason,omitempty"`
+	// Rejected says that the sim failed because SimC found fault with its input, which a retry does not change.
+	Rejected bool `json:"rejected,omitempty"`
+	// Line is the line of the submitted text that a rejection is about, from 1, if one was found.
+	Line int `json:"line,omitempty"`
 	// Note describes the latest problem of a live sim.
 	Note    string      `json:"note,omitempty"`
 	Options sim.Options `json:"options"`

@@ -59,6 +59,7 @@ function tags(set) {
 
 function chartRow(axis, set) {
   const label = element("span", "label", isolated(set.name, "name"), ...tags(set));
+  if (set.optionIgnored) label.append(element("span", "tag warn", "option ignored"));
   label.title = visible(set.name);
   if (set.failed) return element("div", "row failed", label, element("span", "reason", visible(set.reason)));
   return element("div", "row",

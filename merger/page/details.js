@@ -3,6 +3,7 @@
 function standing(set) {
   if (set.failed) return visible(set.reason);
   const sentences = [`Place ${whole(set.place)} of ${whole(rankedCount)}.`];
+  if (set.optionIgnored) sentences.push("It ran without an option that SimC does not know: see the warnings.");
   if (set.sidegrade) sentences.push(`A sidegrade: as good as the best ${noun}, within the sim's error.`);
   if (set.eliminated) sentences.push(`It left the race after round ${set.round} of ${race.rounds.length}, and ranks behind the ${noun}s that ran to the end.`);
   else if (race) sentences.push("It ran to the end of the race.");

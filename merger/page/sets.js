@@ -1,6 +1,6 @@
 // The sets, numbered from 0: the ranking, then the failed ones. blocks.go describes a block.
 
-const [flagEliminated, flagSidegrade] = [1, 2];
+const [flagEliminated, flagSidegrade, flagOptionIgnored] = [1, 2, 4];
 const blockElements = [...document.querySelectorAll("script.block")];
 const blocks = [];
 
@@ -15,6 +15,7 @@ function setAt(index) {
   return {
     name: b.names[i], options, place: index + 1, mean: b.means[i], error: b.errors[i], gain: b.gains[i], gainError: b.gain_errors[i],
     iterations: b.iterations[i], round: b.rounds[i], eliminated, sidegrade: Boolean(b.flags[i] & flagSidegrade),
+    optionIgnored: Boolean(b.flags[i] & flagOptionIgnored),
     winner: !eliminated && index < (race?.top || 1),
   };
 }

@@ -97,6 +97,9 @@ func buildStatus(found leader.Sim, outlook forecast.Forecast, problems string) a
 		Progress: found.Fraction, Sets: r.Input.Sets, Actors: r.Input.Actors, ChunksDone: r.Tally.Chunks,
 		Round: r.Round.Number, RoundSets: r.Round.Pieces(), RoundSetsDone: min(int(found.Sets+1e-6), r.Round.Pieces()),
 	}
+	if r.Rejection != nil {
+		s.Rejected, s.Line = true, r.Rejection.Line
+	}
 	if found.Live() && !r.State.Ended() {
 		s.Note = cmp.Or(problems, found.Note)
 		expected := outlook.Sims[r.ID]

@@ -44,7 +44,7 @@ export function rankingRows({ top, baseline, lower_is_better: lowerIsBetter }) {
       "li",
       { className: row === baseline ? "baseline" : "set" },
       element("span", { className: "place" }, place),
-      element("bdi", { className: "name", title: row.name }, row.name),
+      element("bdi", { className: "name", title: row.name }, row.option_ignored ? `${row.name} (option ignored)` : row.name),
       plot(row),
       element("span", { className: "mean" }, number(row.mean, decimals), element("small", {}, ` ±${number(row.error, decimals)}`)),
       element("span", { className: "gain" }, gain(row)),

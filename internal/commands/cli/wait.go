@@ -71,10 +71,11 @@ func notDoneError(status api.Status) error {
 	if status.State == sim.Cancelled {
 		verb = "was cancelled"
 	}
-	return hintedError{
-		fmt.Errorf("sim %s %s: %s", status.ID, verb, status.Reason),
-		fmt.Sprintf("`simfleet logs %s` has SimC's output, and `simfleet retry %[1]s` continues it", status.ID),
+	hint := fmt.Sprintf("`simfleet logs %s` has SimC's output", status.ID)
+	if !status.Rejected {
+		hint += fmt.Sprintf(", and `simfleet retry %s` continues it", status.ID)
 	}
+	return hintedError{fmt.Errorf("sim %s %s: %s", status.ID, verb, status.Reason), hint}
 }
 
 // hintedError is an error with a hint about which command to run next. That command

@@ -47,6 +47,8 @@ type Row struct {
 	Round      int  `json:"round,omitempty"`
 	Eliminated bool `json:"eliminated,omitempty"`
 	Sidegrade  bool `json:"sidegrade,omitempty"`
+	// OptionIgnored says that SimC did not know one of the set's options, and ran the set without it.
+	OptionIgnored bool `json:"option_ignored,omitempty"`
 }
 
 // FailedSet is a set without a result, and why.

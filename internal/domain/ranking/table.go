@@ -108,7 +108,11 @@ func (s Summary) cells(place int, row Row) cells {
 	case row.Round > 0:
 		round = strconv.Itoa(row.Round)
 	}
-	return cells{strconv.Itoa(place), s.figure(row.Mean), "±" + s.figure(row.Error), gain, gainError, strconv.Itoa(row.Iterations), round, terminal.Printable(row.Name)}
+	name := terminal.Printable(row.Name)
+	if row.OptionIgnored {
+		name += "  (option ignored)"
+	}
+	return cells{strconv.Itoa(place), s.figure(row.Mean), "±" + s.figure(row.Error), gain, gainError, strconv.Itoa(row.Iterations), round, name}
 }
 
 // print writes one line, leaving out the columns of width 0, which no row uses.

@@ -58,6 +58,9 @@ type Record struct {
 	Started   time.Time `json:"started,omitzero"`
 	Ended     time.Time `json:"ended,omitzero"`
 
+	// Rejection is set if the sim failed because SimC found fault with its input.
+	Rejection *Rejection `json:"rejection,omitempty"`
+
 	// Round is the current round. Todo is its work that no chunk holds yet, in
 	// the order in which it will run, and LastChunk the highest chunk number so far.
 	Round     Round    `json:"round"`
@@ -72,6 +75,12 @@ type Record struct {
 	Threads int `json:"threads,omitempty"`
 	// Result names the directory of the result files.
 	Result string `json:"result,omitempty"`
+}
+
+// Rejection is an error of SimC's about an input. It never changes once it is recorded.
+type Rejection struct {
+	// Line is the line of the submitted text that the error is about, from 1, or 0 if none was found.
+	Line int `json:"line,omitempty"`
 }
 
 // Input sums up a sim's input. The scheduler reads its flags only through CutRules.
@@ -141,6 +150,8 @@ type Totals struct {
 	Crashes Crashes `json:"crashes,omitzero"`
 	// Complaint is the message of the latest failure of a set or a worker.
 	Complaint string `json:"complaint,omitempty"`
+	// Rejection is set if Complaint is an error of SimC's about the input.
+	Rejection *Rejection `json:"rejection,omitempty"`
 }
 
 // Speed is the measured speed of a sim, for each way of using threads.
@@ -199,7 +210,7 @@ func (r *Record) Revived(now time.Time) *Record {
 	c.Life++
 	c.State, c.Reason, c.Submitted, c.Started, c.Ended = Queued, "", now, time.Time{}, time.Time{}
 	c.Followers = nil // a stopped one would cancel the sim again
-	c.Tally.Complaint = ""
+	c.Rejection, c.Tally.Complaint, c.Tally.Rejection = nil, "", nil
 	for i := range c.Todo {
 		c.Todo[i].Strikes = 0
 	}

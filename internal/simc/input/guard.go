@@ -18,6 +18,8 @@ var (
 	ownReport    = rule{reason: "simfleet writes the result files itself"}
 	nodeOption   = rule{reason: "the node decides it"}
 	floodsOutput = rule{reason: "it floods the output"}
+	// SimC's own window lists all item sources at the top of every input.
+	remoteSources = rule{reason: "its sources other than local need a network"}
 
 	readsFiles  = rule{refused: true, reason: "it reads a file on the node"}
 	writesFiles = rule{refused: true, reason: "it writes files on the node"}
@@ -43,7 +45,7 @@ func ruleFor(key, value []byte) rule {
 		return usesNetwork
 	case "item_db_source":
 		if !isLocalSource(value) {
-			return usesNetwork
+			return remoteSources
 		}
 	case "spell_query", "show_hotfixes", "show_bonus_ids":
 		return runsNoSim
@@ -64,13 +66,8 @@ func ruleFor(key, value []byte) rule {
 // guard decides whether an expanded option, of the base or of a set, may reach SimC. Its messages
 // leave out the value, which may be a key.
 func (r *reader) guard(name, value []byte) (keep bool, err error) {
-	r.key = append(r.key[:0], bytes.TrimRight(name, "+")...)
+	r.key = appendLower(r.key[:0], bytes.TrimRight(name, "+"))
 	key := r.key
-	for i, c := range key {
-		if 'A' <= c && c <= 'Z' {
-			key[i] = c - 'A' + 'a'
-		}
-	}
 	switch rule := ruleFor(key, value); {
 	case rule.refused:
 		return false, r.refuse(fmt.Sprintf("the option %s is not allowed: %s", quoteShort(name), rule.reason), "remove it")

@@ -51,7 +51,7 @@ func TestDesktopLeftoversAreDroppedWithANotice(t *testing.T) {
 }
 
 func TestOptionsThatReachOutAreRefused(t *testing.T) {
-	for _, name := range append([]string{"item_db_source", "display_build"}, refusedOptions...) {
+	for _, name := range append([]string{"display_build"}, refusedOptions...) {
 		for _, text := range disguises(name, "2") {
 			err := refusal(t, hero+text, input.Policy{})
 			assert.Contains(t, strings.ToLower(err.Cause), name, text)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Inline makes an input independent of the user's disk. It looks for each include in dir, beside the
@@ -32,21 +33,28 @@ func Inline(r io.Reader, dir string, l Limits) ([]byte, error) {
 	case n.fault != nil:
 		return nil, n.fault
 	}
+	for _, notice := range n.notices {
+		n.out = appendNoticeMarker(n.out, notice)
+	}
 	return n.out, nil
 }
 
-// inliner copies tokens to out, one a line, with local files in place of their includes. Tokens of the
+// inliner copies tokens to out, with local files in place of their includes. Tokens of the
 // base keep their templates, which a bundled profile may use or define.
 type inliner struct {
 	parser
 	dir   string
 	found map[lookup]*includedFile // nil for a name that is no local file
 
-	out           []byte
+	out []byte
+	// outFile and outLine are where the last line of out came from, and lineStart is its offset in out.
+	outFile            string
+	outLine, lineStart int
+
 	inlined       bool
 	leftForServer bool // an include of the base was left for the server
-	// fault is the first syntax error. It is reported here only if files were inlined, since the server
-	// could then no longer name the file and the line.
+	// fault is the first syntax error. It is reported here only if files were inlined, since the faulty
+	// token may then not reach the server.
 	fault error
 }
 
@@ -73,9 +81,41 @@ func (n *inliner) baseToken(token []byte) error {
 		}
 		n.leftForServer = true
 	}
-	n.out = append(appendText(n.out, token), '\n')
+	n.write("", "", token)
 	return nil
 }
+
+// write adds a token to out: as it is, or else as a value of the named set. It keeps the user's lines where it can,
+// and adds a marker where it cannot.
+func (n *inliner) write(set, operator string, token []byte) {
+	const maxJoinedLine = 4 << 10
+	switch end := len(n.out) - 1; {
+	case n.file == n.outFile && n.line == n.outLine+1:
+		n.lineStart = len(n.out)
+	case n.file == n.outFile && n.line == n.outLine && end > 0 && n.out[end-1] != '"' && end-n.lineStart < maxJoinedLine:
+		n.out[end] = ' '
+	default:
+		file := n.file
+		if file != "" {
+			file = filepath.Base(file) // The cluster need not learn the user's directories.
+		}
+		n.out = appendLineMarker(n.out, file, n.line)
+		n.lineStart = len(n.out)
+	}
+	n.outFile, n.outLine = n.file, n.line
+	if set != "" {
+		n.out = appendSetPrefix(n.out, set, operator)
+	}
+	// Quotes also keep the server from repairing what the user had quoted.
+	if needsQuotes(token) || !isASCII(token) || bytes.ContainsAny(token, "`~") {
+		n.out = append(append(append(n.out, '"'), token...), '"')
+	} else {
+		n.out = append(n.out, token...)
+	}
+	n.out = append(n.out, '\n')
+}
+
+func pair(name, value []byte) []byte { return slices.Concat(name, []byte{'='}, value) }
 
 func (n *inliner) noteFault(err error) {
 	if n.fault == nil {
@@ -93,14 +133,14 @@ func (n *inliner) setOption(st statement) error {
 	scope := string(name)
 	if !appends {
 		n.forgetTemplates(scope)
-		n.out = append(appendSetPrefix(n.out, scope, "="), '\n')
+		n.write(scope, "=", nil)
 	}
 	size := len(n.out)
 	if err := n.setToken(scope, st.value); err != nil {
 		return err
 	}
 	if appends && len(n.out) == size {
-		n.out = append(appendSetPrefix(n.out, scope, "+="), '\n')
+		n.write(scope, "+=", nil)
 	}
 	return nil
 }
@@ -116,7 +156,7 @@ func (n *inliner) setToken(scope string, token []byte) error {
 	case st.kind == noStatement:
 		return nil
 	case st.kind == optionStatement:
-		n.out = appendOption(appendSetPrefix(n.out, scope, "+="), st.name, st.value)
+		n.write(scope, "+=", pair(st.name, st.value))
 		return nil
 	}
 	file, err := n.find(string(st.value))
@@ -131,9 +171,9 @@ func (n *inliner) setToken(scope string, token []byte) error {
 			return n.setToken(scope, token)
 		})
 	case st.kind == inputInclude:
-		n.out = appendOption(appendSetPrefix(n.out, scope, "+="), []byte("input"), st.value)
+		n.write(scope, "+=", pair([]byte("input"), st.value))
 	default:
-		n.out = append(appendText(appendSetPrefix(n.out, scope, "+="), st.value), '\n')
+		n.write(scope, "+=", st.value)
 	}
 	return nil
 }

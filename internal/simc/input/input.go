@@ -47,6 +47,8 @@ const (
 	hasArmory
 	hasController
 	hasDeterministic
+	// hasNamedController is for the form profileset_controller.NAME=..., and hasController for that without a dot.
+	hasNamedController
 )
 
 // Err returns the first error in reading the input's temporary files.
@@ -110,13 +112,15 @@ func (in *Input) Deterministic() bool {
 
 // Splittable reports whether the sim may run in several chunks. A profileset controller compares
 // sets within one process, and an armory character can change between two downloads. A combat log is of one run.
-func (in *Input) Splittable() bool { return !in.has(hasArmory|hasController) && !in.Logs() }
+func (in *Input) Splittable() bool {
+	return !in.has(hasArmory|hasController|hasNamedController) && !in.Logs()
+}
 
 // has reports whether the base or any set has one of the traits.
 func (in *Input) has(t traits) bool { return (in.facts.traits|in.anySet)&t != 0 }
 
 // Controlled reports whether the base has a profileset controller.
-func (in *Input) Controlled() bool { return in.facts.traits&hasController != 0 }
+func (in *Input) Controlled() bool { return in.facts.traits&(hasController|hasNamedController) != 0 }
 
 // Metric returns the metric that ranks the sets, in lower case.
 func (in *Input) Metric() string { return cmp.Or(in.facts.metric, "dps") }

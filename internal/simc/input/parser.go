@@ -29,13 +29,22 @@ type parser struct {
 	// templateBytes is about the memory that templates holds.
 	templateBytes int
 	notices       []string
+
+	// stored is true for the flat form, which was repaired when it was accepted and must be read as it is.
+	stored bool
+	// repaired and repairedCharacters have the repairs that the user has been told of.
+	repaired           map[string]bool
+	repairedCharacters map[repairedCharacter]bool
 }
 
 // tokenFunc receives a token, which is valid only during the call.
 type tokenFunc func(token []byte) error
 
 func newParser(limits Limits) parser {
-	return parser{limits: limits, templates: map[string]map[string]string{}}
+	return parser{
+		limits: limits, templates: map[string]map[string]string{},
+		repaired: map[string]bool{}, repairedCharacters: map[repairedCharacter]bool{},
+	}
 }
 
 // refuse returns an error at the current line. try is the advice to the user.
@@ -154,26 +163,50 @@ func (p *parser) lines(text []byte, each tokenFunc) error {
 			continue
 		}
 		if line[0] == '#' {
-			if bytes.IndexByte(bytes.TrimRight(line, " \t\r\n"), '\r') >= 0 {
-				return p.refuse("a comment ends in a bare CR, so SimC would skip the text after it", "save the input with LF or CRLF line ends")
+			if err := p.comment(line); err != nil {
+				return err
 			}
 			continue
 		}
 		// SimC would keep the CR of a CRLF after an open quote, and so read the same file in two ways.
 		line = bytes.TrimRight(line, "\r\n")
 		if bytes.IndexByte(line, 0) >= 0 {
-			return p.refuse("the line holds a NUL byte", "save the input as UTF-8 text")
+			return p.holdsNUL()
 		}
 		if !utf8.Valid(line) {
 			if line, err = charmap.ISO8859_1.NewDecoder().Bytes(line); err != nil {
 				return err
 			}
 		}
-		if scratch, err = p.split(line, scratch, each); err != nil {
+		if !p.stored {
+			line = p.repair(line)
+		}
+		if len(line) > 0 && line[0] == '#' {
+			err = p.comment(line)
+		} else {
+			scratch, err = p.split(line, scratch, each)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// comment checks a line that starts with "#".
+func (p *parser) comment(line []byte) error {
+	switch {
+	case bytes.IndexByte(bytes.TrimRight(line, " \t\r\n"), '\r') < 0:
+		p.followMarker(line)
+		return nil
+	case bytes.IndexByte(line, 0) >= 0:
+		return p.holdsNUL()
+	}
+	return p.refuse("a comment ends in a bare CR, so SimC would skip the text after it", "save the input with LF or CRLF line ends")
+}
+
+func (p *parser) holdsNUL() *Error {
+	return p.refuse("the line holds a NUL byte, as text does that was saved as UTF-16 without a byte order mark", "save the input as UTF-8 text")
 }
 
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }

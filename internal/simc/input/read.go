@@ -20,7 +20,9 @@ func Read(r io.Reader, p Policy) (*Input, error) {
 // ReadStored reads what WriteTo wrote. The limits and the operator's consent were applied when the input was
 // accepted, and do not apply again. It needs less memory than Read, since each set's lines stand together.
 func ReadStored(r io.Reader) (*Input, error) {
-	return newReader(Policy{AllowArmory: true}).read(r)
+	rd := newReader(Policy{AllowArmory: true})
+	rd.stored = true
+	return rd.read(r)
 }
 
 // reader builds an Input from tokens.
@@ -30,8 +32,9 @@ type reader struct {
 	bundled     bundledProfiles
 	key         []byte // scratch space of the guard
 
-	in   *Input
-	sets setsBuilder
+	in     *Input
+	sets   setsBuilder
+	player playerFinder
 	// openDepth is the depth of includes at which a set was last mentioned.
 	openDepth int
 	// wantsLog is the last value of log= in the base.
@@ -64,6 +67,7 @@ func (r *reader) finish() error {
 		return &Error{Cause: "the input has no actor to simulate", Try: "add a character outside the sets, starting with a line such as mage=Name"}
 	}
 	r.finishLog()
+	r.pointSetsAtPlayer()
 	r.templates, r.key = nil, nil // makes room for gathering the sets
 	in.facts.roster.finish()
 	in.base.endEntry()
@@ -73,6 +77,12 @@ func (r *reader) finish() error {
 	in.notices = r.notices
 	for _, t := range in.setTraits {
 		in.anySet |= t
+	}
+	if r.stored {
+		// The sim's record says whether it runs whole. An earlier release split and raced these sims, and one that
+		// is under way must go on as it began.
+		in.facts.traits &^= hasNamedController
+		in.anySet &^= hasNamedController
 	}
 	return nil
 }
@@ -99,6 +109,7 @@ func (r *reader) baseToken(token []byte) error {
 	r.noticeMisspeltSet(st.name, st.value)
 	r.in.base.writeOption(st.name, st.value)
 	r.in.facts.note(st.name, st.value)
+	r.player.note(st.name, st.value)
 	return nil
 }
 
@@ -158,7 +169,7 @@ func (r *reader) includeBundled(scope string, st statement, each tokenFunc) erro
 		return r.refuse(fmt.Sprintf("%s is not of the form name=value", quoteShort(st.value)), "put a comment on a line of its own")
 	default:
 		return r.refuse(fmt.Sprintf("%s is neither of the form name=value nor one of SimC's bundled profiles", quoteShort(st.value)),
-			"put quotes around text with spaces; if it names a file of yours, check the path, and "+inline)
+			"put double quotes around text with spaces, and # before a remark; if it names a file of yours, check the path, and "+inline)
 	}
 }
 
@@ -176,6 +187,9 @@ func traitsOf(name, value []byte) traits {
 		if string(value) == "1" {
 			return hasDeterministic
 		}
+	}
+	if bytes.HasPrefix(name, []byte("profileset_controller.")) {
+		return hasNamedController
 	}
 	return 0
 }

@@ -67,6 +67,9 @@ func (o *output) finish() error { return cmp.Or(o.w.Flush(), o.in.Err()) }
 // be changed, and is valid only until the next.
 func (in *Input) Lines(set int) iter.Seq[[]byte] { return in.lines(&in.options, set) }
 
+// BaseLines is like Lines, for the base.
+func (in *Input) BaseLines() iter.Seq[[]byte] { return in.lines(&in.base, 0) }
+
 func (in *Input) lines(t *table, entry int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		reader := t.reader(0, &in.readFailure)

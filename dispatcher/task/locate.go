@@ -1,0 +1,46 @@
+package task
+
+import (
+	"context"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/simfleet/simfleet/dispatcher/schedule"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/simc/input"
+)
+
+// The bounds on the search for an error's line. An error in the baseline ends its sim, so that search is rare.
+// Each of a sim's sets may have an error of its own, so those are looked for only in a small input.
+const (
+	maxBaseSearchBytes = 64 << 20
+	maxSetSearchBytes  = 1 << 20
+	maxSearchTime      = 5 * time.Second
+)
+
+// explainRejection marks an outcome in which SimC found fault with the input, and adds the line at fault if it
+// can be found. The error stands without its line, so a search that fails is not repeated.
+func (r *Runner) explainRejection(ctx context.Context, o schedule.Order, chunk input.Chunk, outcome *schedule.Outcome) {
+	// An exit code without an error says nothing about the input.
+	if outcome.Ending != schedule.Rejected || !strings.HasPrefix(strings.ToLower(outcome.Message), "error") {
+		return
+	}
+	outcome.Rejection = &sim.Rejection{}
+	ctx, cancel := context.WithTimeout(ctx, maxSearchTime)
+	defer cancel()
+	text, size, err := r.store.Read(ctx, s3store.Sim(o.Attempt.Sim).Text(o.Input.Hash))
+	if err != nil {
+		return
+	}
+	defer text.Close()
+	inSets := len(chunk.Pieces) > 0
+	if (inSets || !chunk.Baseline) && size > maxSetSearchBytes {
+		return
+	}
+	if at, err := input.Locate(io.LimitReader(text, maxBaseSearchBytes), outcome.Message, inSets); err == nil && at.Line > 0 {
+		outcome.Rejection.Line = at.Line
+		outcome.Message += " (" + at.Description + ")"
+	}
+}
