@@ -45,14 +45,21 @@ func TestAKilledNodeCostsOnePartOfABaseline(t *testing.T) {
 }
 
 // The first guess of speed is hundreds of times too high.
-func TestAPremiumSimStartsSoonBehindALongBaseline(t *testing.T) {
-	for _, after := range []time.Duration{time.Second, 10 * time.Second, 5 * time.Minute} {
-		inWorld(t, 1, 2, func(t *testing.T, w *world) {
-			w.submit(oneCharacter(30 * time.Minute))
-			w.pass(after)
+func TestAPremiumSimStartsSoonBehindALongSimWithoutSets(t *testing.T) {
+	for name, long := range map[string]spec{
+		"one character": oneCharacter(30 * time.Minute),
+		"a plot":        {each: 2 * time.Minute, splitBaseline: true, baselineRuns: 21},
+		"many actors":   {actors: true, divisible: true, sets: 60, each: 30 * time.Second},
+		"a few actors":  {actors: true, divisible: true, sets: 4, each: 8 * time.Minute},
+	} {
+		for _, after := range []time.Duration{time.Second, 10 * time.Second, 5 * time.Minute} {
+			inWorld(t, 1, 2, func(t *testing.T, w *world) {
+				w.submit(long)
+				w.pass(after)
 
-			premium := w.await(w.submit(spec{sets: 1, user: "bob", tier: "premium"}))
-			assert.Less(t, premium.Started.Sub(premium.Submitted), w.settings.ChunkDuration)
-		})
+				premium := w.await(w.submit(spec{sets: 1, user: "bob", tier: "premium"}))
+				assert.Less(t, premium.Started.Sub(premium.Submitted), w.settings.ChunkDuration, "%s, after %s", name, after)
+			})
+		}
 	}
 }

@@ -66,6 +66,9 @@ func (w *world) newRun(o schedule.Order, n *node) *run {
 	w.rand.Shuffle(len(r.positions), func(i, j int) { r.positions[i], r.positions[j] = r.positions[j], r.positions[i] })
 	pace := s.pace * n.slowness
 	r.baseline = startup + o.Work.BaselineUnits()*pace
+	if s.baselineRuns > 0 {
+		r.baseline = startup + (r.baseline-startup)*float64(s.baselineRuns)/announcedRuns
+	}
 	r.length = r.baseline
 	if s.laterRounds > 0 && o.Round.Number > 1 {
 		pace *= s.laterRounds

@@ -106,7 +106,7 @@ func (w *world) checkRecord(r *sim.Record, size int) {
 		}
 	}
 	w.checkShares(r, r.Round.Number, a)
-	if s.baselines == 0 && !a.hasBaselines(1) {
+	if s.baselines == 0 && !a.hasBaselines(s.wantedBaselines()) {
 		w.fail("%s: the slices of its baseline are there %v times", r.ID, a.baselines)
 	}
 }
@@ -145,6 +145,9 @@ func (l *term) checkDispatch(d schedule.Dispatch) {
 	if s.recorded[d.Attempt] != l {
 		l.fail("%s is dispatched before it is recorded, or its name is given twice", d.Attempt)
 	}
+	if s.actors && d.Round.InFirstGroup(d.Work.Span) < d.Work.Span.Len() {
+		l.fail("%s has actors with different iterations", d.Attempt)
+	}
 	if l.unsent[d.Attempt] {
 		delete(l.unsent, d.Attempt)
 		s.dispatches = append(s.dispatches, dispatch{d, l.now})
@@ -173,7 +176,7 @@ func (w *world) checkWhole(r *sim.Record) (failed []int) {
 		}
 		sets = s.survivors(round, sets, a)
 	}
-	require.True(w.t, a.hasBaselines(max(s.baselines, 1)), "%s: the slices of its baseline are there %v times", r.ID, a.baselines)
+	require.True(w.t, a.hasBaselines(s.wantedBaselines()), "%s: the slices of its baseline are there %v times", r.ID, a.baselines)
 	require.Equal(w.t, len(failed), r.Tally.Bad, "%s: the count of bad sets", r.ID)
 	return failed
 }
@@ -198,7 +201,7 @@ func (w *world) checkEnding(r *sim.Record) {
 		justified = s.base != sound || s.flukes[baseActor] >= 3 || s.excused
 	case says("another processor"):
 		justified = s.excused
-	case says("every set"):
+	case says("every set") && !s.actors, says("every actor") && s.actors:
 		// A first try may overlook a few sound sets among bad ones, and a retry may not.
 		justified = s.base != sound || s.longestSoundRun() == 0 || r.Life == 0 && s.longestSoundRun() <= s.sets/16
 	case says("could not run"):

@@ -107,6 +107,14 @@ func (w *world) randomSpec() spec {
 		in.rounds, in.baselines = 1+w.rand.IntN(3), oneOf(w, 0, 0, 1, 2)
 		in.divisible = in.baselines == 0
 	}
+	switch kind := w.rand.IntN(6); {
+	case kind == 0 && in.sets > 0 && !in.whole:
+		in.actors, in.divisible, in.baselines = true, true, 0
+		w.seen["sim of actors"]++
+	case kind == 1 && in.baselines == 0:
+		in.baselineRuns = oneOf(w, 2, announcedRuns, 21)
+		w.seen["sim with stat weights or a plot"]++
+	}
 	in.splitBaseline = in.divisible
 	if w.rand.IntN(10) == 0 {
 		in.mergeTime, in.mergeFault = w.within(20*time.Second), oneOf(w, noMergeFault, mergePanics, killsTheLeader)

@@ -16,6 +16,8 @@ const (
 	iterations = 4000
 	// baselineSlices are those of a baseline that can be split.
 	baselineSlices = 80
+	// announcedRuns is how many runs of the base actor a baseline with stat weights or a plot is expected to take.
+	announcedRuns = 7
 	// baseActor stands for the base actor among the numbers of sets.
 	baseActor = -1
 	lostData  = "its stored data is lost"
@@ -30,6 +32,11 @@ type spec struct {
 	splitBaseline    bool
 	chunkSize        int
 	user, tier       string
+
+	// actors makes the sets independent actors: those of a chunk are one run of SimC, and there is no baseline.
+	actors bool
+	// baselineRuns above 0 gives the baseline stat weights or a plot, and is how many runs it then really takes.
+	baselineRuns int
 
 	// rounds above 0 make it a race, in which each round halves the field.
 	rounds int
@@ -113,6 +120,9 @@ func (s *story) follower() string { return "simfleet/dispatch-" + s.id }
 
 func (s *story) fullBaseline() *sim.Baseline {
 	b := &sim.Baseline{Units: iterations + sim.StartCost}
+	if s.baselineRuns > 0 {
+		b.Units *= announcedRuns
+	}
 	if s.splitBaseline {
 		b.Slices = sim.Slices{To: baselineSlices, Of: baselineSlices}
 	}
@@ -126,15 +136,26 @@ func (s *story) draft(now time.Time) *sim.Record {
 		Options: sim.Options{Smart: s.rounds > 0, ChunkSize: s.chunkSize, User: cmp.Or(s.user, "ann"), Tier: cmp.Or(s.tier, "public")},
 		Input:   sim.Input{Sets: s.sets, Whole: s.whole, Divisible: s.divisible, Deterministic: s.baselines > 0},
 	}
+	if s.actors {
+		r.Input.Sets, r.Input.Actors, r.Input.OnePrecision = 0, s.sets, true
+	}
 	s.begin(r)
 	return r
+}
+
+// wantedBaselines is how often each slice of the baseline is in the sim's result.
+func (s *story) wantedBaselines() int {
+	if s.actors {
+		return 0
+	}
+	return max(s.baselines, 1)
 }
 
 func (s *story) begin(r *sim.Record) {
 	sets := sim.Span{Hi: s.sets}
 	r.Round = sim.Round{Number: 1, Last: s.rounds == 0, Groups: []sim.Group{{Pieces: s.sets, Iterations: iterations}}}
 	switch {
-	case s.baselines > 0:
+	case s.baselines > 0 || s.actors:
 		r.Todo = []sim.Work{{Span: sets}}
 	case s.rounds == 0 || s.whole:
 		r.Todo = []sim.Work{{Baseline: s.fullBaseline(), Span: sets}}
