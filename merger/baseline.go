@@ -16,17 +16,20 @@ type baselinePiece struct {
 	report.Piece
 	id      chunkID
 	players []report.PlayerResult
+	// run is the base actor's result in the sim's metric.
+	run stats.Runs
 }
 
 // addBaseline takes in a chunk that ran the baseline, or a part of it.
 func (m *Merger) addBaseline(c Chunk) {
+	base := *c.Report
+	m.trim(&base)
+	sample, _ := base.Baseline(m.sim.Metric)
 	m.baselinePieces = append(m.baselinePieces, baselinePiece{
 		Piece: m.reportPiece(c),
-		id:    c.id(), players: c.Report.Players(m.sim.Metric),
+		id:    c.id(), players: c.Report.Players(m.sim.Metric), run: stats.RunOn(base.Threads, sample),
 	})
 	if m.replacesMainPiece(c) {
-		base := *c.Report
-		m.trim(&base)
 		m.mainPiece = &Chunk{Number: c.Number, Round: c.Round, Report: &base, Log: c.Log}
 	}
 }
@@ -90,17 +93,4 @@ func (m *Merger) poolBaseline(r *Result) error {
 	main.Report.Source = text
 	m.trim(main.Report)
 	return nil
-}
-
-// playerRuns returns a player's result in the sim's metric from each piece that has one, in the order of the chunks.
-func (r *Result) playerRuns(name string) []stats.Sample {
-	var runs []stats.Sample
-	for _, piece := range r.baselinePieces {
-		for _, p := range piece.players {
-			if p.Name == name && p.Sample.N > 0 {
-				runs = append(runs, p.Sample)
-			}
-		}
-	}
-	return runs
 }

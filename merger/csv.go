@@ -22,7 +22,7 @@ func (r *Result) WriteCSV(w io.Writer) error {
 	base := r.baseline.Report
 	if r.ofActors() {
 		printRecord(out, r.reference.name, r.reference.set.Figures)
-	} else if figures, known := base.BaselineFigures(r.sim.Metric); known {
+	} else if figures, known := r.baselineFigures(); known {
 		printRecord(out, base.Actor(), figures)
 	} else {
 		printf(out, "%s,,,,,\n", textCell(base.Actor()))

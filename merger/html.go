@@ -114,7 +114,7 @@ func (r *Result) overview() (*overview, error) {
 		Builds: r.builds, Chunks: r.chunks, WallSeconds: r.sim.Elapsed.Seconds(), BlockSize: blockSize,
 	}
 	o.HasGains = ranking.HasGains(o.Summary.Baseline)
-	if figures, known := base.BaselineFigures(r.sim.Metric); known {
+	if figures, known := r.baselineFigures(); known {
 		o.Spread = &figures
 	}
 	return o, err

@@ -21,16 +21,17 @@ const (
 
 // additions is what simfleet adds to the top level of SimC's report, under additionsKey.
 type additions struct {
-	Version        int             `json:"version"`
-	ID             string          `json:"id"`
-	Chunks         int             `json:"chunks"`
-	BaselinePieces int             `json:"baseline_pieces,omitzero"`
-	WallSeconds    float64         `json:"wall_time_seconds"`
-	Builds         []string        `json:"builds"`
-	Warnings       []string        `json:"warnings"`
-	FailedSets     failedList      `json:"failed_sets"`
-	Actors         *actorAdditions `json:"actors,omitzero"`
-	Race           *raceAdditions  `json:"race,omitzero"`
+	Version        int              `json:"version"`
+	ID             string           `json:"id"`
+	Chunks         int              `json:"chunks"`
+	BaselinePieces int              `json:"baseline_pieces,omitzero"`
+	WallSeconds    float64          `json:"wall_time_seconds"`
+	Builds         []string         `json:"builds"`
+	Warnings       []string         `json:"warnings"`
+	FailedSets     failedList       `json:"failed_sets"`
+	Actors         *actorAdditions  `json:"actors,omitzero"`
+	Race           *raceAdditions   `json:"race,omitzero"`
+	Offset         *offsetAdditions `json:"offset,omitzero"`
 }
 
 type raceAdditions struct {
@@ -60,6 +61,7 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		Warnings:    r.warnings,
 		FailedSets:  failedList{r},
 		Race:        r.race(),
+		Offset:      r.offsetAdditions(),
 		Actors:      actors,
 	}
 	if r.ofActors() {
@@ -69,12 +71,13 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		ours.BaselinePieces = pieces
 	}
 	changes := report.Changes{
-		MetricTitle: r.metricTitle,
-		Cancelled:   r.cancelled,
-		Totals:      r.totals,
-		Logs:        r.logs,
-		Key:         additionsKey,
-		WriteValue:  func(out *bufio.Writer) error { return json.MarshalWrite(out, ours, jsontext.AllowInvalidUTF8(true)) },
+		MetricTitle:   r.metricTitle,
+		Cancelled:     r.cancelled,
+		Totals:        r.totals,
+		Logs:          r.logs,
+		BaselineError: r.baselineError(),
+		Key:           additionsKey,
+		WriteValue:    func(out *bufio.Writer) error { return json.MarshalWrite(out, ours, jsontext.AllowInvalidUTF8(true)) },
 	}
 	var setsErr error
 	if r.sim.Sets > 0 && !r.ofActors() {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
@@ -81,7 +82,9 @@ type Merger struct {
 	spill  *spillWriter
 	chunks map[chunkID]*chunkRecord
 	// newestPiece has, by set index, the head of the set's list of pieces in the spill.
-	newestPiece    []extent
+	newestPiece []extent
+	// repeated marks the sets that may have runs to compare.
+	repeated       []bool
 	baselinePieces []baselinePiece
 	// mainPiece is the piece of the baseline whose log is kept.
 	mainPiece *Chunk
@@ -133,6 +136,7 @@ func New(sim Sim) *Merger {
 		spill:       newSpillWriter(sim.Spill),
 		chunks:      map[chunkID]*chunkRecord{},
 		newestPiece: make([]extent, sim.Sets),
+		repeated:    make([]bool, sim.Sets),
 		logs:        map[report.Log]position{},
 	}
 	m.warnings.add(sim.Warnings)
@@ -150,6 +154,9 @@ func (m *Merger) Add(c Chunk) error {
 
 	for i, set := range m.pieces(c) {
 		if index, counts := c.Sets[set.Name]; counts {
+			if m.newestPiece[index] != (extent{}) && set.Sample.N >= stats.MinComparedSamples {
+				m.repeated[index] = true
+			}
 			m.newestPiece[index] = m.spillPiece(piece{position{record, i}, set}, m.newestPiece[index])
 		}
 	}

@@ -68,7 +68,7 @@ func (m *Merger) mergeSets(r *Result, failed []bool) ([]score, error) {
 				firstMissing = m.sim.Name(index)
 			}
 		default:
-			s, err := m.mergeSet(index, pieces, len(r.builds) > 1)
+			s, err := m.mergeSet(index, pieces, r.offset, len(r.builds) > 1)
 			if err != nil {
 				return nil, fmt.Errorf("pooling set %q: %w", m.sim.Name(index), err)
 			}
@@ -82,7 +82,7 @@ func (m *Merger) mergeSets(r *Result, failed []bool) ([]score, error) {
 }
 
 // mergeSet pools the pieces of one set. With mixedBuilds it also records which builds ran them.
-func (m *Merger) mergeSet(index int, pieces []piece, mixedBuilds bool) (score, error) {
+func (m *Merger) mergeSet(index int, pieces []piece, offset float64, mixedBuilds bool) (score, error) {
 	counted := stats.Counted(stats.PoolingFor(m.sim.Deterministic), pieces, func(p piece) stats.Sample { return p.set.Sample })
 	sets := make([]report.Set, len(counted))
 	var builds []string
@@ -93,6 +93,9 @@ func (m *Merger) mergeSet(index int, pieces []piece, mixedBuilds bool) (score, e
 		}
 	}
 	set, err := report.Pool(sets)
+	if err == nil && offset > 0 {
+		set, err = withOffset(set, counted, offset)
+	}
 	if err != nil {
 		return score{}, err
 	}
@@ -100,7 +103,7 @@ func (m *Merger) mergeSet(index int, pieces []piece, mixedBuilds bool) (score, e
 		mean: set.Sample.Mean, merged: m.newestPiece[index], index: int32(index),
 		eliminated: m.sim.Race != nil && m.sim.Race.Eliminated[index] > 0, build: unique.Make(strings.Join(builds, " + ")),
 	}
-	if len(pieces) > 1 {
+	if len(pieces) > 1 || offset > 0 {
 		s.merged = m.spillPiece(piece{counted[0].at, set}, extent{})
 	}
 	return s, nil

@@ -1,6 +1,8 @@
 package merger_test
 
 import (
+	"encoding/json"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -75,9 +77,25 @@ func TestPiecesPoolToTheFiguresOfAllTheirSamples(t *testing.T) {
 		largest := pieces[slices.Index(sizes, slices.Max(sizes))]
 		require.Equal(t, "a", got.Name)
 		require.Equal(t, len(dps)+len(sizes), got.Iterations)
-		requirePooled(t, measure(dps), largest.figures, got.figures)
+		requirePooled(t, withMeasuredOffset(t, text, measure(dps), sizes), largest.figures, got.figures)
 		requirePooled(t, measure(hps), largest.Additional[0], got.Additional[0])
 	})
+}
+
+// withMeasuredOffset adds to the error of pooled runs of those sizes the offset that data.json
+// states. Runs without one scatter enough to suggest one about 1 time in 50.
+func withMeasuredOffset(t require.TestingT, text string, all figures, sizes []int) figures {
+	var data struct {
+		Simfleet struct{ Offset struct{ Percent float64 } }
+	}
+	require.NoError(t, json.Unmarshal([]byte(text), &data))
+	var samples, squares float64
+	for _, n := range sizes {
+		samples, squares = samples+float64(n), squares+float64(n*n)
+	}
+	widened := math.Hypot(all.MeanStdDev, all.Mean*data.Simfleet.Offset.Percent/100*math.Sqrt(squares)/samples)
+	all.MeanStdDev, all.MeanError = widened, all.MeanError*widened/all.MeanStdDev
+	return all
 }
 
 func requirePooled(t require.TestingT, all, largest, got figures) {

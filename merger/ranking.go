@@ -7,7 +7,6 @@ import (
 	"slices"
 	"unique"
 
-	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/report"
 	"github.com/simfleet/simfleet/internal/support/packed"
 )
@@ -70,7 +69,7 @@ func (m *Merger) rank(r *Result, scores []score) error {
 		}
 	})
 	r.ranking = m.spill.newSection()
-	var best stats.Sample
+	var best report.Set
 	var record []byte
 	for place, score := range scores {
 		p, _, err := m.readPiece(score.merged)
@@ -79,12 +78,12 @@ func (m *Merger) rank(r *Result, scores []score) error {
 		}
 		s := rankedSet{index: int(score.index), name: m.sim.Name(int(score.index)), set: p.set, build: score.build.Value()}
 		if place == 0 {
-			best = s.set.Sample
+			best = s.set
 		}
 		if race := m.sim.Race; race != nil {
 			s.standing = standing{
 				Round: cmp.Or(race.Eliminated[s.index], race.Rounds), Eliminated: score.eliminated,
-				Sidegrade: place > 0 && isSidegrade(s.set.Sample, best, m.sim.TargetError),
+				Sidegrade: place > 0 && isSidegrade(s.set, best, m.sim.TargetError),
 			}
 		}
 		s.OptionIgnored = len(m.ignored.byName) > 0 && m.ignored.trace(s.name, m.sim.Options(s.index))
@@ -99,10 +98,10 @@ func (m *Merger) rank(r *Result, scores []score) error {
 
 // isSidegrade reports whether a set's mean is so close to the winner's that it counts as equally good. A set
 // whose own error is wider than that band may be close by chance, and does not count.
-func isSidegrade(sample, best stats.Sample, targetError float64) bool {
-	finalError := cmp.Or(math.Abs(best.Mean)*targetError/100, best.Error())
+func isSidegrade(set, best report.Set, targetError float64) bool {
+	finalError := cmp.Or(math.Abs(best.Sample.Mean)*targetError/100, best.MeanError())
 	band := sidegradeWidth * finalError
-	return math.Abs(sample.Mean-best.Mean) <= band && sample.N > 1 && sample.Error() <= band
+	return math.Abs(set.Sample.Mean-best.Sample.Mean) <= band && set.Sample.N > 1 && set.MeanError() <= band
 }
 
 // rounds is the work of each round of a race, including that on sets which later failed.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
@@ -32,6 +33,11 @@ type Result struct {
 	reference *rankedSet
 	actors    *Result
 
+	// scatter gives offset, which is in every error. baselineRuns say how much of it the baseline has.
+	scatter      stats.Scatter
+	offset       float64
+	baselineRuns stats.Runs
+
 	chunks      int
 	builds      []string // the baseline's first
 	metricTitle string
@@ -53,6 +59,9 @@ func (m *Merger) Finish() (*Result, error) {
 		return nil, err
 	}
 	m.addUpChunks(r)
+	if err := m.measureOffset(r); err != nil {
+		return nil, err
+	}
 	failed, err := m.listFailures(r)
 	if err != nil {
 		return nil, err
@@ -69,7 +78,7 @@ func (m *Merger) Finish() (*Result, error) {
 		return nil, err
 	}
 	m.warnings.add(m.ignored.warnings())
-	r.warnings = m.warnings.list(r.builds, m.remarkBytes > maxRemarkBytes)
+	r.warnings = m.warnings.list(r.offsetNotice(), r.builds, m.remarkBytes > maxRemarkBytes)
 	return r, nil
 }
 

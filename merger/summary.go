@@ -131,6 +131,7 @@ func (r *Result) emptySummary() ranking.Summary {
 	base := r.baseline.Report
 	if sample, known := base.Baseline(r.sim.Metric); known {
 		row := newRow(base.Actor(), sample, base.Iterations)
+		row.Error = math.Hypot(row.Error, stats.Z95*r.baselineRuns.OffsetStdDev(r.offset))
 		s.Baseline = &row
 	}
 	return s
@@ -142,6 +143,7 @@ func newRow(name string, sample stats.Sample, iterations int) ranking.Row {
 
 func (r *Result) row(s rankedSet, base *ranking.Row) ranking.Row {
 	row := newRow(s.name, s.set.Sample, s.set.Iterations)
+	row.Error = s.set.MeanError()
 	row.Round, row.Eliminated, row.Sidegrade = s.Round, s.Eliminated, s.Sidegrade
 	row.OptionIgnored = s.OptionIgnored
 	if !ranking.HasGains(base) || r.isReference(s) {

@@ -42,10 +42,10 @@ func (l *warningList) add(warnings []string) {
 	}
 }
 
-// list returns the warnings. The merger's own come first: that the sim ran on several builds, and that some of
+// list returns the warnings. The merger's own come first: its notices, that the sim ran on several builds, and that some of
 // SimC's log entries were dropped.
-func (l *warningList) list(builds []string, droppedRemarks bool) []string {
-	list := []string{}
+func (l *warningList) list(notices, builds []string, droppedRemarks bool) []string {
+	list := append([]string{}, notices...)
 	if len(builds) > 1 {
 		list = append(list, truncate(fmt.Sprintf(
 			"This sim ran on %d different SimC builds, so its results may not be comparable. Run it again once all nodes have the same build. The builds: %s.",

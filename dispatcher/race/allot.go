@@ -28,7 +28,7 @@ func (f *field) allot(finished int) Round {
 		}
 		piece := f.piece(e, f.frontRunnerSamples(e, mostRivalSamples, speedUp), speedUp)
 		next.Pieces = append(next.Pieces, piece)
-		final := min(f.finalSamples(e.score, e.deviation), float64(f.MaxIterations))
+		final := min(f.samplesForFinalError(e), float64(f.MaxIterations))
 		next.Beyond += max(final-float64(t.Sample.N+piece.Iterations), 0)
 	}
 	return next
@@ -47,7 +47,7 @@ func (f *field) rivalSamples(e estimate, speedUp float64) float64 {
 	if gap <= 0 {
 		return most
 	}
-	return min(max(gapDiscount*square(confidence*e.deviation/gap), least), most)
+	return min(max(gapDiscount*square(confidence*f.spread(e)/gap), least), most)
 }
 
 // frontRunnerSamples is how many samples a front-runner should have after the round. It stays ahead of every
@@ -71,6 +71,7 @@ func (f *field) piece(e estimate, samples, speedUp float64) Piece {
 		iterations = min(samples, f.sampleLimit(e, speedUp)) + float64(max(t.Iterations-t.Sample.N, 1))
 		if !f.Deterministic {
 			iterations -= float64(t.Sample.N)
+			iterations += f.discardedByShortRuns(iterations)
 		}
 	}
 	if t.Sample.N > 1 && t.Sample.M2 == 0 {
@@ -85,7 +86,7 @@ func (f *field) piece(e estimate, samples, speedUp float64) Piece {
 // save a round.
 func (f *field) sampleLimit(e estimate, speedUp float64) float64 {
 	n := float64(f.tallies[e.set].Sample.N)
-	final := max(f.finalSamples(e.score, e.deviation), n+1)
+	final := max(f.samplesForFinalError(e), n+1)
 	missing := final - n
 	// Two standard errors of the number of missing samples.
 	uncertainty := 2 * math.Sqrt(2*missing*(1+missing/n))

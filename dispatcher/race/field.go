@@ -18,6 +18,8 @@ type field struct {
 	// bar is the score that a rival must be able to reach: the lowest front-runner's
 	// score plus the final error, within which sets count as tied.
 	bar float64
+	// runLength is that of the next round.
+	runLength int
 }
 
 // estimate is what is believed about one set. Higher scores are better.
@@ -53,6 +55,7 @@ func (r Rules) assess(tallies []Tally) *field {
 	if len(f.frontRunners) == 0 {
 		return f
 	}
+	f.runLength = f.chooseRunLength()
 	last := f.frontRunners[len(f.frontRunners)-1]
 	f.bar = last.score + r.finalError(last.score)
 	f.rivals = slices.DeleteFunc(all, func(e estimate) bool {
@@ -72,7 +75,7 @@ func (f *field) estimate(set int) estimate {
 		return e
 	}
 	root := math.Sqrt(float64(s.N))
-	e.upperBound = e.score + (studentQuantile(confidence, freedom)+skewAllowance/root)*e.deviation/root
+	e.upperBound = e.score + (studentQuantile(confidence, freedom)+skewAllowance/root)*f.spread(e)/root
 	return e
 }
 

@@ -24,6 +24,10 @@ type course struct {
 	rules Rules
 	// skew is that of one iteration: 0 is normal, and -2 a mirrored exponential.
 	skew float64
+	// offset is the deviation of each run's offset, as a fraction of the mean.
+	offset float64
+	// longRuns races with one run for each piece, which cannot see an offset.
+	longRuns bool
 }
 
 var standard = Rules{Top: 1, TargetError: 0.05, MaxIterations: 1_000_000}

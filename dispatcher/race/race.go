@@ -36,6 +36,13 @@ type Rules struct {
 	// Stages, if any, replace the adaptive race with one round at each of these target errors. They are in
 	// descending order, and the last is TargetError.
 	Stages []float64
+	// ShortRuns has each long piece run as several short runs, which show an offset and average it out.
+	ShortRuns bool
+	// Offset is what stats.Scatter has measured so far, from that many Comparisons.
+	Offset      float64
+	Comparisons int
+	// Threads is the most that a recent run has had.
+	Threads int
 }
 
 // Round is what to run next. The race is over if it has no pieces.
@@ -44,6 +51,8 @@ type Round struct {
 	Pieces []Piece
 	// TargetError is set for a fixed stage, whose iterations are only a guess.
 	TargetError float64
+	// RunLength is as in sim.Round.
+	RunLength int
 	// Beyond is the work expected in later rounds, in iterations, with sim.StartCost for each start of a set.
 	Beyond float64
 	// Finalists, ascending, are set once the race is over. The winners are the
@@ -83,11 +92,14 @@ func (r Rules) Next(tallies []Tally, finished int) Round {
 	case len(r.Stages) > 0:
 		next = f.stage(finished)
 	default:
-		next = f.allot(finished)
+		if next = f.allot(finished); len(next.Pieces) == 0 {
+			next.Pieces = f.offsetCheck()
+		}
 	}
 	if len(next.Pieces) == 0 {
 		return Round{Finalists: f.finalists()}
 	}
+	next.RunLength = f.runLength
 	slices.SortFunc(next.Pieces, func(a, b Piece) int {
 		return cmp.Or(cmp.Compare(b.Iterations, a.Iterations), cmp.Compare(a.Set, b.Set))
 	})
@@ -103,10 +115,12 @@ func (r Rules) Enough(like stats.Sample) int {
 	return int(min(needed*margin+minFinalSamples, float64(r.MaxIterations)))
 }
 
-// Precise reports whether a sample has reached the final error. It goes by the
+// Precise reports whether a single run has reached the final error. It goes by the
 // figures that the report will show.
-func (r Rules) Precise(s stats.Sample) bool {
-	return s.N >= minFinalSamples && s.Error() <= r.finalError(s.Mean)
+func (r Rules) Precise(s stats.Sample) bool { return r.precise(stats.Runs{Sample: s}) }
+
+func (r Rules) precise(runs stats.Runs) bool {
+	return runs.N >= minFinalSamples && runs.ErrorWith(r.Offset) <= r.finalError(runs.Mean)
 }
 
 // done reports whether a set will never run again.
@@ -114,7 +128,7 @@ func (r Rules) done(t Tally) bool {
 	if len(r.Stages) > 0 && t.Round >= len(r.Stages) {
 		return true
 	}
-	return t.Iterations >= r.MaxIterations || len(r.Stages) == 0 && r.Precise(t.Sample)
+	return t.Iterations >= r.MaxIterations || len(r.Stages) == 0 && r.precise(t.runs())
 }
 
 // finalError converts TargetError from a percentage of mean to the metric's unit.

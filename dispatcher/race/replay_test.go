@@ -26,6 +26,8 @@ type trial struct {
 	// winners are best first.
 	winners []int
 	tallies []Tally
+	// offset is what the race measured.
+	offset float64
 }
 
 // engine runs a set.
@@ -37,7 +39,11 @@ func (c course) oneThread(rng *rand.Rand) engine {
 	earlier := map[int]stats.Sample{}
 	return func(set, iterations int) stats.Sample {
 		if !c.rules.Deterministic {
-			return c.draw(rng, set, iterations-1)
+			s := c.draw(rng, set, iterations-1)
+			if c.offset > 0 {
+				s.Mean += c.offset * c.sets[set].mean * rng.NormFloat64()
+			}
+			return s
 		}
 		earlier[set] = earlier[set].Add(c.draw(rng, set, iterations-1-earlier[set].N))
 		return earlier[set]
@@ -48,15 +54,25 @@ func (c course) oneThread(rng *rand.Rand) engine {
 func (c course) race(run engine) trial {
 	t := trial{tallies: make([]Tally, len(c.sets))}
 	var round Round
+	var compared stats.Comparer
+	c.rules.ShortRuns = !c.rules.Deterministic && !c.longRuns
 	for set := range c.sets {
 		round.Pieces = append(round.Pieces, Piece{set, c.rules.Open(len(c.sets)).Iterations})
 	}
 	for len(round.Pieces) > 0 {
 		t.rounds++
 		for _, p := range round.Pieces {
-			t.cost += p.Iterations + sim.StartCost
-			t.tallies[p.Set] = c.rules.Record(t.tallies[p.Set], t.rounds, p.Iterations, run(p.Set, p.Iterations))
+			runs := sim.Round{RunLength: round.RunLength}.Runs(p.Iterations)
+			for i := range runs {
+				iterations := sim.Slices{From: i, To: i + 1, Of: runs}.ShareOf(p.Iterations)
+				sample := run(p.Set, iterations)
+				t.cost += iterations + sim.StartCost
+				t.tallies[p.Set] = c.rules.Record(t.tallies[p.Set], t.rounds, iterations, sample)
+				compared.Add(stats.Group{Set: p.Set, Round: t.rounds}, stats.RunOf(iterations, sample))
+			}
 		}
+		t.offset = compared.Scatter.Offset()
+		c.rules.Offset, c.rules.Comparisons = t.offset, compared.Scatter.Comparisons()
 		round = c.rules.Next(t.tallies, t.rounds)
 	}
 	t.winners = c.best(round.Finalists, func(set int) float64 { return t.tallies[set].Sample.Mean })
@@ -108,6 +124,8 @@ type record struct {
 	mostRounds                int
 	// imprecise counts the winners that ended above the final error.
 	imprecise int
+	// coveredPercent is how often the first winner's 95% interval held its true mean.
+	coveredPercent float64
 }
 
 func (c course) replay(trials int, rule func(*rand.Rand) trial) (r record) {
@@ -121,9 +139,16 @@ func (c course) replay(trials int, rule func(*rand.Rand) trial) (r record) {
 		if len(t.winners) < c.rules.Top || slices.ContainsFunc(t.winners, missed) {
 			r.missPercent += 100 / float64(trials)
 		}
-		for _, set := range t.winners {
-			if t.tallies != nil && t.tallies[set].Sample.Error() > t.tallies[set].Sample.Mean*c.rules.TargetError/100 {
+		if t.tallies == nil {
+			continue
+		}
+		for place, set := range t.winners {
+			runs := t.tallies[set].runs()
+			if runs.ErrorWith(t.offset) > runs.Mean*c.rules.TargetError/100 {
 				r.imprecise++
+			}
+			if place == 0 && math.Abs(runs.Mean-c.sets[set].mean) <= runs.ErrorWith(t.offset) {
+				r.coveredPercent += 100 / float64(trials)
 			}
 		}
 	}

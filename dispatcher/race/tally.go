@@ -22,6 +22,12 @@ type Tally struct {
 	Round int
 	// Failed sets have left the race.
 	Failed bool
+	// effectiveRuns is stats.Runs.Effective. It is kept only in a race with short runs.
+	effectiveRuns float32
+}
+
+func (t Tally) runs() stats.Runs {
+	return stats.Runs{Sample: t.Sample, Effective: float64(t.effectiveRuns)}
 }
 
 // Record returns the tally after a round in which the set ran that many
@@ -31,6 +37,9 @@ func (r Rules) Record(t Tally, round, iterations int, run stats.Sample) Tally {
 		run.N = min(run.N, 1)
 	}
 	t.Round = round
+	if r.ShortRuns {
+		t.effectiveRuns = float32(t.runs().Add(stats.RunOf(iterations, run)).Effective)
+	}
 	t.Sample = stats.PoolingFor(r.Deterministic).Add(t.Sample, run)
 	if r.Deterministic {
 		t.Iterations = iterations // the run started over, so earlier ones do not count toward the cap
@@ -51,19 +60,36 @@ const (
 	samplesAt    = 16 // uint32
 	iterationsAt = 20 // uint32
 	roundAt      = 24 // byte
-	failedAt     = 25 // byte
+	flagsAt      = 25 // byte: Failed in the lowest bit, and packRuns in the others
 	packedSize   = 26
 )
 
-// MarshalJSON packs the tallies into one base64 string, without rounding.
+// stepsPerDoubling is the resolution with which a tally's effective runs are stored.
+const stepsPerDoubling = 10
+
+// packRuns fits a number of effective runs into seven bits, as its logarithm. It
+// rounds down, which can only widen an error. A release stored 0 there, which is one run.
+func packRuns(runs float32) byte {
+	const slack = 1e-4 // so that a value that was unpacked does not lose a further step
+	return byte(min(math.Log2(float64(max(runs, 1)))*stepsPerDoubling+slack, 127))
+}
+
+func unpackRuns(steps byte) float32 {
+	if steps == 0 {
+		return 0
+	}
+	return float32(math.Exp2(float64(steps) / stepsPerDoubling))
+}
+
+// MarshalJSON packs the tallies into one base64 string. Only the effective runs are rounded.
 func (ts Tallies) MarshalJSON() ([]byte, error) {
 	b, le := make([]byte, 0, len(ts)*packedSize), binary.LittleEndian
 	for _, t := range ts {
 		b = le.AppendUint64(le.AppendUint64(b, math.Float64bits(t.Sample.Mean)), math.Float64bits(t.Sample.M2))
 		b = le.AppendUint32(le.AppendUint32(b, uint32(t.Sample.N)), uint32(t.Iterations))
-		b = append(b, byte(t.Round), 0)
+		b = append(b, byte(t.Round), packRuns(t.effectiveRuns)<<1)
 		if t.Failed {
-			b[len(b)-1] = 1
+			b[len(b)-1] |= 1
 		}
 	}
 	return json.Marshal(b)
@@ -85,7 +111,10 @@ func (ts *Tallies) UnmarshalJSON(data []byte) error {
 			M2:   math.Float64frombits(le.Uint64(b[m2At:])),
 			N:    int(le.Uint32(b[samplesAt:])),
 		}
-		*ts = append(*ts, Tally{Sample: sample, Iterations: int(le.Uint32(b[iterationsAt:])), Round: int(b[roundAt]), Failed: b[failedAt] != 0})
+		*ts = append(*ts, Tally{
+			Sample: sample, Iterations: int(le.Uint32(b[iterationsAt:])), Round: int(b[roundAt]),
+			Failed: b[flagsAt]&1 != 0, effectiveRuns: unpackRuns(b[flagsAt] >> 1),
+		})
 	}
 	return nil
 }

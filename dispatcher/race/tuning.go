@@ -64,3 +64,17 @@ const (
 	// After speedUpAfterRounds rounds, the steps double with each further round.
 	speedUpAfterRounds = 13
 )
+
+// How a piece is divided into short runs.
+const (
+	// winnersRuns is how many runs the winners should have together, so that an offset would show.
+	winnersRuns = 32
+	// minComparisons is how many runs a race compares with others before it ends.
+	minComparisons = 12
+	// maxRunLength keeps the cost of the starts near 2%.
+	maxRunLength = 440
+	// minRunLength keeps it near 14% at worst.
+	minRunLength = 64
+	// minThreadIterations keeps the iterations that a run's threads discard at 3%.
+	minThreadIterations = 32
+)

@@ -99,7 +99,7 @@ func (s *Scheduler) settle(a *attempt, o *Outcome, now time.Time) {
 	s.dropChunk(st, c)
 	st.measureSpeed(c, o, &s.typicalPace)
 	st.countCrashes(c, o)
-	entry := sim.Entry{Chunk: c.Number, Round: st.Round.Number, Bundle: o.Bundle}
+	entry := sim.Entry{Chunk: c.Number, Round: st.Round.Number, Bundle: o.Bundle, Baseline: o.Baseline}
 	bad := o.Bad.Len()
 	switch {
 	case rest.Empty():

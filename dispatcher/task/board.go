@@ -27,7 +27,7 @@ const (
 
 // Board is the ranking so far of a running sim, for the web page. A sim that is
 // retried needs a new one. It reads each result once,
-// and keeps 32 bytes for each set, on disk unless the sets are few. It is safe for concurrent use.
+// and keeps 40 bytes for each set, on disk unless the sets are few. It is safe for concurrent use.
 type Board struct {
 	runner *Runner
 	// lock is a mutex that a caller can give up waiting for.
@@ -41,30 +41,32 @@ type Board struct {
 	// actors names the rows of sets if those are actors, and is otherwise nil.
 	actors []string
 	// baseline pools the pieces of the baseline, of which baselineChunk is the last.
-	baseline      stats.Sample
+	baseline      stats.Runs
 	baselineChunk int
+	// compared measures the offset, which is in every error.
+	compared stats.Comparer
 	// leaders is the answer for the entries that have been read.
 	leaders api.Leaders
 }
 
 // setResult pools all runs of a set, over its parts and rounds.
 type setResult struct {
-	stats.Sample
+	stats.Runs
 	failed bool
 }
 
-const setResultSize = 4 * 8
+const setResultSize = 5 * 8
 
 func (s setResult) pack() []byte {
 	failed := 0
 	if s.failed {
 		failed = 1
 	}
-	return packed.AppendFloats(packed.AppendInts(make([]byte, 0, setResultSize), failed, s.N), s.Mean, s.M2)
+	return packed.AppendFloats(packed.AppendInts(make([]byte, 0, setResultSize), failed, s.N), s.Mean, s.M2, s.Effective)
 }
 
 func unpackSetResult(row packed.Reader) setResult {
-	return setResult{failed: row.Int() != 0, Sample: stats.Sample{N: row.Int(), Mean: row.Float(), M2: row.Float()}}
+	return setResult{failed: row.Int() != 0, Runs: stats.Runs{Sample: stats.Sample{N: row.Int(), Mean: row.Float(), M2: row.Float()}, Effective: row.Float()}}
 }
 
 // NewBoard returns a Board that has read nothing.
@@ -127,10 +129,9 @@ func (b *Board) add(res result, in *input.Input) error {
 	if res.report == nil {
 		return nil
 	}
-	pooling := stats.PoolingFor(in.Deterministic())
 	for _, run := range res.runs(in) {
 		if set, counts := res.verdict.Sets[run.Name]; counts {
-			if err := b.update(set, func(s *setResult) { s.Sample = pooling.Add(s.Sample, run.Sample) }); err != nil {
+			if err := b.addRun(stats.Group{Set: set, Round: res.Round}, stats.RunOf(run.Iterations, run.Sample), in); err != nil {
 				return err
 			}
 		}
@@ -144,20 +145,30 @@ func (b *Board) add(res result, in *input.Input) error {
 	return nil
 }
 
+func (b *Board) addRun(of stats.Group, run stats.Runs, in *input.Input) error {
+	if in.Deterministic() {
+		return b.update(of.Set, func(s *setResult) { s.Sample = stats.KeepLongest.Add(s.Sample, run.Sample) })
+	}
+	b.compared.Add(of, run)
+	return b.update(of.Set, func(s *setResult) { s.Runs = s.Add(run) })
+}
+
 // addBaseline pools a piece of the baseline. As in the merge, a deterministic sim has only its last.
 func (b *Board) addBaseline(res result, in *input.Input) {
 	res.report.Player = cmp.Or(in.ReportedPlayer(), res.report.Player)
 	sample, known := res.report.Baseline(in.Metric())
+	run := stats.RunOn(res.report.Threads, sample)
 	switch {
 	case !known:
 		return
 	case !in.Deterministic():
-		b.baseline = b.baseline.Add(sample)
+		b.baseline = b.baseline.Add(run)
+		b.compared.Add(stats.BaselineGroup, run)
 	case res.Chunk > b.baselineChunk:
-		b.baseline = sample
+		b.baseline = run
 	}
 	b.baselineChunk = max(b.baselineChunk, res.Chunk)
-	b.leaders.Baseline = new(boardRow(res.report.Actor(), b.baseline))
+	b.leaders.Baseline = &api.Leader{Name: res.report.Actor()} // rank fills in the figures
 }
 
 func (b *Board) update(set int, change func(*setResult)) error {
@@ -175,13 +186,17 @@ func (b *Board) update(set int, change func(*setResult)) error {
 func (b *Board) rank(in *input.Input) error {
 	type contender struct {
 		set int
-		stats.Sample
+		stats.Runs
 	}
 	beats := func(one, other stats.Sample) bool {
 		if b.leaders.LowerIsBetter {
 			one, other = other, one
 		}
 		return one.Mean > other.Mean
+	}
+	offset := b.compared.Scatter.Offset()
+	if baseline := b.leaders.Baseline; baseline != nil {
+		b.leaders.Baseline = new(boardRow(baseline.Name, b.baseline, offset))
 	}
 	var best []contender
 	ranked := 0
@@ -196,7 +211,7 @@ func (b *Board) rank(in *input.Input) error {
 			place--
 		}
 		if place < boardRows {
-			best = slices.Insert(best[:min(len(best), boardRows-1)], place, contender{set, s.Sample})
+			best = slices.Insert(best[:min(len(best), boardRows-1)], place, contender{set, s.Runs})
 		}
 	})
 	if err != nil {
@@ -204,14 +219,14 @@ func (b *Board) rank(in *input.Input) error {
 	}
 	b.leaders.Sets, b.leaders.Top = ranked, make([]api.Leader, len(best)) // earlier answers keep theirs
 	for place, c := range best {
-		b.leaders.Top[place] = boardRow(b.name(in, c.set), c.Sample)
+		b.leaders.Top[place] = boardRow(b.name(in, c.set), c.Runs, offset)
 	}
 	if b.actors != nil {
-		return b.showReference(in)
+		return b.showReference(in, offset)
 	}
 	return nil
 }
 
-func boardRow(name string, s stats.Sample) api.Leader {
-	return api.Leader{Name: shorten(name, maxBoardName), Mean: s.Mean, Error: s.Error()}
+func boardRow(name string, s stats.Runs, offset float64) api.Leader {
+	return api.Leader{Name: shorten(name, maxBoardName), Mean: s.Mean, Error: s.ErrorWith(offset)}
 }

@@ -26,9 +26,8 @@ func (b *Board) addPlayers(res result, in *input.Input) error {
 			return err
 		}
 	}
-	pooling := stats.PoolingFor(in.Deterministic())
 	for i, player := range players[:min(len(players), len(b.actors))] {
-		if err := b.update(i, func(s *setResult) { s.Sample = pooling.Add(s.Sample, player.Sample) }); err != nil {
+		if err := b.addRun(stats.Group{Set: i}, stats.RunOn(res.report.Threads, player.Sample), in); err != nil {
 			return err
 		}
 	}
@@ -36,14 +35,14 @@ func (b *Board) addPlayers(res result, in *input.Input) error {
 }
 
 // showReference makes the actor that the others are compared with the baseline, once it has figures.
-func (b *Board) showReference(in *input.Input) error {
+func (b *Board) showReference(in *input.Input, offset float64) error {
 	reference := max(slices.Index(b.actors, in.ReferenceActor()), 0)
 	row, err := b.sets.read(reference)
 	if err != nil {
 		return err
 	}
 	if s := unpackSetResult(row); s.N > 0 {
-		b.leaders.Baseline = new(boardRow(b.actors[reference], s.Sample))
+		b.leaders.Baseline = new(boardRow(b.actors[reference], s.Runs, offset))
 	}
 	return nil
 }

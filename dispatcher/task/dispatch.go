@@ -44,7 +44,7 @@ func (r *Runner) Dispatch(ctx context.Context, t schedule.Dispatch, cfg settings
 	ticket := api.Ticket{
 		Format: api.TicketFormat, Attempt: t.Attempt.String(), InputHash: text.Hash,
 		Dispatchers: dispatchers, Token: Token(t.Secret, t.Attempt),
-		Sets: len(chunk.Pieces), Parallel: t.Parallel, Threads: t.Threads,
+		Sets: len(chunk.Pieces), ExtraRuns: max(len(chunk.Pieces)-t.Work.Span.Len(), 0), Parallel: t.Parallel, Threads: t.Threads,
 		Stall: stallTimeout(cfg.StallTimeout, t.Order, in, chunk), LogLimit: cfg.MaxLogKB << 10,
 	}
 	askForEngineFiles(&ticket, in, chunk)

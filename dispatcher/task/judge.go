@@ -105,31 +105,44 @@ func (j *judgement) usableReport(parsed parsedReport) *report.Report {
 }
 
 // judgeSets sorts the chunk's pieces, which have the given positions, into
-// simulated, failed and unfinished. It returns the sets of the unfinished ones.
+// simulated, failed and unfinished. It returns the sets of the unfinished ones. A
+// position with several short runs is simulated only if all of them are.
 func (j *judgement) judgeSets(rep *report.Report, positions []int, ranToEnd bool) (unfinished []int) {
 	reported := make(map[string]report.Set, len(rep.Sets))
 	for _, set := range rep.Sets {
 		reported[set.Name] = set
 	}
 	var simulated []int
-	for i, expected := range j.in.Expect(j.chunk) {
-		set, position := j.chunk.Pieces[i].Set, positions[i]
-		result, present := reported[expected.Label]
+	expects, first := j.in.Expect(j.chunk), 0
+	for _, position := range positions {
+		set, end := j.chunk.Pieces[first].Set, first+1
+		for end < len(expects) && j.chunk.Pieces[end].Continues {
+			end++
+		}
+		runs := expects[first:end]
+		first = end
+		missing := slices.IndexFunc(runs, func(e input.Expect) bool { _, present := reported[e.Label]; return !present })
+		short := slices.ContainsFunc(runs, func(e input.Expect) bool { return !complete(reported[e.Label], e.Precision, rep.Threads) })
+		has := func(label string) bool {
+			return slices.ContainsFunc(runs, func(e input.Expect) bool { return e.Label == label })
+		}
 		switch {
-		case present && complete(result, expected.Precision, rep.Threads):
-			j.verdict.Sets[expected.Label] = set
+		case missing < 0 && !short:
+			for _, run := range runs {
+				j.verdict.Sets[run.Label] = set
+			}
 			simulated = append(simulated, position)
-		case !present && ranToEnd:
-			j.verdict.Failed = append(j.verdict.Failed, bundle.Failure{Set: set, Error: omission(rep, expected.Label, j.in.Metric())})
+		case missing >= 0 && ranToEnd:
+			j.verdict.Failed = append(j.verdict.Failed, bundle.Failure{Set: set, Error: omission(rep, runs[missing].Label, j.in.Metric())})
 			simulated = append(simulated, position)
-		case j.outcome.Ending == schedule.Rejected && j.run.Named == expected.Label:
-			j.outcome.Message = strings.ReplaceAll(j.outcome.Message, expected.Label, j.in.Name(set))
+		case j.outcome.Ending == schedule.Rejected && has(j.run.Named):
+			j.outcome.Message = strings.ReplaceAll(j.outcome.Message, j.run.Named, j.in.Name(set))
 			j.verdict.Failed = append(j.verdict.Failed, bundle.Failure{Set: set, Error: j.outcome.Message})
 			j.outcome.Bad = sim.SpanOf(position)
 		default:
 			j.distrust("a set has fewer iterations than it should")
 			unfinished = append(unfinished, set)
-			if expected.Label == cmp.Or(j.run.Named, j.run.Current) {
+			if has(cmp.Or(j.run.Named, j.run.Current)) {
 				j.outcome.Suspect = sim.SpanOf(position)
 			}
 		}

@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
 	"github.com/simfleet/simfleet/internal/domain/sim"
@@ -12,14 +13,14 @@ import (
 
 // Plan asks the sim's strategy for the round that follows the record's, and
 // stores its plan. It also returns a baseline, if one is to run in that round.
-// The answer depends on nothing but the stored plan and the results of the
-// record's round, so it is the same after a crash.
+// The answer depends on nothing but the stored plan and the results in the
+// record's journal, so it is the same after a crash.
 func (r *Runner) Plan(ctx context.Context, record *sim.Record) (sim.Round, *sim.Baseline, error) {
 	in, err := r.input(ctx, record.ID, record.Input)
 	if err != nil {
 		return sim.Round{}, nil, err
 	}
-	entries, err := r.entriesByChunk(ctx, record, record.Round.Number)
+	entries, err := r.entriesToPlanFrom(ctx, record)
 	if err != nil {
 		return sim.Round{}, nil, err
 	}
@@ -36,6 +37,16 @@ func (r *Runner) Plan(ctx context.Context, record *sim.Record) (sim.Round, *sim.
 		return sim.Round{}, nil, err
 	}
 	return step.Round, step.Baseline, nil
+}
+
+// entriesToPlanFrom returns the entries of the record's round. After a round without pieces it
+// returns those of the baseline, from all rounds, unless a later run replaces the earlier ones.
+func (r *Runner) entriesToPlanFrom(ctx context.Context, record *sim.Record) ([]sim.Entry, error) {
+	if record.Round.Pieces() > 0 || record.Input.Deterministic {
+		return r.entriesByChunk(ctx, record, record.Round.Number)
+	}
+	entries, err := r.entriesByChunk(ctx, record, 1)
+	return slices.DeleteFunc(entries, func(e sim.Entry) bool { return !e.Baseline }), err
 }
 
 // planBytesPerSet covers a set's tally, the race's estimate of it, and its next piece.
@@ -87,8 +98,12 @@ func (res result) measurements(in *input.Input) strategy.Results {
 		}
 	}
 	res.report.Player = cmp.Or(in.ReportedPlayer(), res.report.Player)
-	if sample, known := res.report.Baseline(in.Metric()); known && res.verdict.Baseline {
-		found.Baselines = []strategy.BaselineRun{{Iterations: res.report.Iterations, Sample: sample}}
+	sample, known := res.report.Baseline(in.Metric())
+	if !known && !in.Deterministic() {
+		sample, known = res.report.Baseline("dps")
+	}
+	if known && res.verdict.Baseline {
+		found.Baselines = []strategy.BaselineRun{{Iterations: res.report.Iterations, Threads: res.report.Threads, Sample: sample}}
 	}
 	return found
 }

@@ -56,6 +56,13 @@ func encodePlan(w io.Writer, plan *strategy.Plan) error {
 	encodeList(out, "sets", plan.Sets)
 	encodeList(out, "iterations", plan.Iterations)
 	encodeList(out, "finalists", plan.Finalists)
+	if plan.Measured.Threads > 0 || plan.Measured.Scatter != nil {
+		measured, err := json.Marshal(plan.Measured)
+		if err != nil {
+			return err
+		}
+		_, _ = fmt.Fprintf(out, `,"measured":%s`, measured)
+	}
 	_, _ = out.WriteString("}}")
 	return out.Flush()
 }

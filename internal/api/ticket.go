@@ -24,6 +24,8 @@ type Ticket struct {
 	Token       string   `json:"token"`
 
 	Sets int `json:"sets"`
+	// ExtraRuns is how many of those only repeat a set in a further short run. Progress does not count them.
+	ExtraRuns int `json:"extra_runs,omitempty"`
 	// Parallel asks for one set on each thread.
 	Parallel bool `json:"parallel,omitempty"`
 	// Threads, if set, is for a worker that would otherwise use all cores.
@@ -78,4 +80,12 @@ type Directive struct {
 	Drop *Drop `json:"drop,omitempty"`
 	// Hold takes up the offer of Progress.FailedRuns, until the next answer.
 	Hold bool `json:"hold,omitempty"`
+}
+
+// SetsDone converts the runs that SimC has finished into sets, as Progress counts them.
+func (t Ticket) SetsDone(runs float64) float64 {
+	if t.ExtraRuns == 0 {
+		return runs
+	}
+	return runs * float64(t.Sets-t.ExtraRuns) / float64(t.Sets)
 }

@@ -36,18 +36,18 @@ func (s *Sizer) Cut(w sim.Work, seconds float64) (chunk sim.Work, rest []sim.Wor
 	}
 	chunk, others := w, w
 	others.Baseline = nil
+	if n := s.slicesThatFit(w.Baseline, seconds); w.Baseline != nil && n < w.Baseline.Slices.Len() {
+		remainder := w
+		chunk.Baseline, remainder.Baseline = w.Baseline.Cut(n)
+		chunk.Span, remainder.Span = sim.Span{}, sim.Span{}
+		return chunk, []sim.Work{remainder, others}
+	}
 	if !s.Rules.SizedByTime() {
 		if !s.Rules.OneChunk {
 			limit = min(limit, s.Rules.PiecesPerChunk)
 		}
 		chunk.Span, others.Span = w.Span.Cut(limit)
 		return chunk, []sim.Work{others}
-	}
-	if n := s.slicesThatFit(w.Baseline, seconds); w.Baseline != nil && n < w.Baseline.Slices.Len() {
-		remainder := w
-		chunk.Baseline, remainder.Baseline = w.Baseline.Cut(n)
-		chunk.Span, remainder.Span = sim.Span{}, sim.Span{}
-		return chunk, []sim.Work{remainder, others}
 	}
 	chunk.Span, others.Span = w.Span.Cut(min(s.piecesThatFit(w, seconds), limit))
 	if parts := s.parts(chunk, seconds); parts > 1 {
@@ -63,7 +63,7 @@ func (s *Sizer) slicesThatFit(b *sim.Baseline, seconds float64) int {
 		return 0
 	}
 	n := b.Slices.Len()
-	if b.Splittable() && b.Units*s.Pace > remainderAllowance*seconds {
+	if s.Rules.SizedByTime() && b.Splittable() && b.Units*s.Pace > remainderAllowance*seconds {
 		n = max(int(seconds/(b.SmallestPart()*s.Pace)), 1)
 	}
 	if limit := b.Slices.MaxPerChunk; limit > 0 {

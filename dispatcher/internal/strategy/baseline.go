@@ -34,7 +34,7 @@ func (s Spec) Baseline(iterations int) *sim.Baseline {
 	if s.Precision().TargetError > 0 {
 		n = longest / errorSliceIterations
 	}
-	if n > 1 && !s.Whole && !s.Input.Deterministic() && s.Name != "" {
+	if n > 1 && s.canRepeat() {
 		b.Slices = sim.Slices{To: n, Of: n}
 	}
 	return b

@@ -17,12 +17,25 @@ type plain struct{ Spec }
 
 func (p plain) Start() Start {
 	in, iterations := p.Input, p.expectedIterations()
+	baseline := p.Baseline(iterations)
+	if p.mayTopUp() {
+		baseline = baseline.Limited(baseline.Slices.Len() / minBaselineRuns)
+	}
 	return Start{
-		Round:     sim.Round{Number: 1, Last: true, Groups: []sim.Group{{Pieces: in.Len(), Iterations: iterations}}},
-		Work:      []sim.Work{{Baseline: p.Baseline(iterations), Span: sim.Span{Hi: in.Len()}}},
+		Round: sim.Round{
+			Number: 1, Last: !p.mayTopUp(), RunLength: p.plainRunLength(),
+			Groups: []sim.Group{{Pieces: in.Len(), Iterations: iterations}},
+		},
+		Work:      []sim.Work{{Baseline: baseline, Span: sim.Span{Hi: in.Len()}}},
 		Divisible: !in.Deterministic() && !in.OwnPrecision(),
 		Notices:   p.notices(),
 	}
+}
+
+// mayTopUp reports whether the sim is a baseline alone that is taken to its target
+// error, offset included. A short one is left to SimC, and so can stay one chunk.
+func (p plain) mayTopUp() bool {
+	return p.Input.Len() == 0 && p.topsUp() && p.expectedIterations() >= minBaselineRuns*dispatchIterations
 }
 
 func (p plain) notices() []string {
@@ -34,18 +47,19 @@ func (p plain) notices() []string {
 	case in.Deterministic() && in.Len() > 0:
 		notices = append(notices, fmt.Sprintf(
 			"SimC takes no target error with deterministic=1, so each set runs %d iterations, whatever error that gives", p.expectedIterations()))
-	case !in.Deterministic() && in.Metric() != "dps":
+	case !in.Deterministic() && in.Metric() != "dps" && !p.mayTopUp():
 		notices = append(notices, errorsFollowDPS)
 	}
 	return notices
 }
 
 func (p plain) Chunk(round sim.Round, _ []Piece, work sim.Work) input.Chunk {
-	return p.chunk(round, work, func(_, position int) input.Piece { return input.Piece{Set: position} })
+	c := p.chunk(round, work, func(_, position int) input.Piece { return input.Piece{Set: position} })
+	return p.inShortRuns(c, round, work, plainComparisons)
 }
 
-func (plain) Next(round sim.Round, plan *Plan, _ ReadResults) (Step, error) {
-	return finish(round, plan), nil
+func (p plain) Next(round sim.Round, plan *Plan, read ReadResults) (Step, error) {
+	return p.topUpBaseline(round, plan, read)
 }
 
 func (p plain) Report(*Plan) merger.Sim {

@@ -22,6 +22,8 @@ type Plan struct {
 	Iterations []int `json:"iterations,omitempty"`
 	// Finalists are the sets that ran to the end, once the race is over.
 	Finalists []int `json:"finalists,omitempty"`
+	// Measured comes from the runs of the race's finished rounds.
+	Measured Measured `json:"measured,omitzero"`
 }
 
 // Piece is what a plan says of one position.

@@ -50,7 +50,8 @@ func (s Spec) chunk(round sim.Round, work sim.Work, pieceAt func(index, position
 	case s.needsFixedIterations():
 		c.Precision = input.Precision{Iterations: round.Iterations(0)}
 	}
-	if c.Baseline && !work.Baseline.Slices.Whole() {
+	// A top-up is a part even if it is one run, since it must not repeat the samples of the user's seed.
+	if c.Baseline && (!work.Baseline.Slices.Whole() || s.topsUp() && round.Pieces() == 0 && round.Number > 1) {
 		c.Part = func(whole input.Precision) input.Precision { return partOf(whole, work.Baseline.Slices) }
 		c.Precision = c.Part(cmp.Or(c.Precision, s.Precision()))
 	}

@@ -16,7 +16,7 @@ const errorsFollowDPS = "SimC's target error looks at DPS only, so the errors in
 
 // racing is a smart sim. Every set gets a few iterations, and in each further
 // round only those that may still win get more. Package race has the rule.
-// A piece is one run of one set.
+// A piece is some iterations of one set, which a long piece runs as several short runs.
 type racing struct {
 	Spec
 	rules race.Rules
@@ -65,6 +65,10 @@ func (r racing) Start() Start {
 		// Beyond is the work that is expected in later rounds.
 		start.Round.Beyond += baseline.Units
 		start.Work = []sim.Work{{Span: sets}}
+	case r.topsUp():
+		// The rest of the baseline follows the race, which shows how short its runs must be.
+		start.Round.Beyond += baseline.Units
+		start.Work = []sim.Work{{Baseline: r.baselinePilot()}, {Span: sets}}
 	case r.Whole: // one chunk for each round
 		start.Work = []sim.Work{{Baseline: baseline, Span: sets}}
 	default:
@@ -83,14 +87,14 @@ func (r racing) notices() []string {
 	case r.rules.Deterministic || r.Input.Metric() == "dps":
 	case len(r.Stages) > 0:
 		notices = append(notices, errorsFollowDPS)
-	default:
+	case !r.topsUp():
 		notices = append(notices, "SimC's target error looks at DPS only, so the baseline's error in the input's metric may be larger or smaller")
 	}
 	return notices
 }
 
 func (r racing) Chunk(round sim.Round, planned []Piece, work sim.Work) input.Chunk {
-	return r.chunk(round, work, func(index, position int) input.Piece {
+	c := r.chunk(round, work, func(index, position int) input.Piece {
 		// The first round has no stored plan: it runs all sets alike, in order.
 		set, iterations, spent := position, round.Iterations(0), 0
 		if round.Plan != "" {
@@ -102,17 +106,35 @@ func (r racing) Chunk(round sim.Round, planned []Piece, work sim.Work) input.Chu
 		}
 		return input.Piece{Set: set, Precision: input.Precision{Iterations: iterations, TargetError: round.TargetError}}
 	})
+	return r.inShortRuns(c, round, work, round.Pieces())
 }
 
 func (r racing) Next(round sim.Round, plan *Plan, read ReadResults) (Step, error) {
-	if round.Pieces() == 0 { // the round ran only the baseline
+	switch {
+	case round.Pieces() == 0 && r.rules.Deterministic:
 		return r.afterDeterministicBaseline(round, plan, read)
+	case round.Pieces() == 0:
+		return r.topUpBaseline(round, plan, read)
+	}
+	measured := plan.Measured
+	if r.rules.ShortRuns {
+		read = measured.measuring(read)
 	}
 	tallies, err := r.addResults(round, plan, read)
 	if err != nil {
 		return Step{}, err
 	}
-	return r.decide(round, tallies), nil
+	r.rules.Offset, r.rules.Comparisons, r.rules.Threads = measured.Scatter.Offset(), measured.Scatter.Comparisons(), measured.Threads
+	step := r.decide(round, tallies)
+	step.Plan.Measured = measured
+	if r.topsUp() {
+		if step.Round.Last {
+			// A round without work ends when the baseline's pilot has, and the first top-up is planned then.
+			step.Round = sim.Round{Number: round.Number + 1}
+		}
+		step.Round.Beyond += float64(r.expectedIterations())
+	}
+	return step, nil
 }
 
 // decide returns what follows a round that has ended with those tallies.
@@ -123,7 +145,10 @@ func (r racing) decide(round sim.Round, tallies race.Tallies) Step {
 	for position, piece := range decision.Pieces {
 		nextPlan.Sets[position], nextPlan.Iterations[position] = piece.Set, piece.Iterations
 	}
-	next := sim.Round{Number: round.Number + 1, TargetError: decision.TargetError, Groups: groupByIterations(nextPlan.Iterations), Beyond: decision.Beyond}
+	next := sim.Round{
+		Number: round.Number + 1, TargetError: decision.TargetError, RunLength: decision.RunLength,
+		Groups: groupByIterations(nextPlan.Iterations), Beyond: decision.Beyond,
+	}
 	switch {
 	case len(decision.Pieces) > 0 && r.rules.Deterministic:
 		next.Beyond += float64(sim.ExpectedIterations(r.rules.MaxIterations, r.rules.TargetError)) // the baseline

@@ -14,7 +14,8 @@ type Results struct {
 	Runs []Run
 	// Failed are the sets that SimC could not simulate.
 	Failed []int
-	// Baselines are the full runs of the baseline that have the sim's metric.
+	// Baselines are the full runs of the baseline that have the sim's metric. Outside a
+	// deterministic sim, DPS stands in for a metric that the baseline's report lacks.
 	Baselines []BaselineRun
 }
 
@@ -26,8 +27,8 @@ type Run struct {
 
 // BaselineRun is the result of one run of the baseline.
 type BaselineRun struct {
-	Iterations int
-	Sample     stats.Sample
+	Iterations, Threads int
+	Sample              stats.Sample
 }
 
 // RunOf converts a set's entry in a report. For some metrics, such as time, SimC

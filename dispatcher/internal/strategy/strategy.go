@@ -29,7 +29,8 @@ type Strategy interface {
 	Chunk(round sim.Round, planned []Piece, work sim.Work) input.Chunk
 	// Next returns what follows a round, given that round's plan and results. It
 	// is not called after a round that is marked as the last. It may change the plan
-	// and reuse its memory. It fails only if read does.
+	// and reuse its memory. It fails only if read does. After a round without pieces,
+	// read gives the baseline's runs of all rounds, unless the sim is deterministic.
 	Next(round sim.Round, plan *Plan, read ReadResults) (Step, error)
 	// Report tells the merger what the pieces were and how they fared, given the last plan.
 	Report(plan *Plan) merger.Sim
@@ -87,7 +88,9 @@ func chooseForSets(spec Spec) string {
 func For(spec Spec) Strategy {
 	switch cmp.Or(spec.Name, chooseForSets(spec)) {
 	case raceName:
-		return racing{Spec: spec, rules: spec.RaceRules()}
+		rules := spec.RaceRules()
+		rules.ShortRuns = spec.canRepeat()
+		return racing{Spec: spec, rules: rules}
 	case actorsName:
 		return newActors(spec)
 	case deterministicBaselineName:

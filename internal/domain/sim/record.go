@@ -128,6 +128,8 @@ type Entry struct {
 	Round int `json:"round"`
 	// Bundle is the hash under which the validated result is stored in S3.
 	Bundle string `json:"bundle"`
+	// Baseline says that the result holds the baseline or a part of it. A release did not set it.
+	Baseline bool `json:"baseline,omitempty"`
 	// GaveUp says that the chunk's one unfinished set has failed too often to be tried again.
 	GaveUp bool `json:"gave_up,omitempty"`
 }

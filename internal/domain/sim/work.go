@@ -17,6 +17,9 @@ type Round struct {
 	// TargetError, if set, makes this a fixed stage: every piece runs to that
 	// error, and the groups' iterations are only a guess.
 	TargetError float64 `json:"target_error,omitempty"`
+	// RunLength, if set, lets a piece run as several short runs of at least that
+	// many iterations, in one process. Only the strategy reads it.
+	RunLength int `json:"run_length,omitempty"`
 	// Groups cover the pieces in order.
 	Groups []Group `json:"groups,omitempty"`
 	// Beyond is the work expected in later rounds, in units.
@@ -29,6 +32,14 @@ type Round struct {
 type Group struct {
 	Pieces     int `json:"pieces"`
 	Iterations int `json:"iterations"`
+}
+
+// Runs is the number of short runs for a piece, or a part of one, with that many iterations.
+func (r Round) Runs(iterations int) int {
+	if r.RunLength == 0 {
+		return 1
+	}
+	return max(iterations/r.RunLength, 1)
 }
 
 // Pieces is the number of pieces in the round.

@@ -60,7 +60,7 @@ func (r *reporter) recordProgress(p process.Progress) {
 	if r.began.IsZero() {
 		r.began = time.Now()
 	}
-	r.progress.Baseline, r.progress.Sets, r.progress.Seconds = p.Baseline, p.Sets, time.Since(r.began).Seconds()
+	r.progress.Baseline, r.progress.Sets, r.progress.Seconds = p.Baseline, r.ticket.SetsDone(p.Sets), time.Since(r.began).Seconds()
 }
 
 func (r *reporter) addLine(line string) {

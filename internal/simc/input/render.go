@@ -22,6 +22,8 @@ type Piece struct {
 	Set int
 	// Precision, unless zero, replaces both the sim's and the set's own.
 	Precision Precision
+	// Continues marks a further run of the work that the piece before it began. They count together or not at all.
+	Continues bool
 }
 
 // Chunk describes one SimC process.

@@ -9,7 +9,7 @@ import (
 func (s Set) AppendPacked(dst []byte) []byte {
 	dst = packed.AppendText(packed.AppendText(dst, s.Name), s.raw)
 	dst = packed.AppendInts(dst, s.Iterations, s.name.start, s.name.end, s.Sample.N)
-	dst = s.Figures.appendPacked(packed.AppendFloats(dst, s.Sample.Mean, s.Sample.M2, s.confidence))
+	dst = s.Figures.appendPacked(packed.AppendFloats(dst, s.Sample.Mean, s.Sample.M2, s.confidence, s.offsetStdDev))
 	dst = packed.AppendInts(dst, len(s.additional))
 	for _, metric := range s.additional {
 		dst = metric.appendPacked(packed.AppendText(dst, metric.Metric))
@@ -21,7 +21,7 @@ func (s Set) AppendPacked(dst []byte) []byte {
 func UnpackSet(r *packed.Reader) Set {
 	s := Set{Name: r.Text(), raw: r.Bytes(), Iterations: r.Int(), name: span{r.Int(), r.Int()}}
 	s.Sample = stats.Sample{N: r.Int(), Mean: r.Float(), M2: r.Float()}
-	s.confidence, s.Figures = r.Float(), unpackFigures(r)
+	s.confidence, s.offsetStdDev, s.Figures = r.Float(), r.Float(), unpackFigures(r)
 	for range r.Int() {
 		s.additional = append(s.additional, metricFigures{Metric: r.Text(), Figures: unpackFigures(r)})
 	}

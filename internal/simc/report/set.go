@@ -20,10 +20,11 @@ type Set struct {
 	Sample  stats.Sample
 	Figures Figures
 
-	raw        []byte // the entry of results, in the version 2 layout
-	name       span   // where raw has the quoted name
-	additional []metricFigures
-	confidence float64 // mean_error over mean_stddev
+	raw          []byte // the entry of results, in the version 2 layout
+	name         span   // where raw has the quoted name
+	additional   []metricFigures
+	confidence   float64 // mean_error over mean_stddev
+	offsetStdDev float64 // what WithOffset has added
 }
 
 // Figures are what SimC prints about one metric.

@@ -15,10 +15,11 @@ type Changes struct {
 	// Sets yields the entries of results, each valid until the next. If it is nil there is no profilesets key.
 	Sets iter.Seq[[]byte]
 	// MetricTitle names the metric if the report does not.
-	MetricTitle string
-	Cancelled   []Cancelled
-	Totals      Totals
-	Logs        []Log
+	MetricTitle   string
+	Cancelled     []Cancelled
+	Totals        Totals
+	Logs          []Log
+	BaselineError BaselineError
 	// Key and WriteValue are one more member at the top level, unless WriteValue is nil.
 	Key        string
 	WriteValue func(*bufio.Writer) error
@@ -53,6 +54,9 @@ func (r *Report) changed(c Changes) (object, error) {
 		if err := change(&sim); err != nil {
 			return nil, err
 		}
+	}
+	if err := c.BaselineError.replaceIn(&sim, r.Player); err != nil {
+		return nil, err
 	}
 	root.setWriter("sim", sim.write)
 

@@ -1,0 +1,132 @@
+package stats
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+const (
+	// MinComparedSamples is the fewest samples with which a run's deviation is trusted enough to compare it with others.
+	MinComparedSamples = 20
+	// minComparisons is the fewest from which an offset counts as measured.
+	minComparisons = 3
+	// minEvidence is twice the log of the likelihood ratio that an offset needs. Chance gives that about 1 time in 50.
+	minEvidence = 4.0
+	// maxOpenGroups bounds the memory of a Comparer.
+	maxOpenGroups = 8192
+)
+
+// Scatter sums up how far apart equal runs were, over all sets of a sim. The zero value has seen none.
+//
+// A comparison is the gap between a run's mean and that of the equal runs before it, scaled so that its
+// variance is the square of the offset plus a known sampling noise. Comparisons whose noise is within a
+// factor of two share a band, so a Scatter stays small.
+type Scatter []Band
+
+// Band sums comparisons of about the same noise.
+type Band struct {
+	// Level is the binary exponent of their noise.
+	Level int `json:"level"`
+	Count int `json:"count"`
+	// Claimed sums the variances that sampling explains, and Seen the squared gaps.
+	Claimed float64 `json:"claimed"`
+	Seen    float64 `json:"seen"`
+}
+
+// compare adds the comparison of a run with earlier ones.
+func (s *Scatter) compare(earlier, run Runs) {
+	all := earlier.Sample.Add(run.Sample)
+	scale := square(all.Mean) * (earlier.offsetShare() + run.offsetShare())
+	claimed := all.M2 / float64(all.N-1) * (1/float64(earlier.N) + 1/float64(run.N)) / scale
+	seen := square(run.Mean-earlier.Mean) / scale
+	if !(claimed > 0) || math.IsInf(claimed+seen, 0) { // a mean of 0, or figures out of range
+		return
+	}
+	level := math.Ilogb(claimed)
+	at, found := slices.BinarySearchFunc(*s, level, func(b Band, level int) int { return cmp.Compare(b.Level, level) })
+	if !found {
+		*s = slices.Insert(*s, at, Band{Level: level})
+	}
+	band := &(*s)[at]
+	band.Count, band.Claimed, band.Seen = band.Count+1, band.Claimed+claimed, band.Seen+seen
+}
+
+// Comparisons counts the runs that were compared with earlier ones.
+func (s Scatter) Comparisons() (n int) {
+	for _, b := range s {
+		n += b.Count
+	}
+	return n
+}
+
+// Measured reports whether enough runs were compared for Offset to mean anything.
+func (s Scatter) Measured() bool { return s.Comparisons() >= minComparisons }
+
+// Offset estimates the deviation of a thread's offset, as a fraction of the mean.
+// It is 0 unless the runs are clearly further apart than their own errors explain.
+func (s Scatter) Offset() float64 {
+	if !s.Measured() {
+		return 0
+	}
+	variance := s.likeliestVariance()
+	if s.deviance(0)-s.deviance(variance) < minEvidence {
+		return 0
+	}
+	// An estimate from few comparisons is uncertain. This widens an interval about as Student's t would.
+	const studentAllowance = 3.0
+	return math.Sqrt(variance * (1 + studentAllowance/float64(s.Comparisons())))
+}
+
+// likeliestVariance finds the offset's variance by Fisher scoring: each band's
+// excess is weighted by its precision, which depends on the answer.
+func (s Scatter) likeliestVariance() (variance float64) {
+	const steps = 20
+	for range steps {
+		var excess, weights float64
+		for _, b := range s {
+			weight := 1 / square(b.Claimed/float64(b.Count)+variance)
+			excess += weight * (b.Seen - b.Claimed)
+			weights += weight * float64(b.Count)
+		}
+		variance = max(excess/weights, 0)
+	}
+	return variance
+}
+
+// deviance is minus twice the log likelihood of an offset with that variance, up to a constant.
+func (s Scatter) deviance(variance float64) (sum float64) {
+	for _, b := range s {
+		expected := b.Claimed/float64(b.Count) + variance
+		sum += float64(b.Count)*math.Log(expected) + b.Seen/expected
+	}
+	return sum
+}
+
+// Group names runs that may be compared: those of one set in one round. Runs of
+// different rounds may not, because a race runs a set again if its earlier runs were lucky.
+type Group struct{ Set, Round int }
+
+// BaselineGroup has all runs of the baseline.
+var BaselineGroup = Group{Set: -1}
+
+// Comparer builds a Scatter from runs as they arrive. The zero value is ready for use.
+type Comparer struct {
+	Scatter Scatter
+	open    map[Group]Runs
+}
+
+// Add compares a run with the earlier ones of its group. Those arrive close
+// together, so little is lost when the Comparer forgets them to bound its memory.
+func (c *Comparer) Add(group Group, run Runs) {
+	if run.N < MinComparedSamples || run.M2 == 0 {
+		return
+	}
+	earlier, found := c.open[group]
+	if found {
+		c.Scatter.compare(earlier, run)
+	} else if c.open == nil || len(c.open) >= maxOpenGroups {
+		c.open = map[Group]Runs{}
+	}
+	c.open[group] = earlier.Add(run)
+}

@@ -1,0 +1,91 @@
+package merger
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/simfleet/simfleet/internal/domain/stats"
+	"github.com/simfleet/simfleet/internal/simc/report"
+)
+
+// offsetAdditions tells in data.json what the comparison of equal runs has shown. It is left out if too few were compared.
+type offsetAdditions struct {
+	// Percent is the deviation of one thread's offset, or 0 if the runs agreed within their own errors.
+	Percent     float64 `json:"percent"`
+	Comparisons int     `json:"comparisons"`
+}
+
+func (p piece) run() stats.Runs { return stats.RunOf(p.set.Iterations, p.set.Sample) }
+
+// measureOffset compares the equal runs of the sets and of the baseline. Deterministic runs are the same by design.
+func (m *Merger) measureOffset(r *Result) error {
+	if m.sim.Deterministic {
+		return nil
+	}
+	var compared stats.Comparer
+	for index, repeated := range m.repeated {
+		if !repeated {
+			continue
+		}
+		pieces, err := m.readPieces(index)
+		if err != nil {
+			return err
+		}
+		for _, p := range pieces {
+			compared.Add(stats.Group{Set: index, Round: p.at.chunk.id.round}, p.run())
+		}
+	}
+	for _, piece := range r.baselinePieces {
+		if piece.run.N > 0 && !m.sim.ByActors { // whose pieces are of different actors
+			compared.Add(stats.BaselineGroup, piece.run)
+			r.baselineRuns = r.baselineRuns.Add(piece.run)
+		}
+	}
+	r.scatter, r.offset = compared.Scatter, compared.Scatter.Offset()
+	return nil
+}
+
+// withOffset adds to a pooled set's error what its runs leave of the offset.
+func withOffset(set report.Set, pieces []piece, offset float64) (report.Set, error) {
+	var runs stats.Runs
+	for _, p := range pieces {
+		runs = runs.Add(p.run())
+	}
+	return set.WithOffset(runs.OffsetStdDev(offset))
+}
+
+// baselineFigures are the baseline's in the sim's metric, with the offset in the deviation of the mean.
+func (r *Result) baselineFigures() (report.Figures, bool) {
+	figures, known := r.baseline.Report.BaselineFigures(r.sim.Metric)
+	figures.MeanStdDev = math.Hypot(figures.MeanStdDev, r.baselineRuns.OffsetStdDev(r.offset))
+	return figures, known
+}
+
+// baselineError is the change to the baseline's report that the offset calls for.
+func (r *Result) baselineError() report.BaselineError {
+	figures, known := r.baselineFigures()
+	if !known || r.offset == 0 {
+		return report.BaselineError{}
+	}
+	return report.BaselineError{Metric: r.sim.Metric, MeanStdDev: figures.MeanStdDev}
+}
+
+func (r *Result) offsetAdditions() *offsetAdditions {
+	if !r.scatter.Measured() {
+		return nil
+	}
+	return &offsetAdditions{Percent: 100 * r.offset, Comparisons: r.scatter.Comparisons()}
+}
+
+// offsetNotice says how large the offset is, if there is one.
+func (r *Result) offsetNotice() []string {
+	if r.offset == 0 {
+		return nil
+	}
+	notice := fmt.Sprintf("Equal SimC runs differed more than SimC's errors say: a run on one thread is off by up to ±%.2g%%, "+
+		"however many iterations it has. The errors shown include this.", 100*stats.Z95*r.offset)
+	if r.sim.Race == nil && r.sim.Sets > 0 {
+		notice += " A smart sim averages it out of its winners and its baseline."
+	}
+	return []string{notice}
+}
