@@ -47,13 +47,14 @@ func TestAKilledNodeCostsOnePartOfABaseline(t *testing.T) {
 // The first guess of speed is hundreds of times too high.
 func TestAPremiumSimStartsSoonBehindALongSimWithoutSets(t *testing.T) {
 	for name, long := range map[string]spec{
-		"one character": oneCharacter(30 * time.Minute),
-		"a plot":        {each: 2 * time.Minute, splitBaseline: true, baselineRuns: 21},
+		"one character": oneCharacter(16 * time.Minute),
+		"a plot":        {each: 40 * time.Second, splitBaseline: true, baselineRuns: 21},
 		"many actors":   {actors: true, divisible: true, sets: 60, each: 30 * time.Second},
 		"a few actors":  {actors: true, divisible: true, sets: 4, each: 8 * time.Minute},
 	} {
-		for _, after := range []time.Duration{time.Second, 10 * time.Second, 5 * time.Minute} {
-			inWorld(t, 1, 2, func(t *testing.T, w *world) {
+		// One slot is the worst case, and the times cover all of the first few chunks.
+		for after := time.Second; after < 2*time.Minute; after += 7 * time.Second {
+			inWorld(t, 1, 1, func(t *testing.T, w *world) {
 				w.submit(long)
 				w.pass(after)
 

@@ -20,6 +20,9 @@ const (
 	// remainderAllowance is how many times too long a chunk may be if it then leaves
 	// nothing over. A small remainder is not worth a dispatch of its own.
 	remainderAllowance = 1.3
+	// baselinePartOfTarget is the part of the target that a chunk of a split baseline may take. Stopping such a
+	// chunk would lose all of it, so it must end by itself in time for a new sim to start within the target.
+	baselinePartOfTarget = 0.9
 )
 
 // Cut takes a chunk of about the given seconds from the front of w, as far as the
@@ -63,8 +66,10 @@ func (s *Sizer) slicesThatFit(b *sim.Baseline, seconds float64) int {
 		return 0
 	}
 	n := b.Slices.Len()
-	if s.Rules.SizedByTime() && b.Splittable() && b.Units*s.Pace > remainderAllowance*seconds {
-		n = max(int(seconds/(b.SmallestPart()*s.Pace)), 1)
+	whole, longest := b.Units*s.Pace, max(baselinePartOfTarget*s.Target-s.Startup, 3*s.Startup)
+	if s.Rules.SizedByTime() && b.Splittable() && whole > min(remainderAllowance*seconds, longest) {
+		evenPart := whole / math.Ceil(whole/longest)
+		n = max(int(min(seconds, evenPart)/(b.SmallestPart()*s.Pace)), 1)
 	}
 	if limit := b.Slices.MaxPerChunk; limit > 0 {
 		return min(n, limit)

@@ -87,7 +87,7 @@ func (c *Candidate) LossIfStopped() float64 {
 	case sets >= 1:
 		_, unfinished := math.Modf(sets)
 		return done.Seconds * unfinished / sets
-	case c.SimRestarted || c.Work.BaselineUnits()*done.Pace() > c.Sizer.Target:
+	case c.SimRestarted || c.Work.Baseline.SmallestPart()*done.Pace() > c.Sizer.Target:
 		return math.Inf(1)
 	}
 	if _, slots := c.Sizer.Spread(c.Work, math.MaxInt); slots == 0 {
