@@ -77,9 +77,9 @@ func (r *Result) offsetAdditions() *offsetAdditions {
 	return &offsetAdditions{Percent: 100 * r.offset, Comparisons: r.scatter.Comparisons()}
 }
 
-// offsetNotice says how large the offset is, if there is one.
+// offsetNotice says how large the offset is, if there clearly is one.
 func (r *Result) offsetNotice() []string {
-	if r.offset == 0 {
+	if !r.scatter.Clear() {
 		return nil
 	}
 	notice := fmt.Sprintf("Equal SimC runs differed more than SimC's errors say: a run on one thread is off by up to ±%.2g%%, "+

@@ -1,26 +1,23 @@
-// Package race is a smart sim's elimination rule: a pure function from each set's results so far to the next
-// round. It is not meant for other programs, and stays importable only because a release exported it.
-//
-// The front-runners are the Top sets with the best means. A rival is any other set that could still beat one
-// of them. Only those two kinds run in the next round.
-//
-// No set is dropped for good. Every round compares all sets with the front-runners again, so a set comes back
-// if the front-runner that beat it gets worse or fails. A set that leads by luck therefore wastes a round but
-// cannot change the result, and the chance of missing the best set does not grow with the number of sets.
-// docs/smart-sim.md has the reasoning and the measurements.
+// Package race is the elimination rule of a smart sim as a release exported it: with one run for each piece, and
+// so with no allowance for an offset between runs. It is not meant for other programs, and simfleet itself uses
+// dispatcher/internal/race.
 package race
 
 import (
-	"cmp"
-	"math"
-	"slices"
-
-	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/dispatcher/internal/race"
 	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
-// maxRounds is a hard limit, so that a race ends even if its results never settle.
-const maxRounds = 24
+type (
+	// Piece is one run of a set.
+	Piece = race.Piece
+	// Opening is the first round, in which every set runs alike.
+	Opening = race.Opening
+	// Tally is one set's results so far in a race.
+	Tally = race.Tally
+	// Tallies has a tally for each set.
+	Tallies = race.Tallies
+)
 
 // Rules are what stays the same throughout a race.
 type Rules struct {
@@ -33,16 +30,8 @@ type Rules struct {
 	LowerIsBetter bool
 	// Deterministic says that a run repeats the samples of a shorter one.
 	Deterministic bool
-	// Stages, if any, replace the adaptive race with one round at each of these target errors. They are in
-	// descending order, and the last is TargetError.
+	// Stages, if any, replace the adaptive race with one round at each of these target errors.
 	Stages []float64
-	// ShortRuns has each long piece run as several short runs, which show an offset and average it out.
-	ShortRuns bool
-	// Offset is what stats.Scatter has measured so far, from that many Comparisons.
-	Offset      float64
-	Comparisons int
-	// Threads is the most that a recent run has had.
-	Threads int
 }
 
 // Round is what to run next. The race is over if it has no pieces.
@@ -51,95 +40,40 @@ type Round struct {
 	Pieces []Piece
 	// TargetError is set for a fixed stage, whose iterations are only a guess.
 	TargetError float64
-	// RunLength is as in sim.Round.
-	RunLength int
-	// Beyond is the work expected in later rounds, in iterations, with sim.StartCost for each start of a set.
+	// Beyond is the work expected in later rounds.
 	Beyond float64
-	// Finalists, ascending, are set once the race is over. The winners are the
-	// best of them by mean. Every other set that has not failed is eliminated.
+	// Finalists, ascending, are set once the race is over.
 	Finalists []int
 }
 
-// Piece is one run of a set.
-type Piece struct{ Set, Iterations int }
-
-// Opening is the first round, in which every set runs alike.
-type Opening struct {
-	Iterations int
-	// TargetError and Beyond are as in Round.
-	TargetError, Beyond float64
+func (r Rules) internal() race.Rules {
+	return race.Rules{
+		Top: r.Top, TargetError: r.TargetError, MaxIterations: r.MaxIterations,
+		LowerIsBetter: r.LowerIsBetter, Deterministic: r.Deterministic, Stages: r.Stages,
+	}
 }
 
 // Open returns the first round of a race among the given number of sets.
-func (r Rules) Open(sets int) Opening {
-	o := Opening{Iterations: min(max(openingBudget/max(sets, 1), minOpeningIterations), maxOpeningIterations, r.MaxIterations)}
-	if len(r.Stages) > 0 {
-		o.TargetError = r.Stages[0]
-		o.Iterations = sim.ExpectedIterations(r.MaxIterations, o.TargetError)
-	}
-	final := sim.ExpectedIterations(r.MaxIterations, r.TargetError)
-	o.Beyond = float64(min(r.Top, sets)*(final-o.Iterations) + sets*(o.Iterations+sim.StartCost))
-	return o
-}
+func (r Rules) Open(sets int) Opening { return r.internal().Open(sets) }
 
-// Next returns the round that follows the given number of finished ones.
-// tallies is indexed by set.
+// Next returns the round that follows the given number of finished ones. tallies is indexed by set.
 func (r Rules) Next(tallies []Tally, finished int) Round {
-	f := r.assess(tallies)
-	var next Round
-	switch {
-	case finished >= maxRounds:
-	case len(r.Stages) > 0:
-		next = f.stage(finished)
-	default:
-		if next = f.allot(finished); len(next.Pieces) == 0 {
-			next.Pieces = f.offsetCheck()
-		}
-	}
-	if len(next.Pieces) == 0 {
-		return Round{Finalists: f.finalists()}
-	}
-	next.RunLength = f.runLength
-	slices.SortFunc(next.Pieces, func(a, b Piece) int {
-		return cmp.Or(cmp.Compare(b.Iterations, a.Iterations), cmp.Compare(a.Set, b.Set))
-	})
-	return next
+	next := r.internal().Next(tallies, finished)
+	return Round{Pieces: next.Pieces, TargetError: next.TargetError, Beyond: next.Beyond, Finalists: next.Finalists}
 }
 
-// Enough returns how many iterations a single run needs to reach the final error about 19 times in 20, if its
-// samples vary as much as those of like.
-func (r Rules) Enough(like stats.Sample) int {
-	needed := r.finalSamples(like.Mean, like.StdDev())
-	// Two standard errors of the variance, which is uncertain both in like and in the new run.
-	margin := 1 + 2*math.Sqrt(2/float64(max(like.N, 2))+2/needed)
-	return int(min(needed*margin+minFinalSamples, float64(r.MaxIterations)))
+// Record returns the tally after a round in which the set ran that many iterations and gave that sample.
+func (r Rules) Record(t Tally, round, iterations int, run stats.Sample) Tally {
+	return r.internal().Record(t, round, iterations, run)
 }
 
-// Precise reports whether a single run has reached the final error. It goes by the
-// figures that the report will show.
-func (r Rules) Precise(s stats.Sample) bool { return r.precise(stats.Runs{Sample: s}) }
+// Enough returns how many iterations a single run needs to reach the final error, if its samples vary as those of like.
+func (r Rules) Enough(like stats.Sample) int { return r.internal().Enough(like) }
 
-func (r Rules) precise(runs stats.Runs) bool {
-	return runs.N >= minFinalSamples && runs.ErrorWith(r.Offset) <= r.finalError(runs.Mean)
+// Precise reports whether a single run has reached the final error.
+func (r Rules) Precise(s stats.Sample) bool { return r.internal().Precise(s) }
+
+// Stages turns the target errors that an operator configured into Rules.Stages.
+func Stages(configured []float64, targetError float64) []float64 {
+	return race.Stages(configured, targetError)
 }
-
-// done reports whether a set will never run again.
-func (r Rules) done(t Tally) bool {
-	if len(r.Stages) > 0 && t.Round >= len(r.Stages) {
-		return true
-	}
-	return t.Iterations >= r.MaxIterations || len(r.Stages) == 0 && r.precise(t.runs())
-}
-
-// finalError converts TargetError from a percentage of mean to the metric's unit.
-func (r Rules) finalError(mean float64) float64 { return math.Abs(mean) * r.TargetError / 100 }
-
-// finalSamples is how many samples reach the final error.
-func (r Rules) finalSamples(mean, deviation float64) float64 {
-	if deviation == 0 {
-		return minFinalSamples
-	}
-	return min(max(square(stats.Z95*deviation/r.finalError(mean)), minFinalSamples), math.MaxInt32)
-}
-
-func square(x float64) float64 { return x * x }

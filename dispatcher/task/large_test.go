@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/memory"
+	"github.com/simfleet/simfleet/dispatcher/internal/race"
 	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
-	"github.com/simfleet/simfleet/dispatcher/race"
 	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"

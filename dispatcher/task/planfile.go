@@ -14,8 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/bundles"
+	"github.com/simfleet/simfleet/dispatcher/internal/race"
 	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
-	"github.com/simfleet/simfleet/dispatcher/race"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/support/format"

@@ -22,7 +22,11 @@ func Precision(in *input.Input, o sim.Options) input.Precision {
 
 // Rules are those of a smart sim's race.
 func Rules(record *sim.Record, in *input.Input) race.Rules {
-	return strategy.SpecOf(record, in).RaceRules()
+	r := strategy.SpecOf(record, in).RaceRules()
+	return race.Rules{
+		Top: r.Top, TargetError: r.TargetError, MaxIterations: r.MaxIterations,
+		LowerIsBetter: r.LowerIsBetter, Deterministic: r.Deterministic, Stages: r.Stages,
+	}
 }
 
 // Baseline is a full run of the baseline that is expected to take that many iterations.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/simfleet/simfleet/dispatcher/race"
+	"github.com/simfleet/simfleet/dispatcher/internal/race"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/merger"

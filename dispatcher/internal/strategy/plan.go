@@ -3,7 +3,7 @@ package strategy
 import (
 	"math"
 
-	"github.com/simfleet/simfleet/dispatcher/race"
+	"github.com/simfleet/simfleet/dispatcher/internal/race"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 

@@ -13,6 +13,8 @@ const (
 	minComparisons = 3
 	// minEvidence is twice the log of the likelihood ratio that an offset needs. Chance gives that about 1 time in 50.
 	minEvidence = 4.0
+	// clearEvidence is what chance gives less than 1 time in 1,000.
+	clearEvidence = 10.0
 	// maxOpenGroups bounds the memory of a Comparer.
 	maxOpenGroups = 8192
 )
@@ -76,6 +78,12 @@ func (s Scatter) Offset() float64 {
 	// An estimate from few comparisons is uncertain. This widens an interval about as Student's t would.
 	const studentAllowance = 3.0
 	return math.Sqrt(variance * (1 + studentAllowance/float64(s.Comparisons())))
+}
+
+// Clear reports whether an offset is beyond reasonable doubt. Less evidence is enough to widen an error, which does
+// little harm if it is wrong, but not to tell the user that there is one.
+func (s Scatter) Clear() bool {
+	return s.Measured() && s.deviance(0)-s.deviance(s.likeliestVariance()) >= clearEvidence
 }
 
 // likeliestVariance finds the offset's variance by Fisher scoring: each band's

@@ -34,7 +34,7 @@ var standard = Rules{Top: 1, TargetError: 0.05, MaxIterations: 1_000_000}
 
 func recorded(t testing.TB, name string) course {
 	t.Helper()
-	file, err := os.Open("../../testdata/simc/fields/" + name + ".csv")
+	file, err := os.Open("../../../testdata/simc/fields/" + name + ".csv")
 	require.NoError(t, err)
 	defer file.Close()
 	rows, err := csv.NewReader(file).ReadAll()
