@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/dustin/go-humanize"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,20 +16,17 @@ import (
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/testsupport/browser"
 )
 
 func TestSimCsOwnFilesComeBack(t *testing.T) {
+	t.Parallel()
 	c := harness.Start(t, devcluster.Config{Nodes: 2})
 	// run returns the directory of the result files, and the sim's warnings.
 	run := func(t *testing.T, id, input string, flags ...string) (dir, warnings string) {
 		dir = t.TempDir()
 		c.Must(t, "simfleet", append([]string{"run", harness.File(t, input), "--id", id, "--out", dir}, flags...)...)
 		return dir, strings.Join(c.Status(t, id).Result.Warnings, "\n")
-	}
-	read := func(t *testing.T, dir, name string) string {
-		text, err := os.ReadFile(filepath.Join(dir, name))
-		require.NoError(t, err)
-		return string(text)
 	}
 	get := func(t *testing.T, path string) *http.Response {
 		response, err := http.Get(c.Addr() + "/v1/sims/" + path)
@@ -74,6 +71,28 @@ func TestSimCsOwnFilesComeBack(t *testing.T) {
 			assert.Contains(t, read(t, dir, api.CombatLog), "Hero demises")
 			assert.NotContains(t, read(t, dir, api.OutputTXT), "performs")
 			assert.Equal(t, 1, harness.ReadReport(t, filepath.Join(dir, api.DataJSON)).Sim.Players[0].CollectedData.DPS.Count)
+		}
+	})
+
+	t.Run("the page and a shared link give both files", func(t *testing.T) {
+		run(t, "page", harness.Input(0, "iterations=20"))
+		run(t, "logged", harness.Input(0, "log=1"))
+		b := tab{t, browser.Open(t)}
+		b.do(chromedp.Navigate(c.Addr() + "/sims/page"))
+		b.look("simc-report")
+		b.click("#simc-report")
+		b.sees("#simfleet-label", "with 20 iterations")
+		assert.Equal(t, "null", b.eval("origin"), "the sandbox gives it no origin")
+
+		b.do(chromedp.Navigate(c.Addr() + "/sims/logged"))
+		assert.Contains(t, b.saves("[id='combat.log']", "logged-combat.log"), "performs")
+		assert.Equal(t, "false", b.eval("document.getElementById('simc-report').checkVisibility()"))
+
+		for _, shared := range []struct{ id, name, text string }{{"page", api.SimcHTML, "SimC's own report"}, {"logged", api.CombatLog, "performs"}} {
+			link, err := c.API.Share(t.Context(), shared.id)
+			require.NoError(t, err)
+			b.do(chromedp.Navigate(strings.TrimSuffix(link, api.IndexHTML) + shared.name))
+			b.sees("body", shared.text)
 		}
 	})
 

@@ -130,7 +130,7 @@ func TestTheWebPage(t *testing.T) {
 
 	t.Log("its files and its report open")
 	b.look("done")
-	require.Equal(t, strings.Join(slices.Sorted(slices.Values(api.ResultFiles())), ","), b.eval("[...files.children].map(e => e.innerText).sort()"))
+	require.Equal(t, strings.Join(slices.Sorted(slices.Values(append(api.ResultFiles(), api.SimcHTML))), ","), b.eval("[...files.children].map(e => e.innerText).sort()"))
 	require.Equal(t, input, b.saves("[id='input.txt']", "pasted-input.txt"))
 	require.Contains(t, b.saves("#whole-log", "pasted-log.txt"), "==> chunk 1 on spot-1")
 	require.Equal(t, site+"/v1/sims/pasted/files/index.html", b.openReport(hostile[0]))

@@ -122,6 +122,8 @@ const sharedLink = async () => new URL((await call(`${path}/share`, { method: "P
 async function showResult({ result }) {
   showRanking(result.total_sets > 0 ? "Ranking" : "Result", result, result.total_sets - result.failed_count);
   byId("report").href = signedIn() ? await sharedLink() : `${path}/files/index.html`;
+  byId("simc-report").href = new URL("simc.html", byId("report").href);
+  byId("simc-report").hidden = !result.files.includes("simc.html");
   byId("files").replaceChildren(...result.files.map((name) => element("button", { id: name, className: "link", type: "button" }, name)));
   for (const name of result.files) onClick(name, () => save(`files/${name}`, name));
   byId("outcome").hidden = byId("files").hidden = false;
