@@ -52,7 +52,7 @@ linters:
         # The scheduler does no I/O, and knows neither SimC nor the kinds of sim.
         scheduler:
           list-mode: lax
-          files: ["**/dispatcher/schedule/**", "**/dispatcher/internal/fairqueue/**", "**/dispatcher/internal/sizing/**", "**/dispatcher/internal/blame/**", "**/dispatcher/internal/nodehealth/**", "**/dispatcher/internal/straggler/**", "!$test"]
+          files: ["**/dispatcher/schedule/**", "**/dispatcher/internal/fairqueue/**", "**/dispatcher/internal/sizing/**", "**/dispatcher/internal/blame/**", "**/dispatcher/internal/nodehealth/**", "**/dispatcher/internal/straggler/**", "**/dispatcher/internal/traffic/**", "!$test"]
           allow:
             - github.com/simfleet/simfleet/internal/domain
             - github.com/simfleet/simfleet/dispatcher/internal/fairqueue
@@ -60,6 +60,7 @@ linters:
             - github.com/simfleet/simfleet/dispatcher/internal/blame
             - github.com/simfleet/simfleet/dispatcher/internal/nodehealth
             - github.com/simfleet/simfleet/dispatcher/internal/straggler
+            - github.com/simfleet/simfleet/dispatcher/internal/traffic
           deny:
             - pkg: github.com/simfleet/simfleet/
             - pkg: net/http
@@ -123,7 +124,7 @@ linters:
         # Test support stays out of what ships.
         product:
           list-mode: lax
-          files: ["$all", "!**/e2e/**", "!**/internal/testsupport/**", "!$test"]
+          files: ["$all", "!**/e2e/**", "!**/internal/testsupport/**", "!**/cmd/get-tools/**", "!$test"]
           deny:
             - pkg: github.com/simfleet/simfleet/internal/testsupport
             - pkg: github.com/simfleet/simfleet/e2e

@@ -67,8 +67,8 @@ func TestTheFirstSuspectsLastTryWaitsForTheOtherSets(t *testing.T) {
 func TestWorkerFailuresBackOffAndThenFailTheSim(t *testing.T) {
 	var c sim.Chunk
 	assert.Zero(t, blame.WorkerDied.Charge(&c, 0))
-	for _, want := range []time.Duration{1250, 2250, 3250, 4250} {
-		assert.Equal(t, blame.Penalty{Backoff: want * time.Millisecond}, blame.SimCNotStarted.Charge(&c, 0))
+	for _, want := range []int{1250, 2250, 3250, 4250} {
+		assert.Equal(t, blame.Penalty{Backoff: time.Duration(want) * time.Millisecond}, blame.SimCNotStarted.Charge(&c, 0))
 	}
 	assert.Equal(t, blame.Penalty{Backoff: 5 * time.Second}, blame.SimCNotStarted.Charge(&c, 1), "another attempt still runs")
 	assert.Equal(t, blame.Penalty{FailSim: true, Backoff: 5 * time.Second}, blame.WorkerDied.Charge(&c, 0))
