@@ -83,21 +83,27 @@ func (st *simState) givesUp(w sim.Work, o *Outcome) bool {
 	return verdict.SetFailed || verdict.BaseFailed
 }
 
-// dropOtherParts removes the other parts of a split piece that has failed, so
-// that its set is neither tried nor counted as bad once for each part.
-func (s *Scheduler) dropOtherParts(st *simState, position int) {
-	// settlePart counts w as settled if it is such a part, and reports whether it is.
-	settlePart := func(w sim.Work) bool {
-		if w.Parts <= 1 || w.Span.Lo != position {
-			return false
-		}
-		st.Tally.Units += w.Units(st.Round)
-		st.Tally.Settled += w.Share()
-		return true
+// dropOtherParts takes pieces that have failed out of the other parts that they
+// were split into, so that they are not tried once for each part. A chunk that
+// also has sound pieces runs on.
+func (s *Scheduler) dropOtherParts(st *simState, failed sim.Span) {
+	// without returns w without the failed pieces, which it counts as settled.
+	without := func(w sim.Work) sim.Work {
+		rest := w
+		rest.Span = w.Span.Without(failed)
+		st.Tally.Units += w.Units(st.Round) - rest.Units(st.Round)
+		st.Tally.Settled += float64(w.Span.Len()-rest.Span.Len()) * w.Share()
+		return rest
 	}
-	st.Todo = slices.DeleteFunc(st.Todo, settlePart)
+	for i, w := range st.Todo {
+		if w.Parts > 1 {
+			st.Todo[i] = without(w)
+		}
+	}
+	st.Todo = slices.DeleteFunc(st.Todo, sim.Work.Empty)
 	for _, c := range slices.Clone(st.Chunks) {
-		if settlePart(c.Work) {
+		if c.Work.Parts > 1 && c.Work.Span.Without(failed).Len() == 0 {
+			without(c.Work)
 			s.dropChunk(st, c)
 		}
 	}

@@ -100,14 +100,14 @@ func (s *Scheduler) settle(a *attempt, o *Outcome, now time.Time) {
 	st.measureSpeed(c, o, &s.typicalPace)
 	st.countCrashes(c, o)
 	entry := sim.Entry{Chunk: c.Number, Round: st.Round.Number, Bundle: o.Bundle, Baseline: o.Baseline}
-	bad := o.Bad.Len()
+	failed, bad := o.Bad, o.Bad.Len()
 	switch {
 	case rest.Empty():
 	case o.Ending == Interrupted || bad > 0:
 		st.Requeue(rest)
 	default:
 		if entry.GaveUp = s.simcFailed(st, rest, o, now); entry.GaveUp {
-			bad++
+			failed, bad = rest.Span, bad+1
 			settledUnits += rest.Units(st.Round)
 		}
 	}
@@ -123,7 +123,7 @@ func (s *Scheduler) settle(a *attempt, o *Outcome, now time.Time) {
 			t.BadAlone++
 		}
 		if c.Work.Parts > 1 {
-			s.dropOtherParts(st, c.Work.Span.Lo)
+			s.dropOtherParts(st, failed)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/support/format"
 )
 
@@ -100,6 +101,12 @@ type Input struct {
 	// Actors is the number of actors, if those are the sim's pieces. It then has no sets.
 	Actors int `json:"actors,omitempty"`
 }
+
+// Compared is the number of sets or actors that the sim's pieces are runs of.
+func (in Input) Compared() int { return in.Sets + in.Actors }
+
+// Noun is the user's word for one of those.
+func (in Input) Noun() string { return ranking.Noun(in.Actors > 0) }
 
 // Chunk is work that has been given a number and is being run.
 type Chunk struct {

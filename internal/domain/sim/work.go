@@ -102,7 +102,7 @@ type Work struct {
 	Baseline *Baseline `json:"baseline,omitempty"`
 	Span     Span      `json:"span,omitzero"`
 	// Parts, above 1, makes this one of that many equal parts of the
-	// iterations of the span's single piece.
+	// iterations of each of the span's pieces.
 	Parts int `json:"parts,omitempty"`
 	// Careful marks work on which SimC has failed before. It runs one set at a
 	// time, so that the next failure can be traced to a set.
