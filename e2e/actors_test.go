@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/ranking"
+	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/local/devcluster"
 )
 
@@ -33,7 +35,12 @@ type actorsReport struct {
 	Sim struct {
 		Players []struct {
 			Name string
-			Data struct{ DPS struct{ Mean float64 } } `json:"collected_data"`
+			Data struct {
+				DPS struct {
+					Mean       float64
+					MeanStdDev float64 `json:"mean_std_dev"`
+				}
+			} `json:"collected_data"`
 		}
 		Profilesets json.RawMessage
 		Statistics  struct {
@@ -42,6 +49,7 @@ type actorsReport struct {
 	}
 	Simfleet struct {
 		Chunks int
+		Offset struct{ Percent float64 }
 		Actors struct {
 			Reference string
 			Ranking   []ranking.Row
@@ -95,6 +103,18 @@ func TestActors(t *testing.T) {
 			assert.Regexp(t, `^name,.*\nWeak,.*\nStrongest,.*\nStrong,.*\nHero,.*\n$`, read(t, dir, api.DataCSV))
 		})
 	}
+
+	t.Run("every actor's error includes the offset", func(t *testing.T) {
+		_, _, report := run(t, alone+"standin_run_offset=3\n"+copies, 0, "--iterations", "2000")
+		require.Greater(t, report.Simfleet.Offset.Percent, 1.0)
+		require.Len(t, report.Sim.Players, 4)
+		for _, player := range report.Sim.Players {
+			rows := report.Simfleet.Actors.Ranking
+			row := rows[slices.Index(rowNames(rows), player.Name)]
+			assert.Greater(t, row.Error/row.Mean, 0.005, player.Name)
+			assert.InEpsilon(t, row.Error, stats.Z95*player.Data.DPS.MeanStdDev, 1e-3, player.Name)
+		}
+	})
 
 	t.Run("a rejected actor fails with its copies only", func(t *testing.T) {
 		stdout, _, report := run(t, alone+copies+"copy=Bad,Hero\nactions=no_such_spell\ncopy=Worse\n", 3)

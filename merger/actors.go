@@ -2,7 +2,6 @@ package merger
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/simc/report"
@@ -101,9 +100,22 @@ func (r *Result) chooseReference() (err error) {
 		return err
 	}
 	baseline, pooled := *r.baseline, *r.baseline.Report
-	pooled.Player = slices.IndexFunc(pooled.Actors(r.sim.Metric), func(s report.Set) bool { return s.Name == r.reference.name })
+	pooled.Player = r.playerIndex()(*r.reference)
 	baseline.Report, r.baseline = &pooled, &baseline
 	return err
+}
+
+// playerIndex returns a function that finds a ranked actor in sim.players. In a sim that is split by actors,
+// those that failed may be missing there, and no two have one name.
+func (r *Result) playerIndex() func(rankedSet) int {
+	if !r.sim.ByActors {
+		return func(s rankedSet) int { return s.index }
+	}
+	byName := map[string]int{}
+	for i, player := range r.baseline.Report.Actors(r.sim.Metric) {
+		byName[player.Name] = i
+	}
+	return func(s rankedSet) int { return byName[s.name] }
 }
 
 // ofActors reports whether the result's main ranking is of actors.

@@ -52,6 +52,10 @@ func (r *Result) WriteJSON(w io.Writer) error {
 	if err != nil {
 		return err
 	}
+	baselineError, err := r.baselineError()
+	if err != nil {
+		return err
+	}
 	ours := additions{
 		Version:     formatVersion,
 		ID:          r.sim.ID,
@@ -75,7 +79,7 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		Cancelled:     r.cancelled,
 		Totals:        r.totals,
 		Logs:          r.logs,
-		BaselineError: r.baselineError(),
+		BaselineError: baselineError,
 		Key:           additionsKey,
 		WriteValue:    func(out *bufio.Writer) error { return json.MarshalWrite(out, ours, jsontext.AllowInvalidUTF8(true)) },
 	}

@@ -1,6 +1,7 @@
 package merger
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -62,12 +63,20 @@ func (r *Result) baselineFigures() (report.Figures, bool) {
 }
 
 // baselineError is the change to the baseline's report that the offset calls for.
-func (r *Result) baselineError() report.BaselineError {
-	figures, known := r.baselineFigures()
-	if !known || r.offset == 0 {
-		return report.BaselineError{}
+func (r *Result) baselineError() (_ report.BaselineError, err error) {
+	if r.offset == 0 {
+		return report.BaselineError{}, nil
 	}
-	return report.BaselineError{Metric: r.sim.Metric, MeanStdDev: figures.MeanStdDev}
+	change := report.BaselineError{Metric: r.sim.Metric, MeanStdDev: map[int]float64{}}
+	if actors := cmp.Or(r.actors, r); actors.ofActors() {
+		player := actors.playerIndex()
+		for s := range actors.rankedSets(&err) {
+			change.MeanStdDev[player(s)] = s.set.Figures.MeanStdDev
+		}
+	} else if figures, known := r.baselineFigures(); known {
+		change.MeanStdDev[r.baseline.Report.Player] = figures.MeanStdDev
+	}
+	return change, err
 }
 
 func (r *Result) offsetAdditions() *offsetAdditions {
@@ -84,7 +93,7 @@ func (r *Result) offsetNotice() []string {
 	}
 	notice := fmt.Sprintf("Equal SimC runs differed more than SimC's errors say: a run on one thread is off by up to ±%.2g%%, "+
 		"however many iterations it has. The errors shown include this.", 100*stats.Z95*r.offset)
-	if r.sim.Race == nil && r.sim.Sets > 0 {
+	if r.sim.Race == nil && r.sim.Sets > 0 && (r.sim.ByActors || !r.ofActors()) {
 		notice += " A smart sim averages it out of its winners and its baseline."
 	}
 	return []string{notice}

@@ -38,6 +38,8 @@ type Rules struct {
 	Stages []float64
 	// ShortRuns has each long piece run as several short runs, which show an offset and average it out.
 	ShortRuns bool
+	// MinRunLength, if set, is the shortest that such a run may be, where each costs far more to start than a set.
+	MinRunLength int
 	// Offset is what stats.Scatter has measured so far, from that many Comparisons.
 	Offset      float64
 	Comparisons int

@@ -20,7 +20,7 @@ func (f *field) chooseRunLength() int {
 	best := f.frontRunners[0]
 	length := f.finalSamples(best.score, best.deviation) * float64(len(f.frontRunners)) / winnersRuns
 	length = min(length, stats.CheapestRunLength(f.tallies[best.set].Sample, f.Offset, sim.StartCost+1), maxRunLength)
-	shortest := max(minRunLength, minThreadIterations*f.Threads)
+	shortest := max(minRunLength, f.MinRunLength, minThreadIterations*f.Threads)
 	if slices.ContainsFunc(f.tallies, func(t Tally) bool { return !t.Failed && t.Sample.M2 == 0 }) {
 		shortest = max(shortest, minConstantRun) // or Record would never believe that a metric is constant
 	}
@@ -62,4 +62,22 @@ func (f *field) offsetCheck() []Piece {
 		return nil
 	}
 	return []Piece{{Set: best, Iterations: iterations}}
+}
+
+// Missing returns the iterations that a set lacks for the final error, offset included, if they come
+// in runs of that length. It is 0 for a set that has reached the error or the cap, or has failed.
+func (r Rules) Missing(t Tally, runLength int) int {
+	if t.Failed || r.done(t) {
+		return 0
+	}
+	needed, threads := float64(minFinalSamples), float64(max(r.Threads, 1))
+	if s := t.Sample; s.Mean != 0 && s.N > 0 {
+		perThread := float64(runLength) / threads
+		// One standard error of the variance, and a little for the offset's, usually saves a further round.
+		margin := 1.02 + math.Sqrt(2/float64(s.N))
+		needed = max(needed, margin*t.runs().SamplesFor(r.finalError(s.Mean), s.StdDev(), r.Offset, perThread))
+	}
+	missing := max(needed-float64(t.Sample.N), minFinalSamples)
+	discarded := threads * math.Ceil(missing/float64(runLength))
+	return int(min(missing+discarded, float64(r.MaxIterations-t.Iterations)))
 }

@@ -35,6 +35,10 @@ func (s *Sizer) Cut(w sim.Work, seconds float64) (chunk sim.Work, rest []sim.Wor
 		return w, nil
 	}
 	if s.Rules.OnePrecision {
+		if parts := s.shortRuns(w); len(parts) > 1 {
+			chunk, rest = s.Cut(parts[0], seconds)
+			return chunk, append(rest, parts[1:]...)
+		}
 		limit = min(limit, s.Round.InFirstGroup(w.Span), maxPiecesInOneRun)
 	}
 	chunk, others := w, w
@@ -58,6 +62,19 @@ func (s *Sizer) Cut(w sim.Work, seconds float64) (chunk sim.Work, rest []sim.Wor
 		rest = slices.Repeat([]sim.Work{chunk}, parts-1)
 	}
 	return chunk, append(rest, others)
+}
+
+// shortRuns divides the first group of the work's pieces into one part for each of the round's short runs,
+// followed by the other pieces. It returns nil if they stay whole or are divided already.
+func (s *Sizer) shortRuns(w sim.Work) []sim.Work {
+	runs := min(s.Round.Runs(s.Round.Iterations(w.Span.Lo)), maxPartsAtOnce)
+	if runs == 1 || w.Parts > 1 || w.Careful || w.Baseline != nil {
+		return nil
+	}
+	part, others := w, w
+	part.Span, others.Span = w.Span.Cut(s.Round.InFirstGroup(w.Span))
+	part.Parts = runs
+	return append(slices.Repeat([]sim.Work{part}, runs), others)
 }
 
 // slicesThatFit is how many of a baseline's slices make a chunk of about the given seconds.

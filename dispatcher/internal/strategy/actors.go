@@ -6,6 +6,7 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/internal/race"
 	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/merger"
 )
@@ -15,13 +16,19 @@ const (
 	actorPilotIterations = 200
 	// maxTopUps bounds the rounds that take actors to a target error.
 	maxTopUps = 6
+	// actorComparisons is about how many runs a round adds in order to measure the offset.
+	actorComparisons = 32
+	// maxActorRuns bounds the short runs of a round, because the merge must pool a whole report of each.
+	maxActorRuns = 512
 )
 
-// actors is a sim whose actors fight alone, by single_actor_batch=1. A piece is one run of one actor, and
+// actors is a sim whose actors fight alone, by single_actor_batch=1. A piece is some iterations of one actor, and
 // there is no baseline. A smart sim races them as it races sets.
 //
 // SimC is never given a target error, since a sleeping actor would never reach it. Further rounds, called
 // top-ups, take its place: they give each actor the iterations that it still lacks.
+//
+// One process can run an actor only once, so each short run that shows the offset and averages it out takes a chunk.
 type actors struct{ racing }
 
 // splitsByActors reports whether a sim is nothing but independent actors. Sets, stat weights and plots need all
@@ -35,6 +42,7 @@ func newActors(spec Spec) actors {
 	spec.Stages = nil // They are target errors.
 	rules, precision := spec.RaceRules(), spec.Precision()
 	rules.TargetError, rules.MaxIterations = precision.TargetError, precision.Iterations
+	rules.ShortRuns, rules.MinRunLength = true, dispatchIterations
 	return actors{racing{Spec: spec, rules: rules}}
 }
 
@@ -48,10 +56,10 @@ func (a actors) Start() Start {
 	case a.rules.TargetError > 0 && iterations > actorPilotIterations:
 		iterations, round.Beyond = actorPilotIterations, float64(n*max(a.expectedIterations()-actorPilotIterations, 0))
 	default:
-		round.Last = true
+		round.Last, round.RunLength = true, a.runLength(n, iterations, stats.Sample{})
 	}
 	round.Groups = []sim.Group{{Pieces: n, Iterations: iterations}}
-	return Start{Round: round, Work: []sim.Work{{Span: sim.Span{Hi: n}}}, Divisible: true, OnePrecision: true, Actors: n}
+	return Start{Round: withBoundedRuns(round), Work: []sim.Work{{Span: sim.Span{Hi: n}}}, Divisible: true, OnePrecision: true, Actors: n}
 }
 
 func (a actors) Chunk(round sim.Round, planned []Piece, work sim.Work) input.Chunk {
@@ -73,25 +81,44 @@ func (a actors) Next(round sim.Round, plan *Plan, read ReadResults) (Step, error
 	}
 	reference := a.reference()
 	raced, finalists, leftAfter := plan.Rounds, plan.Finalists, plan.Tallies[reference].Round
-	tallies, err := a.addResults(round, plan, read)
+	measured := plan.Measured
+	tallies, err := a.addResults(round, plan, measured.measuring(read))
 	if err != nil {
 		return Step{}, err
 	}
+	a.rules.Offset, a.rules.Comparisons, a.rules.Threads = measured.Scatter.Offset(), measured.Scatter.Comparisons(), measured.Threads
+	// Every gain is measured against the reference, so that gets the final error even if it has lost the race.
+	isReference := func(actor int) bool { return actor == reference }
+	var step Step
 	switch {
 	case !a.Options.Smart:
-		return a.topUp(round, &Plan{Tallies: tallies}, func(int) bool { return true }), nil
+		step = a.topUp(round, &Plan{Tallies: tallies}, func(int) bool { return true })
 	case len(finalists) > 0: // The round was a top-up, which is no part of the race.
 		tallies[reference].Round = leftAfter
-		plan = &Plan{Rounds: raced, Tallies: tallies, Finalists: finalists}
+		step = a.topUp(round, &Plan{Rounds: raced, Tallies: tallies, Finalists: finalists}, isReference)
 	default:
-		step := a.decide(round, tallies)
-		if plan = step.Plan; len(plan.Sets) > 0 {
-			step.Round.Groups = a.levelGroups(plan)
-			return step, nil
+		if step = a.decide(round, tallies); len(step.Plan.Finalists) > 0 {
+			step = a.topUp(round, step.Plan, isReference)
 		}
 	}
-	// Every gain is measured against the reference, so that gets the final error even if it has lost.
-	return a.topUp(round, plan, func(actor int) bool { return actor == reference && len(plan.Finalists) > 0 }), nil
+	step.Plan.Measured, step.Round.Groups = measured, a.levelGroups(step.Plan)
+	step.Round = withBoundedRuns(step.Round)
+	return step, nil
+}
+
+// runLength is the RunLength for so many pieces of about that many iterations, whose samples are like the given ones.
+func (a actors) runLength(pieces, iterations int, like stats.Sample) int {
+	runs, threads := 1+(actorComparisons+pieces-1)/pieces, max(a.rules.Threads, 1)
+	cheapest := stats.CheapestRunLength(like, a.rules.Offset, float64(dispatchIterations*threads))
+	return max(int(min(float64(iterations/runs), cheapest)), dispatchIterations)
+}
+
+// withBoundedRuns lengthens a round's short runs if they would be too many.
+func withBoundedRuns(round sim.Round) sim.Round {
+	if round.RunLength > 0 {
+		round.RunLength = max(round.RunLength, int(round.Units(sim.Span{Hi: round.Pieces()})/maxActorRuns))
+	}
+	return round
 }
 
 // reference is the actor that the others are compared with.
@@ -101,20 +128,26 @@ func (a actors) reference() int {
 
 // topUp returns a round for those of the wanted actors that lack the target error, or ends the sim if none does.
 func (a actors) topUp(after sim.Round, plan *Plan, wanted func(actor int) bool) Step {
-	var pieces []race.Piece
-	for actor, t := range plan.Tallies {
-		if wanted(actor) && !t.Failed && t.Iterations < a.rules.MaxIterations && !a.rules.Precise(t.Sample) {
-			pieces = append(pieces, race.Piece{Set: actor, Iterations: max(a.rules.Enough(t.Sample)-t.Iterations, actorPilotIterations)})
+	// lacking returns what the actors lack if their runs have that length, most first.
+	lacking := func(runLength int) (pieces []race.Piece) {
+		for actor, t := range plan.Tallies {
+			if missing := a.rules.Missing(t, runLength); missing > 0 && wanted(actor) {
+				pieces = append(pieces, race.Piece{Set: actor, Iterations: missing})
+			}
 		}
+		slices.SortStableFunc(pieces, func(x, y race.Piece) int { return cmp.Compare(y.Iterations, x.Iterations) })
+		return pieces
 	}
+	pieces := lacking(dispatchIterations)
 	if len(pieces) == 0 || after.Number-plan.Rounds > maxTopUps {
 		return finish(after, plan)
 	}
-	slices.SortStableFunc(pieces, func(x, y race.Piece) int { return cmp.Compare(y.Iterations, x.Iterations) })
-	for _, piece := range pieces {
+	typical := pieces[len(pieces)/2]
+	runLength := a.runLength(len(pieces), typical.Iterations, plan.Tallies[typical.Set].Sample)
+	for _, piece := range lacking(runLength) {
 		plan.Sets, plan.Iterations = append(plan.Sets, piece.Set), append(plan.Iterations, piece.Iterations)
 	}
-	return Step{Round: sim.Round{Number: after.Number + 1, Groups: a.levelGroups(plan)}, Plan: plan}
+	return Step{Round: sim.Round{Number: after.Number + 1, RunLength: runLength}, Plan: plan}
 }
 
 // levelGroups groups a plan's pieces, and gives all of a group the same iterations, so that they can share

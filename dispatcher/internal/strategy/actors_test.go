@@ -20,18 +20,36 @@ func TestOnlyIndependentActorsAreSplit(t *testing.T) {
 	}
 }
 
-// runActors plays a sim of threeActors to its end, in chunks as large as the scheduler allows, and returns its last plan.
-func runActors(t *testing.T, spec Spec) *Plan {
-	t.Helper()
+// actorsPlay is a sim of threeActors whose runs are off by the given fraction, up and down in turn.
+type actorsPlay struct {
+	offset float64
+	runs   [3]stats.Runs
+}
+
+func (p *actorsPlay) run(actor, iterations int) Run {
 	means, deviations := []float64{500, 1000, 900}, []float64{20, 20, 90}
+	mean := means[actor] * (1 + p.offset)
+	if p.runs[actor].Mean > means[actor] {
+		mean = means[actor] * (1 - p.offset)
+	}
+	sample := stats.FromStdDev(iterations-1, mean, deviations[actor])
+	p.runs[actor] = p.runs[actor].Add(stats.RunOn(1, sample))
+	return Run{Set: actor, Iterations: iterations, Sample: sample}
+}
+
+// play runs the sim to its end, in chunks as large as the scheduler allows, and returns its last plan.
+func (p *actorsPlay) play(t *testing.T, spec Spec) *Plan {
+	t.Helper()
 	s := For(spec)
 	start := s.Start()
 	round, plan := start.Round, &Plan{}
 	for round.Pieces() > 0 {
 		var results Results
 		sizer := sizing.Sizer{Round: round, Rules: sim.CutRules{PiecesPerChunk: 100, OnePrecision: start.OnePrecision}}
-		for todo := (sim.Work{Span: sim.Span{Hi: round.Pieces()}}); !todo.Empty(); {
-			work, rest := sizer.Cut(todo, 1)
+		for record := (sim.Record{Todo: []sim.Work{{Span: sim.Span{Hi: round.Pieces()}}}}); len(record.Todo) > 0; {
+			work, rest := sizer.Cut(record.Todo[0], 1)
+			record.Todo = record.Todo[1:]
+			record.Requeue(rest...)
 			var planned []Piece
 			for position := range work.Span.All() {
 				if round.Plan != "" {
@@ -40,14 +58,15 @@ func runActors(t *testing.T, spec Spec) *Plan {
 			}
 			chunk := s.Chunk(round, planned, work)
 			require.Zero(t, chunk.Precision.TargetError, "a sleeping actor would never reach it")
-			n := chunk.Precision.Iterations
 			for _, piece := range planned {
-				require.Equal(t, piece.Iterations, n)
+				require.InDelta(t, float64(piece.Iterations)*work.Share(), chunk.Precision.Iterations, 1)
 			}
 			for _, actor := range chunk.Actors {
-				results.Runs = append(results.Runs, Run{Set: actor, Iterations: n, Sample: stats.FromStdDev(n-1, means[actor], deviations[actor])})
+				results.Runs = append(results.Runs, p.run(actor, chunk.Precision.Iterations))
 			}
-			todo = rest[0]
+		}
+		if round.Last {
+			break
 		}
 		step, err := s.Next(round, plan, func(visit func(Results)) error { visit(results); return nil })
 		require.NoError(t, err)
@@ -57,6 +76,8 @@ func runActors(t *testing.T, spec Spec) *Plan {
 	return plan
 }
 
+func runActors(t *testing.T, spec Spec) *Plan { return new(actorsPlay).play(t, spec) }
+
 func percentError(s stats.Sample) float64 { return 100 * s.Error() / s.Mean }
 
 func TestEachActorGetsTheIterationsThatItsTargetErrorTakes(t *testing.T) {
@@ -65,7 +86,7 @@ func TestEachActorGetsTheIterationsThatItsTargetErrorTakes(t *testing.T) {
 		assert.InDelta(t, 0.085, percentError(tally.Sample), 0.015, actor)
 	}
 	capped := runActors(t, specOf(t, threeActors+"target_error=0.1\niterations=3000", sim.Options{})).Tallies
-	assert.Equal(t, 3000, capped[2].Iterations)
+	assert.InDelta(t, 3000, capped[2].Iterations, 5, "equal parts are rounded up")
 }
 
 func TestARaceOfActorsTakesTheWinnerAndTheReferenceToTheFinalError(t *testing.T) {
@@ -75,4 +96,27 @@ func TestARaceOfActorsTakesTheWinnerAndTheReferenceToTheFinalError(t *testing.T)
 	assert.LessOrEqual(t, percentError(plan.Tallies[1].Sample), 0.1)
 	assert.Greater(t, percentError(plan.Tallies[2].Sample), 0.5)
 	assert.Equal(t, []int{1, 0, 1}, For(spec).Report(plan).Race.Eliminated)
+}
+
+func TestActorsReachTheirErrorWithTheOffsetIncluded(t *testing.T) {
+	const offset = 0.005
+	for name, options := range map[string]sim.Options{"plain": {TargetError: 0.2}, "smart": {Smart: true, TargetError: 0.2}} {
+		p := actorsPlay{offset: offset}
+		plan := p.play(t, specOf(t, threeActors, options))
+		assert.InEpsilon(t, offset, plan.Measured.Scatter.Offset(), 0.5, name)
+		for _, runs := range p.runs[:2] { // the reference and the winner
+			assert.InDelta(t, 0.16, 100*runs.ErrorWith(offset)/runs.Mean, 0.05, name)
+		}
+	}
+}
+
+func TestFixedIterationsOfActorsAreDividedIntoRunsThatAreWorthAChunk(t *testing.T) {
+	for iterations, runs := range map[int]float64{900: 1, 2000: 4, 120_000: 12} {
+		var p actorsPlay
+		p.play(t, specOf(t, threeActors, sim.Options{Iterations: iterations}))
+		for _, got := range p.runs {
+			assert.InDelta(t, runs, got.Effective, 0.01)
+			assert.Equal(t, iterations, got.N+int(runs))
+		}
+	}
 }

@@ -18,7 +18,8 @@ type Round struct {
 	// error, and the groups' iterations are only a guess.
 	TargetError float64 `json:"target_error,omitempty"`
 	// RunLength, if set, lets a piece run as several short runs of at least that
-	// many iterations, in one process. Only the strategy reads it.
+	// many iterations. The strategy puts them in one process, unless the sim has
+	// OnePrecision: each run is then a part of the piece, in a chunk of its own.
 	RunLength int `json:"run_length,omitempty"`
 	// Groups cover the pieces in order.
 	Groups []Group `json:"groups,omitempty"`

@@ -31,10 +31,11 @@ func (s Set) WithOffset(stdDev float64) (Set, error) {
 	return widened, err
 }
 
-// BaselineError replaces the deviation of the base actor's mean in one profileset_metric. The zero value changes nothing.
+// BaselineError replaces the deviation of players' means in one profileset_metric. The zero value changes nothing.
 type BaselineError struct {
-	Metric     string
-	MeanStdDev float64
+	Metric string
+	// MeanStdDev has the new deviations, by index in sim.players.
+	MeanStdDev map[int]float64
 }
 
 // collectedKeys has the key in an actor's collected_data for each metric that stands there as it is.
@@ -43,18 +44,44 @@ var collectedKeys = map[string]string{
 	"htps": "htps", "dmg_taken": "dtps", "deaths": "deaths", "time": "fight_length",
 }
 
-// replaceIn changes the player with that index in a report's sim.
-func (e BaselineError) replaceIn(sim *object, player int) error {
+// replaceIn changes the players of a report's sim. It reads them one at a time, as they are written.
+func (e BaselineError) replaceIn(sim *object) {
 	key, at := collectedKeys[strings.ToLower(e.Metric)], sim.index("players")
 	if key == "" || at < 0 || (*sim)[at].source == nil {
-		return nil
+		return
 	}
 	players := (*sim)[at].source
-	start, end, err := locateElement(players, player)
-	if err != nil || start == end {
+	sim.setWriter("players", func(out *bufio.Writer) error {
+		dec := jsontext.NewDecoder(bufio.NewReaderSize(fromStart(players), writeBufferSize), lenient)
+		if _, err := dec.ReadToken(); err != nil {
+			return err
+		}
+		var written int64
+		for i := 0; dec.PeekKind() != ']'; i++ {
+			start := nextValueOffset(dec)
+			if err := dec.SkipValue(); err != nil {
+				return err
+			}
+			meanStdDev, changed := e.MeanStdDev[i]
+			if !changed {
+				continue
+			}
+			if _, err := io.Copy(out, io.NewSectionReader(players, written, start-written)); err != nil {
+				return err
+			}
+			written = dec.InputOffset()
+			if err := writeWithMeanStdDev(out, io.NewSectionReader(players, start, written-start), key, meanStdDev); err != nil {
+				return err
+			}
+		}
+		_, err := io.Copy(out, io.NewSectionReader(players, written, players.Size()-written))
 		return err
-	}
-	actor, err := outline(io.NewSectionReader(players, start, end-start))
+	})
+}
+
+// writeWithMeanStdDev copies a player, with another deviation of the mean under that key of its collected_data.
+func writeWithMeanStdDev(out *bufio.Writer, player *io.SectionReader, key string, meanStdDev float64) error {
+	actor, err := outline(player)
 	if err != nil {
 		return err
 	}
@@ -63,37 +90,14 @@ func (e BaselineError) replaceIn(sim *object, player int) error {
 		return err
 	}
 	metric, err := data.child(key)
-	if err != nil || metric == nil {
+	if err != nil {
 		return err
 	}
-	metric.setFloat("mean_std_dev", e.MeanStdDev)
-	metric.setFloat("mean_variance", e.MeanStdDev*e.MeanStdDev)
-	data.setWriter(key, metric.write)
-	actor.setWriter("collected_data", data.write)
-	sim.setWriter("players", func(out *bufio.Writer) error {
-		if _, err := io.Copy(out, io.NewSectionReader(players, 0, start)); err != nil {
-			return err
-		}
-		if err := actor.write(out); err != nil {
-			return err
-		}
-		_, err := io.Copy(out, io.NewSectionReader(players, end, players.Size()-end))
-		return err
-	})
-	return nil
-}
-
-// locateElement returns the offsets of one element of a JSON array. They are equal if it has no such element.
-func locateElement(array *io.SectionReader, index int) (start, end int64, err error) {
-	dec := jsontext.NewDecoder(bufio.NewReaderSize(fromStart(array), writeBufferSize), lenient)
-	if _, err := dec.ReadToken(); err != nil {
-		return 0, 0, err
+	if metric != nil {
+		metric.setFloat("mean_std_dev", meanStdDev)
+		metric.setFloat("mean_variance", meanStdDev*meanStdDev)
+		data.setWriter(key, metric.write)
+		actor.setWriter("collected_data", data.write)
 	}
-	for i := 0; dec.PeekKind() != ']'; i++ {
-		start = nextValueOffset(dec)
-		if err := dec.SkipValue(); err != nil || i == index {
-			return start, dec.InputOffset(), err
-		}
-	}
-	return 0, 0, nil
+	return actor.write(out)
 }

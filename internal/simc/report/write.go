@@ -55,9 +55,7 @@ func (r *Report) changed(c Changes) (object, error) {
 			return nil, err
 		}
 	}
-	if err := c.BaselineError.replaceIn(&sim, r.Player); err != nil {
-		return nil, err
-	}
+	c.BaselineError.replaceIn(&sim)
 	root.setWriter("sim", sim.write)
 
 	if !strings.HasPrefix(r.version, "2.") {
