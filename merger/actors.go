@@ -83,10 +83,13 @@ func (m *Merger) rankActors(r *Result) error {
 }
 
 // chooseReference makes the result one of actors, and its baseline the actor that the others are compared
-// with: the one that the input names, or else the first that has a result.
+// with: the ReferenceActor, or else the sim's Player, or else the first that has a result.
 func (r *Result) chooseReference() (err error) {
 	order := func(s rankedSet) int {
-		if s.name == r.sim.ReferenceActor {
+		switch {
+		case s.name == r.sim.ReferenceActor:
+			return -2
+		case s.index == r.sim.Player:
 			return -1
 		}
 		return s.index

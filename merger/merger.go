@@ -28,7 +28,7 @@ type Sim struct {
 	// ByActors says that the sim was split by actors. All that is said of sets then holds for its actors, whose
 	// results are the players of the chunks' reports. Every chunk is a piece of the baseline.
 	ByActors bool
-	// ReferenceActor names the actor that the others are compared with. Without one of that name, it is the first.
+	// ReferenceActor names the actor that the others are compared with. Without one of that name, it is the Player.
 	ReferenceActor string
 	// Names has the user's name for each set index.
 	Names []string

@@ -1,8 +1,6 @@
 package task
 
 import (
-	"slices"
-
 	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/input"
 )
@@ -36,7 +34,7 @@ func (b *Board) addPlayers(res result, in *input.Input) error {
 
 // showReference makes the actor that the others are compared with the baseline, once it has figures.
 func (b *Board) showReference(in *input.Input, offset float64) error {
-	reference := max(slices.Index(b.actors, in.ReferenceActor()), 0)
+	reference := in.ReferenceAmong(b.actors)
 	row, err := b.sets.read(reference)
 	if err != nil {
 		return err

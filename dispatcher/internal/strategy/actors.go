@@ -79,7 +79,7 @@ func (a actors) Next(round sim.Round, plan *Plan, read ReadResults) (Step, error
 	if len(plan.Tallies) == 0 {
 		plan.Tallies = make(race.Tallies, a.Input.Actors())
 	}
-	reference := a.reference()
+	reference := a.Input.ReferenceAmong(a.Input.ActorNames())
 	raced, finalists, leftAfter := plan.Rounds, plan.Finalists, plan.Tallies[reference].Round
 	measured := plan.Measured
 	tallies, err := a.addResults(round, plan, measured.measuring(read))
@@ -119,11 +119,6 @@ func withBoundedRuns(round sim.Round) sim.Round {
 		round.RunLength = max(round.RunLength, int(round.Units(sim.Span{Hi: round.Pieces()})/maxActorRuns))
 	}
 	return round
-}
-
-// reference is the actor that the others are compared with.
-func (a actors) reference() int {
-	return max(slices.Index(a.Input.ActorNames(), a.Input.ReferenceActor()), 0)
 }
 
 // topUp returns a round for those of the wanted actors that lack the target error, or ends the sim if none does.

@@ -187,3 +187,15 @@ func (in *Input) Copies(actor int, name string) bool {
 func (in *Input) ReferenceActor() string { return in.facts.roster.reference }
 
 func (r *roster) actor(number int) section { return r.sections[r.actors[number]] }
+
+// ReferenceAmong returns the index of the actor that the others are compared with, given the names of all in
+// order. Without a ReferenceActor among them it is the ReportedPlayer, which is usually the first.
+func (in *Input) ReferenceAmong(names []string) int {
+	if named := slices.Index(names, in.ReferenceActor()); named >= 0 {
+		return named
+	}
+	if player := in.ReportedPlayer(); player > 0 && player < len(names) {
+		return player
+	}
+	return 0
+}
