@@ -56,6 +56,11 @@ func TestSimCsOwnFilesComeBack(t *testing.T) {
 		assert.Equal(t, "sandbox allow-scripts", response.Header.Get("Content-Security-Policy"))
 	})
 
+	t.Run("independent actors have one too", func(t *testing.T) {
+		dir, _ := run(t, "actors", harness.Input(0, "iterations=20", "single_actor_batch=1", "copy=B", "copy=C"), "--chunk-size", "2")
+		assert.Contains(t, read(t, dir, api.SimcHTML), "2 pieces that has one: chunk 1, with 20 iterations")
+	})
+
 	t.Run("an abort in the HTML report costs only that file", func(t *testing.T) {
 		trace := harness.NewTrace(t)
 		dir, warnings := run(t, "abort", harness.Input(2, "iterations=20", "standin_fault=no_locale", trace.Option()), "--chunk-size", "2")

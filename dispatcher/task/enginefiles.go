@@ -29,10 +29,10 @@ This is SimC's own report of %s, with %s iterations. It has only the sets and ac
 The whole sim's result is in index.html and data.json.</p>
 `
 
-// askForEngineFiles has the worker of a baseline return what SimC writes for people to read.
+// askForEngineFiles has the worker of a baseline, or of actors, return what SimC writes for people to read.
 func askForEngineFiles(t *api.Ticket, in *input.Input, chunk input.Chunk) {
 	switch {
-	case !chunk.Baseline:
+	case !chunk.Baseline && len(chunk.Actors) == 0:
 	case in.Logs():
 		t.CombatLogLimit = maxCombatLog
 	default:
@@ -40,27 +40,29 @@ func askForEngineFiles(t *api.Ticket, in *input.Input, chunk input.Chunk) {
 	}
 }
 
-// engineFiles finds the piece of the baseline whose HTML report or combat log becomes a result file.
+// engineFiles finds the piece of the baseline, or the chunk of actors, whose HTML report or combat log becomes a result file.
 // Neither can be pooled.
 type engineFiles struct {
 	pieces int
 	// largest is the first of the largest pieces that have such a file. It is nil if none has.
-	largest      *sim.Entry
-	iterations   int
-	combatLogCut int64
+	largest *sim.Entry
+	// iterations are those of each actor in it, and size is their sum over the actors that it measured.
+	iterations, size int
+	combatLogCut     int64
 	// noHTML is the first reason that a worker gave for having no HTML report.
 	noHTML string
 }
 
-func (e *engineFiles) consider(res result) {
+// consider takes in a piece that measured that many independent actors, or 1 if it is of a baseline.
+func (e *engineFiles) consider(res result, actors int) {
 	e.pieces++
 	if e.noHTML == "" {
 		e.noHTML = shorten(res.noHTML, maxMessage)
 	}
 	html, log := res.file.HTML().Size(), res.file.CombatLog().Size()
 	usable := html+log > 0 && html <= maxSimcHTML && log <= maxCombatLog // Workers are not believed.
-	if usable && (e.largest == nil || res.report.Iterations > e.iterations) {
-		e.largest, e.iterations, e.combatLogCut = new(res.Entry), res.report.Iterations, res.combatLogCut
+	if size := actors * res.report.Iterations; usable && (e.largest == nil || size > e.size) {
+		e.largest, e.iterations, e.size, e.combatLogCut = new(res.Entry), res.report.Iterations, size, res.combatLogCut
 	}
 }
 
@@ -83,7 +85,7 @@ func (e *engineFiles) notices(in *input.Input) []string {
 // source says where the HTML report is from.
 func (e *engineFiles) source() string {
 	if e.pieces == 1 {
-		return fmt.Sprintf("the sim's baseline: chunk %d", e.largest.Chunk)
+		return fmt.Sprintf("this sim's chunk %d", e.largest.Chunk)
 	}
 	return fmt.Sprintf("the largest of this sim's %d pieces that has one: chunk %d", e.pieces, e.largest.Chunk)
 }

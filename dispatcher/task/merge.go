@@ -137,12 +137,14 @@ func (m *merge) add(ctx context.Context, results *merger.Merger, res result) err
 	}
 	results.Note(nil, res.warnings)
 	chunk := merger.Chunk{Number: res.Chunk, Round: res.Round, Report: res.report, Baseline: res.verdict.Baseline, Sets: res.verdict.Sets}
+	actors := 1
 	if m.record.Input.Actors > 0 {
 		chunk.Baseline = true // Each has a part of sim.players.
+		actors = len(chunk.Sets)
 		res.dropLeftOutLogs()
 	}
 	if chunk.Baseline {
-		m.engineFiles.consider(res)
+		m.engineFiles.consider(res, actors)
 		if logCopies*min(res.file.Log().Size(), maxMergedLog) > m.share {
 			return errBundleMemory
 		}
