@@ -78,7 +78,11 @@ func (u bystander) during(load func()) (seen latencies) {
 	return seen
 }
 
-func (u bystander) idle() latencies { return u.during(func() { time.Sleep(8 * time.Second) }) }
+// idle measures with no load. A new cluster's first submission is left out, because it waits for the cluster to start.
+func (u bystander) idle() latencies {
+	u.during(func() {})
+	return u.during(func() { time.Sleep(8 * time.Second) })
+}
 
 // endure reports what a load costs the bystander and the dispatchers, none of which may restart.
 func (u bystander) endure(what string, load func()) {
