@@ -93,7 +93,7 @@ func requireSamePlans(t *testing.T, c *harness.Cluster, id string) {
 	r := ended.Clone()
 	r.Round = sim.Round{Number: 1, Groups: []sim.Group{{Pieces: in.Len(), Iterations: task.Rules(r, in).Open(in.Len()).Iterations}}}
 	for !r.Round.Last {
-		r.Journal = sim.Journal{Entries: slices.DeleteFunc(slices.Clone(entries), func(e sim.Entry) bool { return e.Round != r.Round.Number })}
+		r.Journal = sim.Journal{Entries: slices.DeleteFunc(slices.Clone(entries), func(e sim.Entry) bool { return e.Round > r.Round.Number })}
 		slices.Reverse(r.Journal.Entries)
 		r.Round, _, err = task.NewRunner(store, nil).Plan(t.Context(), r)
 		require.NoError(t, err)

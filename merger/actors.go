@@ -68,7 +68,7 @@ func (m *Merger) rankActors(r *Result) error {
 	second.sim.Race, second.sim.Options = nil, nil
 	actors := r
 	if m.sim.Sets > 0 {
-		r.actors = &Result{baseline: r.baseline, builds: r.builds, offset: r.offset, warnings: []string{}}
+		r.actors = &Result{baseline: r.baseline, builds: r.builds, setsOffset: r.offset, warnings: []string{}}
 		actors = r.actors
 	}
 	actors.sim = second.sim

@@ -36,6 +36,7 @@ func (m *Merger) measureOffset(r *Result) error {
 			compared.Add(stats.Group{Set: index, Round: p.at.chunk.id.round}, p.run())
 		}
 	}
+	amongSets := compared.Scatter.Offset()
 	for _, piece := range r.baselinePieces {
 		if piece.run.N > 0 && !m.sim.ByActors { // whose pieces are of different actors
 			compared.Add(stats.BaselineGroup, piece.run)
@@ -43,6 +44,12 @@ func (m *Merger) measureOffset(r *Result) error {
 		}
 	}
 	r.scatter, r.offset = compared.Scatter, compared.Scatter.Offset()
+	r.setsOffset = r.offset
+	// A race took its winners to the final error by what the sets alone showed. The baseline's
+	// runs came later, and overrule that only if they clearly show an offset that the race missed.
+	if m.sim.Race != nil && (amongSets > 0 || !r.scatter.Clear()) {
+		r.setsOffset = amongSets
+	}
 	return nil
 }
 

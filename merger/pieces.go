@@ -68,7 +68,7 @@ func (m *Merger) mergeSets(r *Result, failed []bool) ([]score, error) {
 				firstMissing = m.sim.Name(index)
 			}
 		default:
-			s, err := m.mergeSet(index, pieces, r.offset, len(r.builds) > 1)
+			s, err := m.mergeSet(index, pieces, r.setsOffset, len(r.builds) > 1)
 			if err != nil {
 				return nil, fmt.Errorf("pooling set %q: %w", m.sim.Name(index), err)
 			}

@@ -33,10 +33,10 @@ type Result struct {
 	reference *rankedSet
 	actors    *Result
 
-	// scatter gives offset, which is in every error. baselineRuns say how much of it the baseline has.
-	scatter      stats.Scatter
-	offset       float64
-	baselineRuns stats.Runs
+	// scatter gives offset, and baselineRuns say how much of it is in the baseline's error. The sets' errors have setsOffset.
+	scatter            stats.Scatter
+	offset, setsOffset float64
+	baselineRuns       stats.Runs
 
 	chunks      int
 	builds      []string // the baseline's first

@@ -24,7 +24,7 @@ func draftSmart(t *testing.T, text string, cfg settings.Settings) (*sim.Record, 
 	return r, a, strings.Join(notices, "\n")
 }
 
-func TestTheBaselineRunsBesideTheRace(t *testing.T) {
+func TestTheBaselineStartsBesideTheRace(t *testing.T) {
 	cfg := settings.Default()
 	r, _, notices := draftSmart(t, twoSets, cfg)
 	assert.Empty(t, notices)
@@ -35,7 +35,8 @@ func TestTheBaselineRunsBesideTheRace(t *testing.T) {
 	cfg.Rollout = 0
 	whole, _, _ := draftSmart(t, twoSets, cfg)
 	assert.True(t, whole.Input.Whole)
-	assert.Equal(t, []sim.Work{{Baseline: &sim.Baseline{Units: r.Todo[0].Baseline.Units}, Span: sim.Span{Hi: 2}}}, whole.Todo)
+	full := &sim.Baseline{Units: float64(sim.ExpectedIterations(1_000_000, whole.Options.TargetError) + sim.StartCost)}
+	assert.Equal(t, []sim.Work{{Baseline: full, Span: sim.Span{Hi: 2}}}, whole.Todo)
 }
 
 func TestADeterministicSimRacesWhateverTheStages(t *testing.T) {
@@ -57,11 +58,11 @@ func TestASmartSimSaysWhereItDeparts(t *testing.T) {
 		"profileset_controller": {twoSets + "profileset_controller=min_player_stat,stat=haste,amount=1\n", true},
 		"no deaths":             {twoSets + "profileset_metric=deaths\n", true},
 		"own iterations":        {twoSets + "profileset.b+=iterations=5\n", false},
-		"baseline's error":      {twoSets + "profileset_metric=dtps\n", false},
+		"baseline's error":      {twoSets + "profileset_metric=dtps\ncalculate_scale_factors=1\n", false},
 	} {
 		r, _, notices := draftSmart(t, c.text, settings.Default())
 		assert.Contains(t, notices, want)
-		assert.Equal(t, c.plain, r.Round.Last, want)
+		assert.Equal(t, c.plain, r.Round.Beyond == 0, "only a race expects later rounds: %s", want)
 	}
 }
 

@@ -147,37 +147,69 @@ func (c *coverage) String() string {
 	return fmt.Sprintf("covered %d of %d, mean error ±%.2f%%, mean %.2f ± %.2f", c.covered, c.means.N, c.errors.Mean, c.means.Mean, c.means.Error())
 }
 
-// BenchmarkErrorCoverage repeats a small sim on a real engine, and counts how often the 95% intervals
-// hold the truth. Run it with SIMC=path and -benchtime=1x.
-func BenchmarkErrorCoverage(b *testing.B) {
-	const repeats, needed, iterations = 100, 90, 1000
-	const truthRuns, truthIterations = 600, 100
+// bareRuns runs offsetBase, with further options, several times in one process.
+func bareRuns(engine engineRun, options string, runs, iterations int) []report.Set {
+	text := []byte("iterations=1\n" + offsetBase + options)
+	for i := range runs {
+		text = fmt.Appendf(text, "profileset.run%d=iterations=%d\n", i, iterations)
+	}
+	return engine(text).Sets
+}
+
+// meansOf takes each run's mean as one sample.
+func meansOf(runs []report.Set) (means stats.Sample) {
+	for _, run := range runs {
+		means = means.Add(stats.Sample{N: 1, Mean: run.Sample.Mean})
+	}
+	return means
+}
+
+func realEngine(b *testing.B) engineRun {
 	if os.Getenv("SIMC") == "" {
 		b.Skip("SIMC must name a FellowSimc executable")
 	}
-	engine := engineAt(b, os.Getenv("SIMC"))
-	bareRuns := func(runs, iterations int) []report.Set {
-		text := []byte("iterations=1\n" + offsetBase)
-		for i := range runs {
-			text = fmt.Appendf(text, "profileset.run%d=iterations=%d\n", i, iterations)
-		}
-		return engine(text).Sets
+	return engineAt(b, os.Getenv("SIMC"))
+}
+
+// BenchmarkErrorCause prints how far equal runs scatter on a real engine: when SimC guesses the
+// enemy's health once, when it keeps correcting that guess, and when it is told. Run it with SIMC=path and -benchtime=1x.
+func BenchmarkErrorCause(b *testing.B) {
+	engine := realEngine(b)
+	for _, options := range []string{"", "fixed_time=0", "override.target_health=15000"} {
+		runs := bareRuns(engine, options+"\n", 40, 1000)
+		fmt.Printf("%-30q scatter %.2f, claimed %.2f\n", options, meansOf(runs).StdDev(), runs[0].Sample.MeanStdDev())
 	}
-	var means stats.Sample
-	for _, run := range bareRuns(truthRuns, truthIterations) {
-		means = means.Add(stats.Sample{N: 1, Mean: run.Sample.Mean})
-	}
+}
+
+// BenchmarkErrorCoverage repeats small sims on a real engine, and counts how often the 95% intervals
+// hold the truth. Run it with SIMC=path and -benchtime=1x.
+func BenchmarkErrorCoverage(b *testing.B) {
+	const repeats, needed, iterations = 100, 90, 1000
+	engine := realEngine(b)
+	// Many short runs average the offset out.
+	means := meansOf(bareRuns(engine, "", 2000, 100))
 	truth := means.Mean
 	fmt.Printf("truth: %.2f ± %.2f\n", truth, means.Error())
 
+	b.Run("bare", func(*testing.B) {
+		var bare coverage
+		for _, run := range bareRuns(engine, "", repeats, iterations) {
+			bare.add(ranking.Row{Mean: run.Sample.Mean, Error: run.Sample.Error()}, truth)
+		}
+		fmt.Printf("SimC's own: %v\n", &bare)
+	})
 	for _, kind := range []struct {
-		name    string
-		options sim.Options
-	}{{"plain", sim.Options{Iterations: iterations}}, {"smart", sim.Options{Smart: true, TargetError: 1}}} {
+		name, sets string
+		options    sim.Options
+	}{
+		{"plain", offsetSets, sim.Options{Iterations: iterations}},
+		{"smart", offsetSets, sim.Options{Smart: true, TargetError: 0.8}},
+		{"alone", "", sim.Options{Iterations: 4 * iterations}},
+	} {
 		b.Run(kind.name, func(b *testing.B) {
 			var set, baseline coverage
 			for range repeats {
-				summary, err := runSolo(b, engine, offsetBase+offsetSets, kind.options).Ranking(2)
+				summary, err := runSolo(b, engine, offsetBase+kind.sets, kind.options).Ranking(2)
 				require.NoError(b, err)
 				for _, row := range summary.Top {
 					if row.Name == "same" {
@@ -186,16 +218,12 @@ func BenchmarkErrorCoverage(b *testing.B) {
 				}
 				baseline.add(*summary.Baseline, truth)
 			}
-			fmt.Printf("%s: the set %v; the baseline %v\n", kind.name, &set, &baseline)
-			assert.GreaterOrEqual(b, set.covered, needed)
+			fmt.Printf("%s, the baseline: %v\n", kind.name, &baseline)
 			assert.GreaterOrEqual(b, baseline.covered, needed)
+			if kind.sets != "" {
+				fmt.Printf("%s, the set: %v\n", kind.name, &set)
+				assert.GreaterOrEqual(b, set.covered, needed)
+			}
 		})
 	}
-	b.Run("bare", func(*testing.B) {
-		var bare coverage
-		for _, run := range bareRuns(repeats, iterations) {
-			bare.add(ranking.Row{Mean: run.Sample.Mean, Error: run.Sample.Error()}, truth)
-		}
-		fmt.Printf("SimC's own: %v\n", &bare)
-	})
 }

@@ -18,7 +18,7 @@ type plain struct{ Spec }
 func (p plain) Start() Start {
 	in, iterations := p.Input, p.expectedIterations()
 	baseline := p.Baseline(iterations)
-	if p.mayTopUp() {
+	if p.longAndAlone() {
 		baseline = baseline.Limited(baseline.Slices.Len() / minBaselineRuns)
 	}
 	return Start{
@@ -32,11 +32,14 @@ func (p plain) Start() Start {
 	}
 }
 
-// mayTopUp reports whether the sim is a baseline alone that is taken to its target
-// error, offset included. A short one is left to SimC, and so can stay one chunk.
-func (p plain) mayTopUp() bool {
-	return p.Input.Len() == 0 && p.topsUp() && p.expectedIterations() >= minBaselineRuns*dispatchIterations
+// longAndAlone reports whether the sim is nothing but a baseline, and long enough to be worth several
+// runs even on one slot, which show its offset. A short one is left to SimC, and so can stay one chunk.
+func (p plain) longAndAlone() bool {
+	return p.Input.Len() == 0 && p.canRepeat() && !p.Input.ExtraBaselines() && p.expectedIterations() >= minBaselineRuns*dispatchIterations
 }
+
+// mayTopUp reports whether further rounds take the baseline to its target error, offset included.
+func (p plain) mayTopUp() bool { return p.longAndAlone() && p.topsUp() }
 
 func (p plain) notices() []string {
 	if !p.Options.Smart || p.Input.Logs() {

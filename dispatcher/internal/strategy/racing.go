@@ -149,6 +149,9 @@ func (r racing) decide(round sim.Round, tallies race.Tallies) Step {
 		Number: round.Number + 1, TargetError: decision.TargetError, RunLength: decision.RunLength,
 		Groups: groupByIterations(nextPlan.Iterations), Beyond: decision.Beyond,
 	}
+	if next.TargetError > 0 && next.RunLength > 0 {
+		next.RunLength = max(next.RunLength, errorSliceIterations)
+	}
 	switch {
 	case len(decision.Pieces) > 0 && r.rules.Deterministic:
 		next.Beyond += float64(sim.ExpectedIterations(r.rules.MaxIterations, r.rules.TargetError)) // the baseline
