@@ -39,7 +39,11 @@ func (p plain) longAndAlone() bool {
 }
 
 // mayTopUp reports whether further rounds take the baseline to its target error, offset included.
-func (p plain) mayTopUp() bool { return p.longAndAlone() && p.topsUp() }
+// A smart sim also needs them for any metric but DPS, which is all that SimC's target error looks at.
+func (p plain) mayTopUp() bool {
+	otherMetric := p.Options.Smart && p.Input.Len() == 0 && p.Input.Metric() != "dps"
+	return p.topsUp() && (p.longAndAlone() || otherMetric)
+}
 
 func (p plain) notices() []string {
 	if !p.Options.Smart || p.Input.Logs() {

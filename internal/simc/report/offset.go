@@ -46,11 +46,10 @@ var collectedKeys = map[string]string{
 
 // replaceIn changes the players of a report's sim. It reads them one at a time, as they are written.
 func (e BaselineError) replaceIn(sim *object) {
-	key, at := collectedKeys[strings.ToLower(e.Metric)], sim.index("players")
-	if key == "" || at < 0 || (*sim)[at].source == nil {
+	key, players := collectedKeys[strings.ToLower(e.Metric)], sim.reader("players")
+	if key == "" || players == nil {
 		return
 	}
-	players := (*sim)[at].source
 	sim.setWriter("players", func(out *bufio.Writer) error {
 		dec := jsontext.NewDecoder(bufio.NewReaderSize(fromStart(players), writeBufferSize), lenient)
 		if _, err := dec.ReadToken(); err != nil {
