@@ -106,7 +106,8 @@ func (a *Archive) Check() error {
 	return errors.Join(a.Report().CopyTo(io.Discard), a.Log().CopyTo(io.Discard), a.HTML().CopyTo(io.Discard), a.CombatLog().CopyTo(io.Discard))
 }
 
-// Pin writes the bundle with a verdict in it, in place of any that a worker forged.
+// Pin writes the bundle with the dispatcher's verdict in it. Workers are not trusted, so a verdict
+// that the upload already has is dropped.
 func (a *Archive) Pin(out io.Writer, v Verdict) error {
 	verdict, err := json.Marshal(v)
 	if err != nil {

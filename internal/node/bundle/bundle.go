@@ -47,7 +47,8 @@ type Run struct {
 type Verdict struct {
 	// Baseline says that the report holds the full baseline.
 	Baseline bool `json:"baseline,omitempty"`
-	// Sets maps the label of each accepted result in the report to the index of its set.
+	// Sets has an entry for each result in the report that counts. The key is the result's name in
+	// the report, which is the name that the chunk's input gave the set. The value is the set's index in the sim.
 	Sets   map[string]int `json:"sets,omitempty"`
 	Failed []Failure      `json:"failed,omitempty"`
 	// Alone is set if the run left exactly one set unfinished. That set counts as failed only if the journal says
@@ -82,7 +83,8 @@ func Pack(run Run) ([]byte, error) {
 	})
 }
 
-// Pin returns the bundle with a verdict in it, in place of any that a worker forged.
+// Pin returns the bundle with the dispatcher's verdict in it. Workers are not trusted, so a verdict
+// that the upload already has is dropped.
 func (b *Bundle) Pin(v Verdict) ([]byte, error) {
 	var buffer bytes.Buffer
 	err := b.archive.Pin(&buffer, v)
