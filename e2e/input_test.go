@@ -135,6 +135,20 @@ func TestInputs(t *testing.T) {
 		harness.RequireEqual(t, harness.Whole(t, clean), c.Fetch(t, c.Dispatch(t, harness.File(t, utf16))))
 	})
 
+	t.Run("a mistyped option marks its set or actor", func(t *testing.T) {
+		const typo = "gear_hast_rating=300\n"
+		for text, warning := range map[string]string{
+			exact(1, "profileset.Typo="+typo):                             `The set "Typo" ran without the option "gear_hast_rating"`,
+			copies + "profileset.Typo=" + typo:                            `The set "Typo" ran without`,
+			"single_actor_batch=1\n" + copies + "copy=Typo,Hero\n" + typo: `The actor "Typo" ran without`,
+		} {
+			out, _ := runFile(t, c, harness.File(t, text))
+			require.Contains(t, out.Stdout, warning, out.Stderr)
+			require.Contains(t, out.Stdout, "Typo  (option ignored)")
+			require.Equal(t, 1, strings.Count(out.Stdout, "(option ignored)"), out.Stdout)
+		}
+	})
+
 	t.Run("the server guards its nodes", func(t *testing.T) {
 		secret := harness.File(t, "profileset.secret=gear_intellect=1\n")
 		for _, option := range []string{
@@ -171,7 +185,8 @@ func TestInputs(t *testing.T) {
 		trace := filepath.Join(t.TempDir(), "trace")
 		out, _ := runFile(t, c, harness.File(t, exact(500, "standin_trace="+trace, "actions=no_such_spell")))
 		require.Equal(t, 1, out.Code)
-		require.Regexp(t, "base actor.*no_such_spell", out.Stderr)
+		require.Regexp(t, `base actor.*no_such_spell \(line 508: "actions=no_such_spell"\)`, out.Stderr)
+		require.NotContains(t, out.Stderr, "retry")
 		require.Less(t, processes(t, trace), 15)
 	})
 

@@ -45,6 +45,14 @@ func TestTheWebPage(t *testing.T) {
 		require.NoError(t, err)
 	}
 
+	t.Log("an error of SimC's names its line, and offers no retry")
+	b.do(chromedp.Navigate(site))
+	b.set("#input", "rime=Hero\nlevel=80\nactions=no_such_spell\n")
+	b.click("#run")
+	b.sees("#reason", `line 3: "actions=no_such_spell"`)
+	require.Equal(t, "true", b.eval("retry.hidden"))
+	require.Equal(t, 3, c.Status(t, b.eval("id.innerText")).Line)
+
 	t.Log("a refusal selects its line")
 	b.do(chromedp.Navigate(site))
 	b.set("#input", "rime=Hero\nlevel=80\nsave=<b>gear</b>\n")

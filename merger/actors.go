@@ -65,7 +65,7 @@ func (m *Merger) rankActors(r *Result) error {
 	second := *m
 	second.newestPiece = m.reported.newestPiece
 	second.sim.Sets, second.sim.Name = len(names), func(actor int) string { return names[actor] }
-	second.sim.Race, second.sim.Options = nil, nil
+	second.sim.Race, second.sim.Options, second.ignored = nil, nil, ignoredOptions{}
 	actors := r
 	if m.sim.Sets > 0 {
 		r.actors = &Result{baseline: r.baseline, builds: r.builds, setsOffset: r.offset, warnings: []string{}}

@@ -2,6 +2,7 @@ package merger
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
@@ -17,16 +18,55 @@ const (
 	maxNamedSets = 3
 )
 
-// unknownOption matches SimC's warning about an option, or a part of an action or item, that it does not know.
-var unknownOption = regexp.MustCompile(`[Uu]nknown option '([^']+)' with value '(.*)', ignoring`)
+// unknownOption matches SimC's warnings about an option that it does not know. The first group tells the level.
+var unknownOption = regexp.MustCompile(
+	`(Unknown|Unknown item|Unknown raid event '[^']*'| unknown) option '([^']+)' with value '(.*?)'(?: for '.*')?, ignoring`)
+
+// optionLevel says whether an option has a line of its own, or is part of one. SimC knows other names at each level.
+type optionLevel int
+
+const (
+	ownLine optionLevel = iota
+	inItem
+	inRaidEvent
+	inAction
+)
+
+func levelOfWarning(opening string) optionLevel {
+	switch opening {
+	case "Unknown":
+		return ownLine
+	case "Unknown item":
+		return inItem
+	case " unknown":
+		return inAction
+	}
+	return inRaidEvent
+}
+
+func levelOfParts(option []byte) optionLevel {
+	switch {
+	case bytes.HasPrefix(option, []byte("actions")):
+		return inAction
+	case bytes.HasPrefix(option, []byte("raid_events")):
+		return inRaidEvent
+	}
+	return inItem
+}
+
+type optionKey struct {
+	level optionLevel
+	name  string
+}
 
 // ignoredOptions traces SimC's warnings about unknown options to the sets that hold them, which SimC does not name.
 //
-// A set is matched by the option's name alone, since a worker passes on only so many warnings, and a typo in a
-// generated input comes with a thousand values.
+// A set is matched by the option's name, since a worker passes on only so many warnings, and a typo in a
+// generated input comes with a thousand values. In an action the value must match too, because each action
+// has options of its own.
 type ignoredOptions struct {
-	byName map[string]*ignoredOption
-	held   int
+	options map[optionKey]*ignoredOption
+	held    int
 }
 
 type ignoredOption struct {
@@ -43,17 +83,17 @@ func (ig *ignoredOptions) hold(warning string) bool {
 	if match == nil {
 		return false
 	}
-	name, value := match[1], match[2]
-	option := ig.byName[name]
+	key, value := optionKey{levelOfWarning(match[1]), match[2]}, match[3]
+	option := ig.options[key]
 	if ig.held == maxIgnored {
 		return option != nil
 	}
 	if option == nil {
-		if ig.byName == nil {
-			ig.byName = map[string]*ignoredOption{}
+		if ig.options == nil {
+			ig.options = map[optionKey]*ignoredOption{}
 		}
 		option = &ignoredOption{warnings: map[string]string{}}
-		ig.byName[name] = option
+		ig.options[key] = option
 	}
 	if option.warnings[value] == "" {
 		option.warnings[value] = warning
@@ -65,17 +105,17 @@ func (ig *ignoredOptions) hold(warning string) bool {
 // releaseBase returns the warnings that the base explains, and forgets them. An option that is unknown where the
 // base has it, as above the actor, may be valid in a set.
 func (ig *ignoredOptions) releaseBase(base iter.Seq[[]byte]) (warnings []string) {
-	if len(ig.byName) == 0 {
+	if len(ig.options) == 0 {
 		return nil
 	}
-	for name, value := range namesAndValues(base) {
-		option := ig.byName[string(name)]
+	for key, value := range optionsIn(base) {
+		option := ig.options[key]
 		if option == nil || option.warnings[string(value)] == "" {
 			continue
 		}
 		warnings = append(warnings, option.warnings[string(value)])
 		if delete(option.warnings, string(value)); len(option.warnings) == 0 {
-			delete(ig.byName, string(name))
+			delete(ig.options, key)
 		}
 	}
 	return warnings
@@ -84,49 +124,55 @@ func (ig *ignoredOptions) releaseBase(base iter.Seq[[]byte]) (warnings []string)
 // trace reports whether SimC ignored one of a set's options, and counts the set for each such option.
 func (ig *ignoredOptions) trace(setName string, lines iter.Seq[[]byte]) bool {
 	var found []*ignoredOption
-	for name := range namesAndValues(lines) {
-		if option := ig.byName[string(name)]; option != nil && !slices.Contains(found, option) {
-			found = append(found, option)
-			if option.sets++; option.sets <= maxNamedSets {
-				option.names = append(option.names, fmt.Sprintf("%.200q", setName))
-			}
+	for key, value := range optionsIn(lines) {
+		option := ig.options[key]
+		if option == nil || slices.Contains(found, option) || key.level == inAction && option.warnings[string(value)] == "" {
+			continue
+		}
+		found = append(found, option)
+		if option.sets++; option.sets <= maxNamedSets {
+			option.names = append(option.names, fmt.Sprintf("%.200q", setName))
 		}
 	}
 	return len(found) > 0
 }
 
-// warnings returns one warning for each option that was traced to sets, and SimC's own for the others.
-func (ig *ignoredOptions) warnings() (list []string) {
-	for _, name := range slices.Sorted(maps.Keys(ig.byName)) {
-		option := ig.byName[name]
+// warnings returns one warning for each option that was traced to sets, and SimC's own for the others. noun is
+// what the sets are called.
+func (ig *ignoredOptions) warnings(noun string) (list []string) {
+	byName := func(a, b optionKey) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.level, b.level)) }
+	for _, key := range slices.SortedFunc(maps.Keys(ig.options), byName) {
+		option := ig.options[key]
 		sets := strings.Join(option.names, ", ")
 		switch {
 		case option.sets == 0:
 			list = append(list, slices.Sorted(maps.Values(option.warnings))...)
 			continue
 		case option.sets == 1:
-			sets = "set " + sets
+			sets = noun + " " + sets
 		case option.sets <= maxNamedSets:
-			sets = "sets " + sets
+			sets = noun + "s " + sets
 		default:
-			sets = fmt.Sprintf("sets %s and %d more", sets, option.sets-maxNamedSets)
+			sets = fmt.Sprintf("%ss %s and %d more", noun, sets, option.sets-maxNamedSets)
 		}
-		list = append(list, fmt.Sprintf("The %s ran without the option %q, which SimC does not know.", sets, name))
+		list = append(list, fmt.Sprintf("The %s ran without the option %q, which SimC does not know.", sets, key.name))
 	}
 	return list
 }
 
-// namesAndValues yields the option of each line, and then its parts, such as the if=... of an action.
-func namesAndValues(lines iter.Seq[[]byte]) iter.Seq2[[]byte, []byte] {
-	return func(yield func(name, value []byte) bool) {
+// optionsIn yields the option of each line with its value, and then its parts, such as the if=... of an action.
+func optionsIn(lines iter.Seq[[]byte]) iter.Seq2[optionKey, []byte] {
+	return func(yield func(optionKey, []byte) bool) {
 		for line := range lines {
 			name, value, _ := bytes.Cut(line, []byte{'='})
-			value = bytes.Trim(value, `"`)
-			if !yield(bytes.Trim(name, `"`), value) {
+			name, value = bytes.Trim(name, `"`), bytes.Trim(value, `"`)
+			if !yield(optionKey{ownLine, string(name)}, value) {
 				return
 			}
-			for part := range bytes.FieldsFuncSeq(value, func(c rune) bool { return c == ',' || c == '/' }) {
-				if name, value, isPair := bytes.Cut(part, []byte{'='}); isPair && !yield(name, value) {
+			level := levelOfParts(name)
+			// A slash separates actions and raid events, but is part of a value in an item.
+			for part := range bytes.FieldsFuncSeq(value, func(c rune) bool { return c == ',' || c == '/' && level != inItem }) {
+				if name, value, isPair := bytes.Cut(part, []byte{'='}); isPair && !yield(optionKey{level, string(name)}, value) {
 					return
 				}
 			}

@@ -40,7 +40,7 @@ type Sim struct {
 	// Options yields a set's option lines. Each is valid only until the next is yielded. If Options is nil, the
 	// page shows no options.
 	Options func(set int) iter.Seq[[]byte]
-	// Base yields the base's option lines. With Options, it lets a warning about an unknown option name its sets.
+	// Base yields the option lines that are no set's own. With Options, it lets a warning about an unknown option name its sets.
 	Base iter.Seq[[]byte]
 	// Deterministic says that the pieces of a set repeat the same samples, and so must not be pooled.
 	Deterministic bool

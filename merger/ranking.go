@@ -86,7 +86,7 @@ func (m *Merger) rank(r *Result, scores []score) error {
 				Sidegrade: place > 0 && isSidegrade(s.set, best, m.sim.TargetError),
 			}
 		}
-		s.OptionIgnored = len(m.ignored.byName) > 0 && m.ignored.trace(s.name, m.sim.Options(s.index))
+		s.OptionIgnored = len(m.ignored.options) > 0 && m.ignored.trace(s.name, m.sim.Options(s.index))
 		if s.Sidegrade {
 			r.sidegrades++
 		}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
@@ -77,7 +78,7 @@ func (m *Merger) Finish() (*Result, error) {
 	if err := m.rankActors(r); err != nil {
 		return nil, err
 	}
-	m.warnings.add(m.ignored.warnings())
+	m.warnings.add(m.ignored.warnings(ranking.Noun(m.sim.ByActors)))
 	r.warnings = m.warnings.list(r.offsetNotice(), r.builds, m.remarkBytes > maxRemarkBytes)
 	return r, nil
 }

@@ -118,7 +118,9 @@ func (m *merge) describe(ctx context.Context, in *input.Input) (merger.Sim, erro
 	m.files = append(m.files, spill)
 	about := strategy.For(strategy.SpecOf(record, in)).Report(plan)
 	about.ID, about.Warnings, about.Elapsed = record.ID, notices, time.Since(record.Submitted)
-	about.Base = in.BaseLines()
+	if about.Base = in.BaseLines(); about.ByActors {
+		about.Base = in.LinesAboveActors()
+	}
 	about.Spill = struct {
 		io.Writer
 		io.ReaderAt

@@ -56,7 +56,7 @@ function showStatus(status) {
   byId("progress").classList.toggle("stopped", ended(status));
   byId("progress").hidden = state === "done";
   byId("cancel").hidden = ended(status);
-  byId("retry").hidden = !ended(status) || state === "done";
+  byId("retry").hidden = !ended(status) || state === "done" || Boolean(status.rejected);
   const underway = state !== "done" && status.round_sets > 0;
   updateChildren(byId("facts"), facts([
     ["Submitted", status.submitted && clock(status.submitted)],

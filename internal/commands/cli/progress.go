@@ -105,7 +105,7 @@ func statusLine(s api.Status, now time.Time) string {
 		}
 	}
 	active := s.State == sim.Running
-	add(!active, string(s.State))
+	add(!active && !reasonNamesState(s), string(s.State))
 	add(s.QueuePosition > 0, fmt.Sprintf("position %d", s.QueuePosition))
 	add(s.State == sim.Queued && !s.ExpectedStart.IsZero(), fmt.Sprintf("starts in about %s", until(s.ExpectedStart)))
 	add(active && s.Options.Smart, fmt.Sprintf("round %d", s.Round))
@@ -116,3 +116,6 @@ func statusLine(s api.Status, now time.Time) string {
 	add(s.Note != "", s.Note)
 	return terminal.Printable(strings.Join(parts, ", "))
 }
+
+// reasonNamesState reports whether a sim's reason needs no state before it, as with "cancelled on request".
+func reasonNamesState(s api.Status) bool { return strings.HasPrefix(s.Reason, string(s.State)+" ") }

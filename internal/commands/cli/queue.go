@@ -5,6 +5,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/simfleet/simfleet/internal/api"
@@ -25,11 +26,12 @@ func newQueue() *cobra.Command {
 }
 
 func printQueue(w io.Writer, q api.Queue) {
-	fmt.Fprintf(w, "%d of %d slots are busy and %d chunks are pending.\n", q.BusySlots, q.Slots, q.PendingChunks)
+	fmt.Fprintf(w, "%d of %s %s busy and %s pending.\n", q.BusySlots, english.Plural(q.Slots, "slot", ""),
+		english.PluralWord(q.BusySlots, "is", "are"), english.Plural(q.PendingChunks, "chunk is", "chunks are"))
 	if q.Paused {
 		fmt.Fprintln(w, "The queue is paused: `simfleet config set paused false` resumes it.")
 	} else {
-		fmt.Fprintf(w, "The tiers' goals need %d nodes.\n", q.NodesNeeded)
+		fmt.Fprintf(w, "The tiers' goals need %s.\n", english.Plural(q.NodesNeeded, "node", ""))
 	}
 	for _, node := range q.SetAside {
 		fmt.Fprintf(w, "The node %s has been set aside for %s: %s.\n", node.Name, q.Time.Sub(node.Since).Round(time.Second), node.Reason)

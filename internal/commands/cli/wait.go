@@ -75,7 +75,11 @@ func notDoneError(status api.Status) error {
 	if !status.Rejected {
 		hint += fmt.Sprintf(", and `simfleet retry %s` continues it", status.ID)
 	}
-	return hintedError{fmt.Errorf("sim %s %s: %s", status.ID, verb, status.Reason), hint}
+	what := verb + ": " + status.Reason
+	if status.State == sim.Cancelled && reasonNamesState(status) {
+		what = "was " + status.Reason
+	}
+	return hintedError{fmt.Errorf("sim %s %s", status.ID, what), hint}
 }
 
 // hintedError is an error with a hint about which command to run next. That command

@@ -95,11 +95,7 @@ func (n *inliner) write(set, operator string, token []byte) {
 	case n.file == n.outFile && n.line == n.outLine && end > 0 && n.out[end-1] != '"' && end-n.lineStart < maxJoinedLine:
 		n.out[end] = ' '
 	default:
-		file := n.file
-		if file != "" {
-			file = filepath.Base(file) // The cluster need not learn the user's directories.
-		}
-		n.out = appendLineMarker(n.out, file, n.line)
+		n.out = appendLineMarker(n.out, n.fileName(), n.line)
 		n.lineStart = len(n.out)
 	}
 	n.outFile, n.outLine = n.file, n.line

@@ -43,7 +43,7 @@ func (f *playerFinder) note(name, value []byte) {
 		if f.hasLatest {
 			f.first, f.proven = f.latest, true
 		}
-	case !f.hasLatest && mayBeActor(name, value) && !describesEnemy(name):
+	case !f.hasLatest && mayBeClass(name, value) && !describesEnemy(name) && !isSwitch(value):
 		f.latest, f.hasLatest = f.others, true
 		if !f.hasFirst {
 			f.first, f.hasFirst = f.others, true
@@ -58,6 +58,9 @@ func describesPlayer(name []byte) bool {
 	}
 	return bytes.HasPrefix(name, []byte("gear_")) || bytes.HasSuffix(name, []byte("talents"))
 }
+
+// isSwitch recognises the value of a setting such as pvp=1.
+func isSwitch(value []byte) bool { return string(value) == "0" || string(value) == "1" }
 
 func describesEnemy(name []byte) bool {
 	return bytes.HasPrefix(name, []byte("enemy_")) || bytes.HasPrefix(name, []byte("tank_dummy_")) || bytes.HasPrefix(name, []byte("target"))

@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -60,6 +61,12 @@ func (p *parser) followMarker(comment []byte) {
 			p.notice(notice)
 		}
 	}
+}
+
+// fileName is the current file without its directory, which the cluster and a report's readers need not learn.
+func (p *parser) fileName() string {
+	_, name := filepath.Split(p.file)
+	return name
 }
 
 // place names a line for the user. file is empty for the input itself.

@@ -54,9 +54,10 @@ func (p *parser) refuse(cause, try string) *Error {
 
 const (
 	// bufferSize is how many bytes are read or written at a time.
-	bufferSize = 64 << 10
-	maxNotices = 100
-	trySmaller = "split it into several sims, or ask the operator to raise the limit"
+	bufferSize  = 64 << 10
+	maxNotices  = 100
+	trySmaller  = "split it into several sims, or ask the operator to raise the limit"
+	tryLineEnds = "save the input with LF or CRLF line ends"
 )
 
 // notice records a warning for the user, once, and up to maxNotices of them.
@@ -202,14 +203,16 @@ func (p *parser) comment(line []byte) error {
 	case bytes.IndexByte(line, 0) >= 0:
 		return p.holdsNUL()
 	}
-	return p.refuse("a comment ends in a bare CR, so SimC would skip the text after it", "save the input with LF or CRLF line ends")
+	return p.refuse("a comment ends in a bare CR, so SimC would skip the text after it", tryLineEnds)
 }
 
 func (p *parser) holdsNUL() *Error {
-	return p.refuse("the line holds a NUL byte, as text does that was saved as UTF-16 without a byte order mark", "save the input as UTF-8 text")
+	return p.refuse("the line holds a NUL byte, which usually means that the text was saved as UTF-16 without a byte order mark", "save the input as UTF-8 text")
 }
 
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
+
+func isText(c byte) bool { return !isSpace(c) }
 
 // split cuts a line into tokens at white space outside quotes, and returns scratch for reuse. As in SimC,
 // white space directly after a closing quote does not end a token: name="A B" level=80 is one option.
@@ -230,8 +233,13 @@ func (p *parser) split(line, scratch []byte, each tokenFunc) ([]byte, error) {
 		case stop == '"':
 			var quoted []byte
 			quoted, line, _ = bytes.Cut(line, []byte{'"'})
+			if len(line) > 0 && line[0] == '\r' && slices.ContainsFunc(line, isText) {
+				return nil, p.refuse("a line ends in a quote and a bare CR, so SimC would join the next line to it", tryLineEnds)
+			}
 			p.noticeQuoteTraps(token, quoted, line)
 			token = append(token, quoted...)
+		case stop == '\r' && len(line) > 0 && line[0] == '#':
+			return nil, p.refuse("a line ends in a bare CR, so SimC would not see the comment after it", tryLineEnds)
 		case n > 0:
 			if err := p.emit(token, each); err != nil {
 				return nil, err
@@ -258,7 +266,7 @@ func (p *parser) noticeQuoteTraps(before, quoted, after []byte) {
 	switch {
 	case len(after) == 0 || len(p.notices) > maxNotices:
 	case isSpace(after[0]):
-		if slices.ContainsFunc(after, func(c byte) bool { return !isSpace(c) }) {
+		if slices.ContainsFunc(after, isText) {
 			p.notice(fmt.Sprintf("SimC joins what follows the quoted text %s to the same option; put it on its own line", quoteShort(quoted)))
 		}
 	case after[0] == '=' || bytes.HasPrefix(after, []byte("+=")):

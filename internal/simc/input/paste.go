@@ -45,7 +45,7 @@ func (p *parser) noticeRepair(what string) {
 		return
 	}
 	p.repaired[what] = true
-	p.notice(fmt.Sprintf("%s, first on %s", what, place(p.file, p.line)))
+	p.notice(fmt.Sprintf("%s, first on %s", what, place(p.fileName(), p.line)))
 }
 
 // removeFence takes away the marks of a Markdown code block. Chats also allow them on the same line as the code.

@@ -105,6 +105,15 @@ func (in *Input) ActorLines(actor int) iter.Seq[[]byte] {
 	if next := r.actors[actor] + 1; next < len(r.sections) {
 		to = r.sections[next].firstLine
 	}
+	return in.baseLinesBetween(from, to)
+}
+
+// LinesAboveActors yields the lines before the first of the Actors.
+func (in *Input) LinesAboveActors() iter.Seq[[]byte] {
+	return in.baseLinesBetween(0, in.facts.roster.actor(0).firstLine)
+}
+
+func (in *Input) baseLinesBetween(from, to int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		number := 0
 		for line := range in.lines(&in.base, 0) {
