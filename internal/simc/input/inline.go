@@ -103,7 +103,7 @@ func (n *inliner) write(set, operator string, token []byte) {
 		n.out = appendSetPrefix(n.out, set, operator)
 	}
 	// Quotes also keep the server from repairing what the user had quoted.
-	if needsQuotes(token) || !isASCII(token) || bytes.ContainsAny(token, "`~") {
+	if needsQuotes(token) || !isPlain(token) || bytes.ContainsAny(token, "`~") {
 		n.out = append(append(append(n.out, '"'), token...), '"')
 	} else {
 		n.out = append(n.out, token...)

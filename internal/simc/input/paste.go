@@ -17,22 +17,27 @@ const (
 	// invisibles are the zero-width space, the word joiner, the marks of direction, the soft hyphen, and the
 	// byte order mark that is left where two files were joined.
 	invisibles = "\u200b\u2060\u200e\u200f\u00ad\ufeff"
+	escape     = 0x1b
 )
+
+// colourCode is what follows the escape in a terminal's code for a colour.
+var colourCode = regexp.MustCompile(`^\[[0-9;]{0,32}m`)
 
 // fenceLine is a line that only opens or closes a Markdown code block, and may name its language.
 var fenceLine = regexp.MustCompile("^(```+|~~~+)[ \t]*[A-Za-z]*[ \t]*$")
 
 // repair returns a line of valid UTF-8 as it was before it was pasted. It never writes to line.
 func (p *parser) repair(line []byte) []byte {
-	if !isASCII(line) {
+	if !isPlain(line) {
 		line = bytes.Trim(p.repairCharacters(p.straightenQuotes(line)), " \t")
 	}
 	return p.removeFence(line)
 }
 
-func isASCII(text []byte) bool {
+// isPlain reports whether text is ASCII without colour codes.
+func isPlain(text []byte) bool {
 	for _, c := range text {
-		if c >= utf8.RuneSelf {
+		if c >= utf8.RuneSelf || c == escape {
 			return false
 		}
 	}
@@ -100,7 +105,7 @@ func cutAny(text []byte, chars string) (before []byte, found rune, after []byte)
 	return text[:at], found, text[at+size:]
 }
 
-// repairCharacters removes invisible characters, and replaces the spaces that SimC does not know with plain ones.
+// repairCharacters removes invisible characters and colour codes, and replaces the spaces that SimC does not know with plain ones.
 func (p *parser) repairCharacters(line []byte) []byte {
 	out := make([]byte, 0, len(line))
 	var quoted, inValue bool
@@ -111,6 +116,10 @@ func (p *parser) repairCharacters(line []byte) []byte {
 		switch {
 		case c == '"':
 			quoted = !quoted
+		case !quoted && c == escape && colourCode.Match(line):
+			line = line[bytes.IndexByte(line, 'm')+1:]
+			p.noticeRepair("ignored a terminal's colour codes")
+			continue
 		case quoted || c < utf8.RuneSelf:
 		case strings.ContainsRune(invisibles, c):
 			p.noticeCharacter("ignored the invisible character %U", c)

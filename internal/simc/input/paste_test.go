@@ -40,6 +40,7 @@ func TestPastedTextReadsLikeTheCleanText(t *testing.T) {
 		{"rime=Hero\xa0level=80", hero, "U+00A0"},
 		{"rime=Hero\u3000level=80", hero, "U+3000"},
 		{"rime=Hero\n\ufefflevel=80", hero, "invisible character U+FEFF, first on line 2"},
+		{"\x1b[32m# a remark\x1b[0m\nrime=\x1b[1;33mHero\x1b[m\nlevel=80", hero, "colour codes, first on line 1"},
 		{"rime=He\u200bro\nlevel=80", hero, "invisible character U+200B"},
 	} {
 		in := read(t, c.pasted)
