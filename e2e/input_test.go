@@ -136,9 +136,9 @@ func TestInputs(t *testing.T) {
 	})
 
 	t.Run("a mistyped option marks its set or actor", func(t *testing.T) {
-		const typo = "gear_hast_rating=300\n"
+		const typo = "hast_rating=300\n"
 		for text, warning := range map[string]string{
-			exact(1, "profileset.Typo="+typo):                             `The set "Typo" ran without the option "gear_hast_rating"`,
+			exact(1, "profileset.Typo="+typo):                             `The set "Typo" ran without the option "hast_rating"`,
 			copies + "profileset.Typo=" + typo:                            `The set "Typo" ran without`,
 			"single_actor_batch=1\n" + copies + "copy=Typo,Hero\n" + typo: `The actor "Typo" ran without`,
 		} {

@@ -22,7 +22,7 @@ func (s *Scheduler) attemptLost(a *attempt) {
 func (s *Scheduler) workerFailed(a *attempt, failure blame.WorkerFailure, message string, blamed bool, now time.Time) {
 	st, c := a.sim, a.chunk
 	s.attemptLost(a)
-	st.Tally.Complaint = fmt.Sprintf("chunk %d could not run: %s", c.Number, message)
+	st.Tally.Complaint, st.Tally.Rejection = fmt.Sprintf("chunk %d could not run: %s", c.Number, message), nil
 	switch penalty := failure.Charge(c, len(st.attempts)); {
 	case penalty.FailSim && blamed:
 		s.end(st, sim.Failed, st.Tally.Complaint, now)
@@ -65,7 +65,7 @@ func (s *Scheduler) simcFailed(st *simState, unfinished sim.Work, o *Outcome, no
 		if !st.Tally.Proven { // Otherwise SimC has accepted this base before, and a retry may work.
 			st.Rejection = o.Rejection
 		}
-		s.end(st, sim.Failed, "the base actor cannot be simulated: "+o.Message, now)
+		s.end(st, sim.Failed, "the base actor cannot be simulated: "+o.Rejection.Explain(o.Message), now)
 	}
 	return verdict.SetFailed
 }

@@ -150,7 +150,7 @@ func (s *Scheduler) advance(st *simState, now time.Time) {
 			st.Rejection = st.Tally.Rejection
 		}
 		s.end(st, sim.Failed, fmt.Sprintf("every %s that was tried is bad (%d of %d); the last one: %s",
-			st.Input.Noun(), min(st.Tally.Bad, st.Input.Compared()), st.Input.Compared(), st.Tally.Complaint), now)
+			st.Input.Noun(), min(st.Tally.Bad, st.Input.Compared()), st.Input.Compared(), st.Tally.Rejection.Explain(st.Tally.Complaint)), now)
 	}
 	s.queue.SetReady(st.entry, st.wantsSlot(now))
 	piecesLeft, baselineLeft := st.Outstanding()

@@ -40,7 +40,7 @@ func (r *Runner) explainRejection(ctx context.Context, o schedule.Order, chunk i
 		return
 	}
 	if at, err := input.Locate(io.LimitReader(text, maxBaseSearchBytes), outcome.Message, inSets); err == nil && at.Line > 0 {
-		outcome.Rejection.Line = at.Line
-		outcome.Message += " (" + at.Description + ")"
+		// The message stays SimC's own, because the scheduler compares it between nodes.
+		outcome.Rejection = &sim.Rejection{Line: at.Line, Description: at.Description}
 	}
 }

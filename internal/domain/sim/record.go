@@ -82,6 +82,16 @@ type Record struct {
 type Rejection struct {
 	// Line is the line of the submitted text that the error is about, from 1, or 0 if none was found.
 	Line int `json:"line,omitempty"`
+	// Description names that line as its user knows it, and quotes its start.
+	Description string `json:"description,omitempty"`
+}
+
+// Explain returns SimC's message with the line that it is about, if one is known. r may be nil.
+func (r *Rejection) Explain(message string) string {
+	if r == nil || r.Description == "" {
+		return message
+	}
+	return message + " (" + r.Description + ")"
 }
 
 // Input sums up a sim's input. The scheduler reads its flags only through CutRules.
