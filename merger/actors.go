@@ -26,7 +26,7 @@ func (m *Merger) pieces(c Chunk) []report.Set {
 
 // reportPiece returns what a chunk adds to the pooled report. Of a chunk of actors, that is those which it measured.
 func (m *Merger) reportPiece(c Chunk) report.Piece {
-	p := report.Piece{Source: c.Report.Source, Iterations: c.Report.Iterations}
+	p := report.Piece{Source: c.Report.Source, Iterations: c.Report.Iterations, Weights: c.Report.Weights(c.Log)}
 	if !m.sim.ByActors {
 		return p
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
@@ -21,17 +22,19 @@ const (
 
 // additions is what simfleet adds to the top level of SimC's report, under additionsKey.
 type additions struct {
-	Version        int              `json:"version"`
-	ID             string           `json:"id"`
-	Chunks         int              `json:"chunks"`
-	BaselinePieces int              `json:"baseline_pieces,omitzero"`
-	WallSeconds    float64          `json:"wall_time_seconds"`
-	Builds         []string         `json:"builds"`
-	Warnings       []string         `json:"warnings"`
-	FailedSets     failedList       `json:"failed_sets"`
-	Actors         *actorAdditions  `json:"actors,omitzero"`
-	Race           *raceAdditions   `json:"race,omitzero"`
-	Offset         *offsetAdditions `json:"offset,omitzero"`
+	Version        int               `json:"version"`
+	ID             string            `json:"id"`
+	Chunks         int               `json:"chunks"`
+	BaselinePieces int               `json:"baseline_pieces,omitzero"`
+	WallSeconds    float64           `json:"wall_time_seconds"`
+	Builds         []string          `json:"builds"`
+	Warnings       []string          `json:"warnings"`
+	FailedSets     failedList        `json:"failed_sets"`
+	Actors         *actorAdditions   `json:"actors,omitzero"`
+	Race           *raceAdditions    `json:"race,omitzero"`
+	Offset         *offsetAdditions  `json:"offset,omitzero"`
+	Weights        []ranking.Weights `json:"weights,omitempty"`
+	Plots          []ranking.Plot    `json:"plots,omitempty"`
 }
 
 type raceAdditions struct {
@@ -66,6 +69,8 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		FailedSets:  failedList{r},
 		Race:        r.race(),
 		Offset:      r.offsetAdditions(),
+		Weights:     r.details.Weights,
+		Plots:       r.details.Plots,
 		Actors:      actors,
 	}
 	if r.ofActors() {

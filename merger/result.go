@@ -29,6 +29,7 @@ type Result struct {
 	baseline       *Chunk
 	baselinePieces []baselinePiece
 	logIterations  int
+	details        ranking.Details
 
 	// reference is the baseline's row if the ranking is of actors. actors ranks those of a sim that has sets.
 	reference *rankedSet
@@ -57,6 +58,9 @@ func (m *Merger) Finish() (*Result, error) {
 	}
 	r := &Result{sim: m.sim}
 	if err := m.poolBaseline(r); err != nil {
+		return nil, err
+	}
+	if err := m.addDetails(r); err != nil {
 		return nil, err
 	}
 	m.addUpChunks(r)

@@ -122,6 +122,7 @@ func (r *Result) emptySummary() ranking.Summary {
 		FailedCount:   r.failed.records,
 		Failed:        []ranking.FailedSet{},
 		Warnings:      r.warnings,
+		Details:       r.summaryDetails(),
 		OfActors:      r.ofActors(),
 	}
 	if r.ofActors() {

@@ -150,7 +150,9 @@ func (m *merge) add(ctx context.Context, results *merger.Merger, res result) err
 		if logCopies*min(res.file.Log().Size(), maxMergedLog) > m.share {
 			return errBundleMemory
 		}
-		if m.baselines != nil && report.PoolMemory(res.file.Report().Size()) > m.share {
+		// An actor is loaded to pool a second piece, and for the abilities of a sim without sets.
+		loadsActor := m.baselines != nil || m.record.Input.Sets == 0
+		if loadsActor && report.PoolMemory(res.file.Report().Size()) > m.share {
 			return errBundleMemory
 		}
 		if err := m.keepBaseline(ctx, res.file, &chunk); err != nil {
@@ -225,5 +227,11 @@ func (m *merge) store(ctx context.Context, merged *merger.Result) (string, error
 // resultFiles returns what writes each result file that the sim has, apart from data.json and input.txt.
 func resultFiles(merged *merger.Result) map[string]func(io.Writer) error {
 	files := map[string]func(io.Writer) error{api.DataCSV: merged.WriteCSV, api.OutputTXT: merged.WriteText, api.IndexHTML: merged.WriteHTML}
+	if merged.HasWeights() {
+		files[api.WeightsCSV] = merged.WriteWeightsCSV
+	}
+	if merged.HasPlots() {
+		files[api.PlotCSV] = merged.WritePlotCSV
+	}
 	return files
 }

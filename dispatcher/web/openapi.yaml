@@ -540,6 +540,7 @@ components:
         failed_count: {type: integer}
         failed_sets: {type: array, maxItems: 20, items: {$ref: "#/components/schemas/FailedSet"}}
         warnings: {type: array, items: {type: string}}
+        details: {$ref: "#/components/schemas/Details"}
         files: {type: array, items: {type: string}, description: The names of the sim's result files}
 
     Row:
@@ -556,6 +557,61 @@ components:
         eliminated: {type: boolean, description: A smart sim dropped the set early}
         sidegrade: {type: boolean, description: "In a smart sim, the set ties with the winner"}
         option_ignored: {type: boolean, description: "SimC did not know one of the set's options, and ran the set without it"}
+
+    Details:
+      type: object
+      description: The baseline's results beyond its mean. Errors are half-widths of 95% intervals, and are left out where unknown
+      properties:
+        abilities: {type: array, maxItems: 10, items: {$ref: "#/components/schemas/Ability"}, description: In a sim of one actor without sets}
+        weights: {type: array, maxItems: 50, items: {$ref: "#/components/schemas/Weights"}}
+        plots: {type: array, items: {$ref: "#/components/schemas/Plot"}, description: "At most 1,000 points in all"}
+        partial: {type: boolean, description: Some weights or plots are only in the result files}
+
+    Ability:
+      type: object
+      required: [name, percent, executes]
+      properties:
+        name: {type: string}
+        pet: {type: string}
+        percent: {type: number, description: Its part of all damage of the actor and its pets}
+        executes: {type: number, description: In one fight}
+
+    Weights:
+      type: object
+      required: [actor, metric, stats]
+      properties:
+        actor: {type: string}
+        metric: {type: string, example: dps}
+        main_stat: {type: string, example: Int}
+        normalized: {type: boolean, description: SimC gave only weights that it had divided by the main stat's}
+        stats: {type: array, items: {$ref: "#/components/schemas/Weight"}, description: The largest first}
+        pawn: {type: string, description: The weights as the Pawn addon imports them}
+
+    Weight:
+      type: object
+      required: [stat, value]
+      properties:
+        stat: {type: string, example: Haste}
+        value: {type: number, description: The change in the metric from one point of the stat}
+        error: {type: number}
+        relative: {type: number, description: The value over the main stat's}
+
+    Plot:
+      type: object
+      required: [actor, metric, stats, points]
+      properties:
+        actor: {type: string}
+        metric: {type: string, example: dps}
+        stats: {type: array, items: {type: string}, description: "One stat, or several in a reforge plot"}
+        points: {type: array, items: {$ref: "#/components/schemas/PlotPoint"}}
+
+    PlotPoint:
+      type: object
+      required: [amounts, mean]
+      properties:
+        amounts: {type: array, items: {type: number}, description: What was added to each of the plot's stats}
+        mean: {type: number}
+        error: {type: number}
 
     FailedSet:
       type: object

@@ -21,6 +21,8 @@ type Summary struct {
 	// Failed lists the first few failed sets. FailedCount counts them all.
 	Failed   []FailedSet `json:"failed_sets"`
 	Warnings []string    `json:"warnings"`
+	// Details is nil if the sim has none.
+	Details *Details `json:"details,omitempty"`
 	// Files names the sim's result files.
 	Files []string `json:"files,omitempty"`
 }

@@ -27,6 +27,7 @@ func WriteTable(out *bufio.Writer, s Summary, rows iter.Seq[Row], failed iter.Se
 	if actors := s.Actors; actors != nil {
 		actors.printRanking(out, slices.Values(actors.Top))
 	}
+	s.Details.print(out)
 	if s.FailedCount > 0 {
 		printf(out, "\nFailed %ss (%d):\n", Noun(s.OfActors), s.FailedCount)
 		listed := 0

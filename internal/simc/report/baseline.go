@@ -4,6 +4,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
@@ -17,8 +19,9 @@ func LowerIsBetter(metric string) bool {
 }
 
 type player struct {
-	Name string `json:"name"`
-	Data struct {
+	Name         string         `json:"name"`
+	ScaleFactors jsontext.Value `json:"scale_factors"`
+	Data         struct {
 		DPS         *collected `json:"dps"`
 		DPSE        *collected `json:"dpse"`
 		PriorityDPS *collected `json:"prioritydps"`

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -25,6 +26,8 @@ var pooledActorKeys = []string{"buffs", "buffs_constant", "procs", "gains", "sta
 // actor is a player or a target. What is pooled of it is in memory, and the rest stays in its report.
 type actor struct {
 	members, collected object
+	// divisor is what SimC normalized its stat weights by, or 0.
+	divisor float64
 }
 
 // fights describes the iterations behind each side's figures.
@@ -34,6 +37,8 @@ type fights struct {
 	longest weights
 	// damage and healing are the actor's totals, of which each ability has a portion.
 	damage, healing weights
+	// scale makes the mean of normalized stat weights the ratio of the pooled ones.
+	scale weights
 }
 
 func loadActor(source *io.SectionReader) (actor, error) {
@@ -50,7 +55,7 @@ func loadActor(source *io.SectionReader) (actor, error) {
 		return actor{}, err
 	}
 	err = collected.load(&room, func(key string) bool { return !strings.HasPrefix(key, "action_sequence") })
-	return actor{members, collected}, err
+	return actor{members: members, collected: collected}, err
 }
 
 // load brings the wanted members of an outline into memory, and takes their size from room.
@@ -96,12 +101,19 @@ func (p *pooler) actor(a, b actor) actor {
 	f.damage = both("compound_dmg", "sum").or(f.count)
 	f.healing = weights{heal.a + absorb.a, heal.b + absorb.b}.or(f.count)
 
+	f.scale = f.count.times(a.divisor, b.divisor).or(f.count)
+
 	p.demoteConstantBuffs(&a.members, b.members)
 	p.demoteConstantBuffs(&b.members, a.members)
-	return actor{members: combine(a.members, b.members, p.actorRule(f)), collected: combine(a.collected, b.collected, p.collectedRule(f))}
+	return actor{
+		members:   combine(a.members, b.members, p.actorRule(f, b.members.get("scale_factors"))),
+		collected: combine(a.collected, b.collected, p.collectedRule(f)),
+		divisor:   f.count.mean(a.divisor, b.divisor),
+	}
 }
 
-func (p *pooler) actorRule(f fights) rule {
+// actorRule pools an actor's members. scaleFactors are those of side b.
+func (p *pooler) actorRule(f fights, scaleFactors jsontext.Value) rule {
 	return func(key string, a, b jsontext.Value) jsontext.Value {
 		switch key {
 		case "buffs", "buffs_constant":
@@ -115,9 +127,14 @@ func (p *pooler) actorRule(f fights) rule {
 		case "stats_pets":
 			return p.members(a, b, func(_ string, a, b jsontext.Value) jsontext.Value { return p.abilities(a, b, f, 0) })
 		case "scale_factors":
-			return p.numbers(a, b, f.count)
+			return p.numbers(a, b, f.scale)
 		case "scale_factors_all":
-			return p.members(a, b, func(_ string, a, b jsontext.Value) jsontext.Value { return p.numbers(a, b, f.count) })
+			return p.members(a, b, func(_ string, a, b jsontext.Value) jsontext.Value {
+				if bytes.Equal(b, scaleFactors) { // The divisor is known for this metric only.
+					return p.numbers(a, b, f.scale)
+				}
+				return p.numbers(a, b, f.count)
+			})
 		}
 		return either(a, b)
 	}

@@ -4,20 +4,23 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"fmt"
 	"io"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
 const (
-	// maxListedActors bounds the players and targets of all pieces together. Each takes about 100 bytes.
+	// maxListedActors bounds the players and targets of all pieces together. Each takes about 150 bytes.
 	maxListedActors = 1 << 18
 	// actorCopies is about how many copies of an actor's text are in memory while it is pooled.
 	actorCopies = 6
 )
+
+// loadedSimKeys are the members of sim that are brought into memory.
+var loadedSimKeys = []string{"options", "statistics", "sim_auras", dpsPlotKey, reforgePlotKey}
 
 // Piece is the report of one run of a sim's baseline.
 type Piece struct {
@@ -26,6 +29,8 @@ type Piece struct {
 	Iterations int
 	// Players, unless nil, names the players that count. The others slept, or did not finish.
 	Players map[string]bool
+	// Weights are the result of [Report.Weights].
+	Weights []PlayerWeights
 }
 
 // PoolMemory is the most memory, in bytes, that [PoolReports] needs for pieces of the given size.
@@ -39,7 +44,7 @@ func PoolMemory(pieceSize int64) int64 { return actorCopies * min(pieceSize, max
 func PoolReports(w io.Writer, pieces []Piece, order []string) error {
 	pieces = slices.Clone(pieces)
 	slices.SortStableFunc(pieces, func(a, b Piece) int { return cmp.Compare(b.Iterations, a.Iterations) })
-	var pool reportPool
+	pool := reportPool{plots: map[string]*plotPool{dpsPlotKey: {}, reforgePlotKey: {}}}
 	for _, piece := range pieces {
 		if err := pool.add(piece); err != nil {
 			return err
@@ -63,6 +68,9 @@ type reportPool struct {
 	// root and sim are the outlines of the first piece. The pooled members of sim are in memory.
 	root, sim        object
 	players, targets actorIndex
+	plots            map[string]*plotPool
+	// confidence is what the errors of the plots are, in standard errors.
+	confidence float64
 }
 
 func (p *reportPool) add(piece Piece) error {
@@ -75,8 +83,13 @@ func (p *reportPool) add(piece Piece) error {
 		return err
 	}
 	room := int64(maxActorBytes)
-	if err := sim.load(&room, func(key string) bool { return key == "statistics" || key == "sim_auras" }); err != nil {
+	if err := sim.load(&room, func(key string) bool { return slices.Contains(loadedSimKeys, key) }); err != nil {
 		return err
+	}
+	p.confidence = cmp.Or(p.at(sim, "options", "confidence_estimator"), stats.Z95)
+	samples := max(cmp.Or(p.at(sim, "statistics", "simulation_length", "count"), float64(piece.Iterations)), 1)
+	for key, pool := range p.plots {
+		pool.add(p.curves(key, sim.get(key)), samples, p.confidence)
 	}
 	if piece.Players != nil {
 		if err := p.recount(&sim, piece); err != nil {
@@ -90,7 +103,7 @@ func (p *reportPool) add(piece Piece) error {
 	}
 	if p.root == nil {
 		p.root, p.sim = root, sim
-		return nil
+		return p.err
 	}
 	both := func(key string) weights {
 		return weights{p.at(p.sim, "statistics", "simulation_length", key), p.at(sim, "statistics", "simulation_length", key)}
@@ -121,6 +134,11 @@ func (p *reportPool) report() (object, error) {
 	if len(p.targets.order) > 0 {
 		p.sim.setWriter("targets", p.targets.write)
 	}
+	for _, key := range []string{dpsPlotKey, reforgePlotKey} {
+		if pool := p.plots[key]; len(pool.players) > 0 {
+			p.sim.set(key, pool.list(p.confidence))
+		}
+	}
 	p.root.setWriter("sim", p.sim.write)
 	return p.root, nil
 }
@@ -133,111 +151,4 @@ func (o *object) reader(key string) *io.SectionReader {
 	}
 	m := (*o)[i]
 	return cmp.Or(m.source, io.NewSectionReader(bytes.NewReader(m.value), 0, int64(len(m.value))))
-}
-
-// actorIndex has, for each player or each target, its part of each piece.
-type actorIndex struct {
-	order  []identity
-	parts  map[identity][]Piece
-	listed int
-}
-
-// add takes in a piece's list of actors, which may be nil.
-func (x *actorIndex) add(list *io.SectionReader, piece Piece) error {
-	if list == nil {
-		return nil
-	}
-	if x.parts == nil {
-		x.parts = map[identity][]Piece{}
-	}
-	dec := jsontext.NewDecoder(bufio.NewReaderSize(fromStart(list), writeBufferSize), lenient)
-	if open, err := dec.ReadToken(); err != nil || open.Kind() != '[' {
-		return err
-	}
-	seen := map[string]int{}
-	for dec.PeekKind() != ']' {
-		start := nextValueOffset(dec)
-		var named struct {
-			Name string `json:"name"`
-		}
-		if err := json.UnmarshalDecode(dec, &named, lenient); err != nil {
-			return err
-		}
-		if !piece.counts(named.Name) {
-			continue
-		}
-		if x.listed++; x.listed > maxListedActors {
-			return fmt.Errorf("the pieces list over %d actors in all", maxListedActors)
-		}
-		id := identity{name: named.Name, repeat: seen[named.Name]}
-		seen[named.Name]++
-		if x.parts[id] == nil {
-			x.order = append(x.order, id)
-		}
-		part := piece
-		part.Source = io.NewSectionReader(list, start, dec.InputOffset()-start)
-		x.parts[id] = append(x.parts[id], part)
-	}
-	return nil
-}
-
-// sort puts the named actors first, in the order given.
-func (x *actorIndex) sort(names []string) {
-	place := map[string]int{}
-	for i, name := range slices.Backward(names) {
-		place[name] = i - len(names) // The others have 0, and so come last.
-	}
-	slices.SortStableFunc(x.order, func(a, b identity) int { return cmp.Compare(place[a.name], place[b.name]) })
-}
-
-func (x *actorIndex) mostIterations() (most int) {
-	for _, parts := range x.parts {
-		iterations := 0
-		for _, part := range parts {
-			iterations += part.Iterations
-		}
-		most = max(most, iterations)
-	}
-	return most
-}
-
-func (x *actorIndex) write(out *bufio.Writer) error {
-	_ = out.WriteByte('[') // A bufio.Writer keeps its first error for the next write.
-	for i, id := range x.order {
-		if i > 0 {
-			_ = out.WriteByte(',')
-		}
-		if err := writePooledActor(out, x.parts[id]); err != nil {
-			return fmt.Errorf("the actor %q: %w", id.name, err)
-		}
-	}
-	return out.WriteByte(']')
-}
-
-func writePooledActor(out *bufio.Writer, parts []Piece) error {
-	if len(parts) == 1 {
-		_, err := io.Copy(out, fromStart(parts[0].Source))
-		return err
-	}
-	var p pooler
-	pooled, err := loadActor(parts[0].Source)
-	if err != nil {
-		return err
-	}
-	for _, part := range parts[1:] {
-		next, err := loadActor(part.Source)
-		if err != nil {
-			return err
-		}
-		if pooled = p.actor(pooled, next); p.err != nil {
-			return p.err
-		}
-		if pooled.size() > maxActorBytes {
-			return errActorTooLarge
-		}
-	}
-	if pooled.collected != nil {
-		pooled.members.setWriter("collected_data", pooled.collected.write)
-	}
-	return pooled.members.write(out)
 }

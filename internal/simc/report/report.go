@@ -48,6 +48,10 @@ type Report struct {
 	version string
 	players []player
 	raidDPS *collected
+	// confidence is what the report's errors are, in standard errors.
+	confidence           float64
+	scaling              scaling
+	dpsPlot, reforgePlot jsontext.Value
 }
 
 // Cancelled is a set that upstream's profileset_controller stopped on purpose.
@@ -111,14 +115,17 @@ type document struct {
 			Threads    int     `json:"threads"`
 			Confidence float64 `json:"confidence_estimator"`
 			Player     int     `json:"profileset_report_player_index"`
+			Scaling    scaling `json:"scaling"`
 			GameData   struct {
 				Live gameData `json:"Live"`
 				PTR  gameData `json:"PTR"`
 				Used string   `json:"version_used"`
 			} `json:"dbc"`
 		} `json:"options"`
-		Players []player `json:"players"`
-		Sets    struct {
+		Players     []player       `json:"players"`
+		DPSPlot     jsontext.Value `json:"dps_plot"`
+		ReforgePlot jsontext.Value `json:"reforge_plot"`
+		Sets        struct {
 			Metric     string           `json:"metric"`
 			Results    []jsontext.Value `json:"results"`
 			Controller controller       `json:"profileset_controller"`
@@ -180,6 +187,10 @@ func Read(source io.Reader, maxMemory int64) (*Report, error) {
 		version:     doc.ReportVersion,
 		players:     sim.Players,
 		raidDPS:     sim.Statistics.RaidDPS,
+		confidence:  cmp.Or(sim.Options.Confidence, stats.Z95),
+		scaling:     sim.Options.Scaling,
+		dpsPlot:     sim.DPSPlot,
+		reforgePlot: sim.ReforgePlot,
 	}
 	for i, raw := range sim.Sets.Results {
 		set, title, err := parseSet(raw)
@@ -192,7 +203,7 @@ func Read(source io.Reader, maxMemory int64) (*Report, error) {
 		if set.Iterations == 0 {
 			continue // The metrics layout also lists the sets that never ran.
 		}
-		set.confidence = cmp.Or(sim.Options.Confidence, stats.Z95)
+		set.confidence = r.confidence
 		r.MetricTitle = cmp.Or(r.MetricTitle, title)
 		r.Sets = append(r.Sets, set)
 	}
