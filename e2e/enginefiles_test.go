@@ -75,6 +75,7 @@ func TestSimCsOwnFilesComeBack(t *testing.T) {
 			dir, _ := run(t, id, harness.Input(0, "log=1", "iterations=100000", "deterministic=1"), flags...)
 			assert.Contains(t, read(t, dir, api.CombatLog), "Hero demises")
 			assert.NotContains(t, read(t, dir, api.OutputTXT), "performs")
+			assert.Contains(t, read(t, dir, api.OutputTXT), "(1 iteration, so its error is unknown)")
 			assert.Equal(t, 1, harness.ReadReport(t, filepath.Join(dir, api.DataJSON)).Sim.Players[0].CollectedData.DPS.Count)
 		}
 	})

@@ -37,7 +37,7 @@ function showBaseline() {
     return;
   }
   show("#baseline-mean", figure(baseline.mean));
-  show("#baseline-error", `± ${figure(baseline.error)} ${unit}`);
+  show("#baseline-error", baseline.iterations === 1 ? `${unit}, error unknown` : `± ${figure(baseline.error)} ${unit}`);
   show("#baseline-note", plural(baseline.iterations, "iteration"));
   if (summary.total_sets > 0) return;
   const { min, max, stddev } = sim.spread;

@@ -13,6 +13,9 @@ const (
 	maxPieces = 4096
 	// maxPiecesInOneRun is the same where the pieces are one run of SimC, whose report has a megabyte or so on each.
 	maxPiecesInOneRun = 32
+	// minPiecesInOneRun shares what such a run pays for each iteration, however many pieces it has: SimC also
+	// takes an actor that is only there to be copied through every fight, at about a quarter of the cost.
+	minPiecesInOneRun = 8
 	// minPartIterations keeps each part of a split piece worth the cost of starting it.
 	minPartIterations = 200
 	// maxPartsAtOnce bounds one split, because each part is an item in the record.
@@ -20,9 +23,9 @@ const (
 	// remainderAllowance is how many times too long a chunk may be if it then leaves
 	// nothing over. A small remainder is not worth a dispatch of its own.
 	remainderAllowance = 1.3
-	// baselinePartOfTarget is the part of the target that a chunk of a split baseline may take. Stopping such a
-	// chunk would lose all of it, so it must end by itself in time for a new sim to start within the target.
-	baselinePartOfTarget = 0.9
+	// maxPartOfTarget is how much of the target one part of a split run may take. Stopping it might lose
+	// all of it, so it should end by itself in time for a new sim to start within the target.
+	maxPartOfTarget = 0.9
 )
 
 // Cut takes a chunk of about the given seconds from the front of w, as far as the
@@ -56,13 +59,34 @@ func (s *Sizer) Cut(w sim.Work, seconds float64) (chunk sim.Work, rest []sim.Wor
 		chunk.Span, others.Span = w.Span.Cut(limit)
 		return chunk, []sim.Work{others}
 	}
-	chunk.Span, others.Span = w.Span.Cut(min(s.piecesThatFit(w, seconds), limit))
-	if parts := s.parts(chunk, seconds); parts > 1 {
+	pieces, parts := s.shape(w, seconds, limit)
+	chunk.Span, others.Span = w.Span.Cut(pieces)
+	if parts > 1 {
 		chunk.Parts = max(chunk.Parts, 1) * parts
 		rest = slices.Repeat([]sim.Work{chunk}, parts-1)
 	}
 	return chunk, append(rest, others)
 }
+
+// shape returns how many of the work's pieces go into a chunk of about the given seconds, up to the limit,
+// and into how many parts their iterations are split for that.
+func (s *Sizer) shape(w sim.Work, seconds float64, limit int) (pieces, parts int) {
+	head := w
+	pieces = min(s.piecesThatFit(w, seconds), limit)
+	if enough := min(minPiecesInOneRun, w.Span.Len(), limit); s.Rules.OnePrecision && pieces < enough {
+		head.Span, _ = w.Span.Cut(enough)
+		whole := s.Seconds(head)
+		parts := max(math.Round(whole/seconds), math.Ceil(whole/s.longestPart()))
+		if parts <= float64(min(s.maxParts(head), maxPartsAtOnce)) {
+			return enough, int(parts)
+		}
+	}
+	head.Span, _ = w.Span.Cut(pieces)
+	return pieces, s.parts(head, seconds)
+}
+
+// longestPart is the most seconds that a part of a split run should take.
+func (s *Sizer) longestPart() float64 { return max(maxPartOfTarget*s.Target-s.Startup, 3*s.Startup) }
 
 // shortRuns divides the first group of the work's pieces into one part for each of the round's short runs,
 // followed by the other pieces. It returns nil if they stay whole or are divided already.
@@ -83,7 +107,7 @@ func (s *Sizer) slicesThatFit(b *sim.Baseline, seconds float64) int {
 		return 0
 	}
 	n := b.Slices.Len()
-	whole, longest := b.Units*s.Pace, max(baselinePartOfTarget*s.Target-s.Startup, 3*s.Startup)
+	whole, longest := b.Units*s.Pace, s.longestPart()
 	if s.Rules.SizedByTime() && b.Splittable() && whole > min(remainderAllowance*seconds, longest) {
 		evenPart := whole / math.Ceil(whole/longest)
 		n = max(int(min(seconds, evenPart)/(b.SmallestPart()*s.Pace)), 1)

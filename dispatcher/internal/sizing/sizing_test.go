@@ -57,6 +57,29 @@ func TestCutFollowsTheRules(t *testing.T) {
 	}
 }
 
+func TestActorsShareAChunkAndSplitTheirIterations(t *testing.T) {
+	s := newSizer(40)
+	s.Rules = sim.CutRules{OnePrecision: true, SplitPieces: true}
+	part := sim.Work{Span: sim.Span{Hi: 8}, Parts: 4}
+
+	chunk, rest := s.Cut(work(0, 40), 2)
+	assert.Equal(t, part, chunk)
+	assert.Equal(t, []sim.Work{part, part, part, work(8, 40)}, rest)
+
+	chunk, _ = s.Cut(work(0, 40), 1)
+	assert.Equal(t, work(0, 1), chunk, "eight parts would have too few iterations")
+}
+
+func TestNoPartOfABaselineOutlastsTheTarget(t *testing.T) {
+	s := newSizer(0)
+	for _, seconds := range []float64{61, 75, 1000} {
+		baseline := &sim.Baseline{Units: seconds / s.Pace, Slices: sim.Slices{To: 1000, Of: 1000}}
+		chunk, _ := s.Cut(sim.Work{Baseline: baseline}, 1.2*s.Target)
+		assert.Less(t, s.Seconds(chunk), s.Target)
+		assert.Greater(t, s.Seconds(chunk), s.Target/2, "and no small remainder is left")
+	}
+}
+
 func TestChunksShrinkAndForecastsGrowWithTheCrashRate(t *testing.T) {
 	s := newSizer(1000)
 	assert.Equal(t, 1.0, s.CrashFactor())

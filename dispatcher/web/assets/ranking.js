@@ -46,7 +46,7 @@ export function rankingRows({ top, baseline, lower_is_better: lowerIsBetter }) {
       element("span", { className: "place" }, place),
       element("bdi", { className: "name", title: row.name }, row.option_ignored ? `${row.name} (option ignored)` : row.name),
       plot(row),
-      element("span", { className: "mean" }, number(row.mean, decimals), element("small", {}, ` ±${number(row.error, decimals)}`)),
+      element("span", { className: "mean" }, number(row.mean, decimals), element("small", {}, row.iterations === 1 ? " error unknown" : ` ±${number(row.error, decimals)}`)),
       element("span", { className: "gain" }, gain(row)),
     );
 

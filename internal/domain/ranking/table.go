@@ -48,11 +48,14 @@ func WriteTable(out *bufio.Writer, s Summary, rows iter.Seq[Row], failed iter.Se
 
 func (s Summary) printBaseline(out *bufio.Writer) {
 	metric := terminal.Printable(s.Metric)
-	if base := s.Baseline; base != nil {
+	switch base := s.Baseline; {
+	case base == nil:
+		printf(out, "Baseline: SimC reports no %s for this actor\n", metric)
+	case base.Iterations == 1:
+		printf(out, "Baseline %s: %s %s (1 iteration, so its error is unknown)\n", terminal.Printable(base.Name), s.figure(base.Mean), metric)
+	default:
 		printf(out, "Baseline %s: %s ± %s %s (%d iterations)\n",
 			terminal.Printable(base.Name), s.figure(base.Mean), s.figure(base.Error), metric, base.Iterations)
-	} else {
-		printf(out, "Baseline: SimC reports no %s for this actor\n", metric)
 	}
 }
 
