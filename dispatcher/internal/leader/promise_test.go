@@ -21,6 +21,8 @@ type account struct {
 	// shares is the part of each piece's iterations that counts.
 	shares []float64
 	failed []bool
+	// repeatedFailures counts the failures of pieces that had failed already.
+	repeatedFailures int
 	// baselines has how often each slice of the baseline counts, over all rounds.
 	baselines [baselineSlices]int
 }
@@ -42,7 +44,12 @@ func (w *world) account(r *sim.Record, round, pieces int) account {
 	a := account{shares: make([]float64, pieces), failed: make([]bool, pieces)}
 	fail := func(res *result, pieces sim.Span) {
 		for p := range pieces.All() {
-			if a.failed[p] || res.Message == "" {
+			// A part with other actors in it runs on when one has failed elsewhere, and may fail that one again.
+			again := a.failed[p] && w.story(r.ID).actors && res.order.Work.Parts > 1
+			if again {
+				a.repeatedFailures++
+			}
+			if a.failed[p] && !again || res.Message == "" {
 				w.fail("%s: piece %d of round %d is failed twice, or without a reason", r.ID, p, round)
 			}
 			a.failed[p] = true
@@ -165,6 +172,7 @@ func (s *story) mayFail(set int) bool {
 func (w *world) checkWhole(r *sim.Record) (failed []int) {
 	s := w.story(r.ID)
 	var a account
+	repeated := 0
 	for round, sets := 1, s.all; round == 1 || len(sets) > 0; round++ {
 		a = w.account(r, round, len(sets))
 		w.checkShares(r, round, a)
@@ -174,10 +182,10 @@ func (w *world) checkWhole(r *sim.Record) (failed []int) {
 				require.True(w.t, s.mayFail(set), "%s: the sound set %d has failed", r.ID, set)
 			}
 		}
-		sets = s.survivors(round, sets, a)
+		sets, repeated = s.survivors(round, sets, a), repeated+a.repeatedFailures
 	}
 	require.True(w.t, a.hasBaselines(s.wantedBaselines()), "%s: the slices of its baseline are there %v times", r.ID, a.baselines)
-	require.Equal(w.t, len(failed), r.Tally.Bad, "%s: the count of bad sets", r.ID)
+	require.Equal(w.t, len(failed)+repeated, r.Tally.Bad, "%s: the count of bad sets", r.ID)
 	return failed
 }
 

@@ -72,15 +72,17 @@ func (s *Sizer) Cut(w sim.Work, seconds float64) (chunk sim.Work, rest []sim.Wor
 // and into how many parts their iterations are split for that.
 func (s *Sizer) shape(w sim.Work, seconds float64, limit int) (pieces, parts int) {
 	head := w
-	pieces = min(s.piecesThatFit(w, seconds), limit)
-	if enough := min(minPiecesInOneRun, w.Span.Len(), limit); s.Rules.OnePrecision && pieces < enough {
-		head.Span, _ = w.Span.Cut(enough)
+	if s.Rules.OnePrecision {
+		seconds = min(seconds, s.longestPart())
+		pieces = min(max(s.piecesThatFit(w, seconds), minPiecesInOneRun), w.Span.Len(), limit)
+		head.Span, _ = w.Span.Cut(pieces)
 		whole := s.Seconds(head)
-		parts := max(math.Round(whole/seconds), math.Ceil(whole/s.longestPart()))
-		if parts <= float64(min(s.maxParts(head), maxPartsAtOnce)) {
-			return enough, int(parts)
+		needed := max(math.Round(whole/seconds), math.Ceil(whole/s.longestPart()))
+		if needed <= float64(min(s.maxParts(head), maxPartsAtOnce)) {
+			return pieces, int(needed)
 		}
 	}
+	pieces = min(s.piecesThatFit(w, seconds), limit)
 	head.Span, _ = w.Span.Cut(pieces)
 	return pieces, s.parts(head, seconds)
 }

@@ -81,7 +81,7 @@ func mayBeClass(name, value []byte) bool {
 		return false
 	}
 	isItem := bytes.IndexByte(value, ',') >= 0 && bytes.IndexByte(value, '=') >= 0
-	return mayBeActor(name, value) && !isItem && !bytes.HasPrefix(name, []byte("gear_"))
+	return mayBeActor(name, value) && !isItem && !bytes.HasPrefix(name, []byte("gear_")) && !bytes.HasPrefix(name, []byte("standin_"))
 }
 
 // addCopy takes in copy=NAME, which copies the latest actor, or copy=NAME,SOURCE.
