@@ -21,7 +21,11 @@ func (r *Result) WriteText(w io.Writer) error {
 	out := bufio.NewWriterSize(w, writeBufferSize)
 	if log := strings.TrimRight(chunkSetList.ReplaceAllString(r.baseline.Log, ""), "\n"); log != "" {
 		if pieces := len(r.baselinePieces); pieces > 1 {
-			printf(out, "This sim's baseline ran in %d pieces. SimC's text below covers ONE of them, with %d iterations.\n", pieces, r.logIterations)
+			what := "baseline"
+			if r.sim.ByActors {
+				what = "actors"
+			}
+			printf(out, "This sim's %s ran in %d pieces. SimC's text below covers ONE of them, with %d iterations.\n", what, pieces, r.logIterations)
 			printf(out, "The result of all pieces is at the end of this file, and in data.json.\n\n")
 			log += fmt.Sprintf("\n\nEnd of SimC's text on one piece. The result of all %d pieces:", pieces)
 		}
