@@ -116,6 +116,13 @@ func TestActors(t *testing.T) {
 		}
 	})
 
+	t.Run("an unknown option is traced", func(t *testing.T) {
+		stdout, _, _ := run(t, alone+copies+"copy=Typo\nno_such_option=1\n", 0)
+		assert.Contains(t, stdout, `The actor "Typo" ran without the option "no_such_option"`)
+		stdout, _, _ = run(t, copies+"profileset.typo=no_such_option=1\n", 0)
+		assert.Contains(t, stdout, `The set "typo" ran without the option "no_such_option"`)
+	})
+
 	t.Run("a rejected actor fails with its copies only", func(t *testing.T) {
 		stdout, _, report := run(t, alone+copies+"copy=Bad,Hero\nactions=no_such_spell\ncopy=Worse\n", 3)
 		assert.Contains(t, stdout, "Failed actors (2)")
