@@ -64,7 +64,7 @@ func (a *attempt) order() Order {
 	st := a.sim
 	return Order{
 		Attempt: a.id, Secret: st.Secret, Options: st.Options, Input: st.Input,
-		Round: st.Round, Work: a.chunk.Work, Parallel: a.chunk.Parallel, Threads: st.Threads,
+		Round: st.Round, Work: a.chunk.Work, Parallel: a.chunk.Parallel, Threads: st.Threads, Brief: a.chunk.Brief,
 	}
 }
 

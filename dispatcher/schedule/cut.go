@@ -37,7 +37,7 @@ func (st *simState) cutChunk(sizer *sizing.Sizer) *sim.Chunk {
 		st.Requeue(rest...)
 	}
 	st.LastChunk++
-	c := &sim.Chunk{Number: st.LastChunk, Work: work, Parallel: st.threading.Parallel(sizer, st.Speed, work)}
+	c := &sim.Chunk{Number: st.LastChunk, Work: work, Parallel: st.threading.Parallel(sizer, st.Speed, work), Brief: st.Brief.Covers(work)}
 	st.Chunks = append(st.Chunks, c)
 	return c
 }

@@ -36,6 +36,8 @@ type Outcome struct {
 	// NoEngine marks a Broken outcome for which the worker blames its own node, and
 	// IllegalInstruction a crash that points to the node's processor.
 	NoEngine, IllegalInstruction bool
+	// TryBrief marks an Interrupted outcome in which it was only the full report that SimC could not finish.
+	TryBrief bool
 	// Baseline says that the result holds the full baseline.
 	Baseline bool
 	// Simulated ran to their end, even if SimC then left them out of its
@@ -86,6 +88,9 @@ func (o *Outcome) unfinished(w sim.Work) sim.Work {
 // chunk, and queues the work that the result leaves undone.
 func (s *Scheduler) settle(a *attempt, o *Outcome, now time.Time) {
 	st, c := a.sim, a.chunk
+	if o.TryBrief {
+		st.Brief.Add(c.Work)
+	}
 	rest := o.unfinished(c.Work)
 	settledUnits := c.Work.Units(st.Round) - rest.Units(st.Round)
 	if settledUnits == 0 && o.Ending == Interrupted && len(c.Live) > 1 {

@@ -49,3 +49,26 @@ func TestABadPieceLeavesTheShortRunsThatItSharesWithOthers(t *testing.T) {
 	}
 	assert.Equal(t, []int{4, 1, 4}, tried)
 }
+
+func TestWorkWhoseFullReportWasCutOffRunsAgainWithABriefOne(t *testing.T) {
+	core, now := schedule.New(settings.Default()), time.Now()
+	core.SetPool(sim.Pool{Slots: 1})
+	core.Listed(nil, now, now)
+	core.Admit(newRecord("a", 0, &sim.Baseline{Units: 4000}, now))
+	var brief []bool
+	for range 3 {
+		for _, task := range core.Decide(now).Tasks {
+			switch task := task.(type) {
+			case schedule.Purge:
+				core.Purged(task)
+			case schedule.Dispatch:
+				brief = append(brief, task.Brief)
+				core.Dispatched(task, task.Attempt.String(), now)
+				if !task.Brief {
+					core.Collected(schedule.Collect{Order: task.Order}, &schedule.Outcome{Ending: schedule.Interrupted, TryBrief: true}, now)
+				}
+			}
+		}
+	}
+	assert.Equal(t, []bool{false, true}, brief)
+}

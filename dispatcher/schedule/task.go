@@ -18,6 +18,8 @@ type Order struct {
 	// worker uses that would otherwise take all cores.
 	Parallel bool
 	Threads  int
+	// Brief asks SimC for a report without details.
+	Brief bool
 }
 
 // Dispatch hands an attempt to Nomad. Answer: Dispatched.

@@ -2,7 +2,9 @@ package task
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -38,6 +40,10 @@ func judge(o schedule.Order, in *input.Input, chunk input.Chunk, run process.Res
 			Ending: ending(run.Ending), Message: run.Message, IllegalInstruction: run.IllegalInstruction(),
 			Seconds: (run.Elapsed - run.Startup).Seconds(), Startup: run.Startup.Seconds(),
 		},
+	}
+	if j.briefReportMayHelp(parsed) {
+		j.outcome.Ending, j.outcome.TryBrief = schedule.Interrupted, true
+		return j.outcome, j.verdict
 	}
 	rep := j.usableReport(parsed)
 	ranToEnd := j.outcome.Ending == schedule.Finished
@@ -85,6 +91,14 @@ func (j *judgement) distrust(why string) {
 type parsedReport struct {
 	report *report.Report
 	err    error
+}
+
+// briefReportMayHelp reports whether SimC stopped in the middle of a report with details. It does so at a NaN,
+// which is often only in a detail, such as the damage that a tank takes. Where the baseline ran with sets, the
+// scheduler must first find out which of them it was.
+func (j *judgement) briefReportMayHelp(parsed parsedReport) bool {
+	mixed := j.chunk.Baseline && len(j.chunk.Pieces) > 0
+	return j.outcome.Ending == schedule.Finished && errors.Is(parsed.err, io.ErrUnexpectedEOF) && !j.chunk.Brief && !mixed
 }
 
 // usableReport returns the run's report, or an empty one if it has none that can be used.

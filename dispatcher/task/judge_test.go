@@ -135,3 +135,18 @@ func TestTheOnlyUnfinishedSetIsKeptWithItsReason(t *testing.T) {
 	_, verdict := judgeRun(t, process.Result{Ending: process.Hung, Message: "no progress", Report: reportOf(100, map[string]int{"a": 100, "b": 100})})
 	assert.Equal(t, &bundle.Failure{Set: 2, Error: "no progress"}, verdict.Alone)
 }
+
+func TestACutReportIsTriedOnceWithoutDetails(t *testing.T) {
+	in, err := input.Read(strings.NewReader("report_details=1\nrime=Hero\niterations=100\n"), input.Policy{})
+	require.NoError(t, err)
+	_, cut := report.Parse(reportOf(100, nil)[:60])
+	run, chunk := process.Result{Ending: process.Finished}, input.Chunk{Baseline: true}
+
+	outcome, _ := judge(schedule.Order{}, in, chunk, run, parsedReport{err: cut})
+	assert.Equal(t, schedule.Outcome{Ending: schedule.Interrupted, TryBrief: true}, outcome)
+
+	chunk.Brief = true
+	assert.Regexp(t, `(?s)report_details=1\n.*report_details=0\n`, string(in.Render(chunk)))
+	outcome, _ = judge(schedule.Order{}, in, chunk, run, parsedReport{err: cut})
+	assert.Equal(t, schedule.Crashed, outcome.Ending)
+}

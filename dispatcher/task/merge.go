@@ -36,6 +36,9 @@ const (
 	logCopies = 3
 )
 
+const briefNotice = "SimC could not write its full report, as happens when a figure in it is NaN. " +
+	"The sim went on with report_details=0, so abilities, buffs and resources may be missing."
+
 // Merge writes a sim's result files, and returns the name of their directory.
 func (r *Runner) Merge(ctx context.Context, record *sim.Record) (string, error) {
 	in, err := r.input(ctx, record.ID, record.Input)
@@ -120,6 +123,9 @@ func (m *merge) describe(ctx context.Context, in *input.Input) (merger.Sim, erro
 	about.ID, about.Warnings, about.Elapsed = record.ID, notices, time.Since(record.Submitted)
 	if about.Base = in.BaseLines(); about.ByActors {
 		about.Base = in.LinesAboveActors()
+	}
+	if record.Brief.Baseline || record.Brief.Pieces && about.ByActors {
+		about.Warnings = append(about.Warnings, briefNotice)
 	}
 	about.Spill = struct {
 		io.Writer

@@ -58,7 +58,9 @@ func (r *Runner) chunk(ctx context.Context, o schedule.Order) (*input.Input, inp
 		return nil, input.Chunk{}, err
 	}
 	spec := strategy.Spec{Name: o.Input.Strategy, Input: in, Options: o.Options, Whole: o.Input.Whole}
-	return in, strategy.For(spec).Chunk(o.Round, planned, o.Work), nil
+	chunk := strategy.For(spec).Chunk(o.Round, planned, o.Work)
+	chunk.Brief = o.Brief
+	return in, chunk, nil
 }
 
 // Seal stores the record's journal entries as a page, and returns its hash.

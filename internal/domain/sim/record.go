@@ -73,7 +73,8 @@ type Record struct {
 	Speed     Speed    `json:"speed,omitzero"`
 	// Threads is the number of threads for every chunk, chosen at the first
 	// dispatch if the sim's CutRules ask for FixedThreads.
-	Threads int `json:"threads,omitempty"`
+	Threads int   `json:"threads,omitempty"`
+	Brief   Brief `json:"brief,omitzero"`
 	// Result names the directory of the result files.
 	Result string `json:"result,omitempty"`
 }
@@ -112,6 +113,26 @@ type Input struct {
 	Actors int `json:"actors,omitempty"`
 }
 
+// Brief says for which work SimC has failed to write a full report. Further chunks of such work
+// ask for one without details. The two are kept apart so that a bad set does not cost the baseline its details.
+type Brief struct {
+	Baseline bool `json:"baseline,omitempty"`
+	Pieces   bool `json:"pieces,omitempty"`
+}
+
+// Covers reports whether a chunk of that work is to ask for a report without details.
+func (b Brief) Covers(w Work) bool {
+	if w.Baseline != nil {
+		return b.Baseline
+	}
+	return b.Pieces
+}
+
+// Add takes in work whose full report was cut off.
+func (b *Brief) Add(w Work) {
+	b.Baseline, b.Pieces = b.Baseline || w.Baseline != nil, b.Pieces || w.Baseline == nil
+}
+
 // Compared is the number of sets or actors that the sim's pieces are runs of.
 func (in Input) Compared() int { return in.Sets + in.Actors }
 
@@ -124,6 +145,8 @@ type Chunk struct {
 	Work   Work `json:"work"`
 	// Parallel runs one set on each thread.
 	Parallel bool `json:"parallel,omitempty"`
+	// Brief asks SimC for a report without details.
+	Brief bool `json:"brief,omitempty"`
 	// Live are the numbers of the attempts that may exist in Nomad.
 	Live        []int `json:"live,omitempty"`
 	LastAttempt int   `json:"last_attempt"`

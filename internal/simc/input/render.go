@@ -35,6 +35,8 @@ type Chunk struct {
 	Pieces    []Piece
 	// Actors, if there are any, are all that the chunk runs, each for the iterations of Precision. See [Input.Actors].
 	Actors []int
+	// Brief leaves abilities, buffs, resources and enemies out of the report.
+	Brief bool
 	// Part, unless nil, makes the baseline one of several runs whose reports will be
 	// pooled. Such a chunk has no pieces. Part turns the precision that the input
 	// gives a plot into that of this run, as Precision is for the base.
@@ -61,6 +63,7 @@ func (in *Input) RenderTo(w io.Writer, c Chunk) error {
 	l, out := in.layOut(c), newOutput(in, w)
 	if len(c.Actors) > 0 {
 		in.renderActors(out, c)
+		out.write(c.reportOptions())
 		return out.finish()
 	}
 	out.write(l.preamble())
@@ -68,6 +71,7 @@ func (in *Input) RenderTo(w io.Writer, c Chunk) error {
 	out.writeOptions(&base, 0, nil, func(name []byte) bool {
 		return (!l.inPlace && isPrecision(name)) || (!c.Baseline && isExtraBaseline(name))
 	})
+	out.write(c.reportOptions())
 	if c.Part != nil {
 		out.write(in.partOptions(c.Part))
 	}
@@ -85,6 +89,14 @@ func (in *Input) RenderTo(w io.Writer, c Chunk) error {
 		out.write(lines)
 	}
 	return out.finish()
+}
+
+// reportOptions follow the base, so that they override its own.
+func (c Chunk) reportOptions() []byte {
+	if c.Brief {
+		return []byte("report_details=0\n")
+	}
+	return nil
 }
 
 // Expect returns what the report of Render(c) must hold, one entry for each piece, in order.

@@ -83,6 +83,18 @@ func (a actor) size() (bytes int) {
 	return bytes
 }
 
+// withoutDetails returns the actor as report_details=0 has it. Details that only some runs have cannot be pooled,
+// since what a run lacks counts as 0.
+func (a actor) withoutDetails() actor {
+	for _, key := range []string{"buffs", "buffs_constant", "procs", "gains", "stats", "stats_pets"} {
+		a.members = a.members.without(key)
+	}
+	for _, key := range []string{"resource_lost", "resource_overflowed", "combat_end_resource", "resource_timelines", "stat_timelines", "health_changes"} {
+		a.collected = a.collected.without(key)
+	}
+	return a
+}
+
 // fightCount is 0 for an actor that took no part in the run.
 func (p *pooler) fightCount(a actor) float64 {
 	return cmp.Or(p.at(a.collected, "fight_length", "count"), p.at(a.collected, "dps", "count"))
@@ -96,6 +108,9 @@ func (p *pooler) actor(a, b actor) actor {
 		return a
 	case f.count.a == 0:
 		return b
+	}
+	if (a.members.index("stats") < 0) != (b.members.index("stats") < 0) {
+		a, b = a.withoutDetails(), b.withoutDetails()
 	}
 	heal, absorb := both("compound_heal", "sum"), both("compound_absorb", "sum")
 	f.damage = both("compound_dmg", "sum").or(f.count)
