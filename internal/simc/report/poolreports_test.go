@@ -135,3 +135,11 @@ func TestPoolingRefusesAnActorWithoutBounds(t *testing.T) {
 		assert.ErrorContains(t, report.PoolReports(io.Discard, []report.Piece{piece, piece}, nil), want)
 	}
 }
+
+func TestDetailsThatOnlySomePiecesHaveAreLeftOut(t *testing.T) {
+	full := playerOf("A", 30, 2, `,"resource_lost":{"mana":{"count":30,"mean":5}}`, `,"buffs":[{"name":"b","uptime":50}],"stats":[]`)
+	sim := poolPieces(t, nil, pieceOf(30, full), pieceOf(10, playerOf("A", 10, 2, "", "")), pieceOf(30, full))
+	assert.NotContains(t, sim.Players[0], "buffs")
+	assert.NotContains(t, string(sim.Players[0]["collected_data"]), "resource_lost")
+	assert.Contains(t, string(sim.Players[0]["collected_data"]), `"count":70`)
+}
