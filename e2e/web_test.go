@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +33,18 @@ func gzippedUTF16(t *testing.T, text string) string {
 	require.NoError(t, err)
 	require.NoError(t, w.Close())
 	return packed.String()
+}
+
+func download(t *testing.T, url string) string {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	require.NoError(t, err)
+	answer, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	defer answer.Body.Close()
+	body, err := io.ReadAll(answer.Body)
+	require.NoError(t, err)
+	return string(body)
 }
 
 func TestTheWebPage(t *testing.T) {
@@ -142,6 +155,24 @@ func TestTheWebPage(t *testing.T) {
 	require.Equal(t, input, b.saves("[id='input.txt']", "pasted-input.txt"))
 	require.Contains(t, b.saves("#whole-log", "pasted-log.txt"), "==> chunk 1 on spot-1")
 	require.Equal(t, site+"/v1/sims/pasted/files/index.html", b.openReport(hostile[0]))
+
+	t.Log("a sim without sets shows its stat weights and its plot, and has their files")
+	scaled := harness.Input(0, "iterations=200", "calculate_scale_factors=1", "scale_only=int,haste", "dps_plot_stat=haste", "dps_plot_points=2")
+	dir := t.TempDir()
+	printed := c.Must(t, "simfleet", "run", "--id", "scaled", harness.File(t, scaled), "--out", dir)
+	require.Regexp(t, `(?s)Stat weights of Hero.*relative to Int.*\( Pawn: v1: "Hero": .*Plot of Hero over Haste`, printed)
+	b.do(chromedp.Navigate(site + "/sims/scaled"))
+	b.sees("#tables", "Intellect=1.00")
+	b.sees("#tables", "Plot of Hero over Haste")
+	b.look("weights")
+	for _, name := range []string{api.WeightsCSV, api.PlotCSV} {
+		require.Contains(t, read(t, dir, name), "\nHero,")
+		require.Equal(t, read(t, dir, name), b.saves("[id='"+name+"']", "scaled-"+name))
+	}
+	b.click("#share")
+	b.sees("#shared-note", "Anyone")
+	b.do(chromedp.Navigate(b.eval("link.value")))
+	require.Equal(t, read(t, dir, api.WeightsCSV), download(t, b.eval("new URL('weights.csv', location).href")))
 
 	b.do(chromedp.Navigate(site + "/sims/unknown"))
 	b.sees("#refusal", `there is no sim "unknown"`)

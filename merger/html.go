@@ -28,7 +28,7 @@ var (
 	pageTemplate = template.Must(template.ParseFS(pageFiles, "page/index.html"))
 	pageStyle    = stylesheet.Base + concatenate("page.css", "ranking.css")
 	// The scripts become one module, so each sees the names of those before it.
-	pageScript = concatenate("text.js", "sets.js", "list.js", "chart.js", "details.js", "ranking.js", "overview.js")
+	pageScript = stylesheet.Tables + concatenate("text.js", "sets.js", "list.js", "chart.js", "details.js", "ranking.js", "overview.js")
 
 	// scriptSafeJSON escapes "<", so that no user's text can close the script element or open a comment in it.
 	scriptSafeJSON = json.JoinOptions(jsontext.EscapeForHTML(true), jsontext.AllowInvalidUTF8(true))

@@ -34,10 +34,12 @@ func Register(mux *http.ServeMux) {
 	})))
 }
 
-// serveAsset serves a file of assets, or base.css, which the page shares with the report.
+// sharedAssets are the files that the page shares with the report.
+var sharedAssets = map[string]string{"base.css": stylesheet.Base, "tables.js": stylesheet.Tables}
+
 func serveAsset(w http.ResponseWriter, r *http.Request) {
-	if name := r.PathValue("name"); name == "base.css" {
-		http.ServeContent(w, r, name, time.Time{}, strings.NewReader(stylesheet.Base))
+	if name := r.PathValue("name"); sharedAssets[name] != "" {
+		http.ServeContent(w, r, name, time.Time{}, strings.NewReader(sharedAssets[name]))
 		return
 	}
 	http.FileServerFS(files).ServeHTTP(w, r)

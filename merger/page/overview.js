@@ -104,6 +104,7 @@ showBaseline();
 if (best) showBest();
 if (summary.total_sets > 0) showRanking();
 if (summary.actors) showActors();
+show("#tables", ...detailCards(summary.details, visible));
 if (race) showRounds();
 if (summary.failed_count > 0) showFailed();
 if (summary.warnings.length > 0) showWarnings();

@@ -4,6 +4,7 @@ import { call, now, runAction, signedIn } from "./api.js";
 import { byId, element, facts, setText, updateChildren } from "./dom.js";
 import { rankingRows } from "./ranking.js";
 import { clock, count, duration, expected, number, percent } from "./format.js";
+import { detailCards } from "./tables.js";
 
 const shownSets = 10;
 const shownChunks = 12;
@@ -121,6 +122,7 @@ const sharedLink = async () => new URL((await call(`${path}/share`, { method: "P
 // A link cannot carry the token, so with one the report opens through its shared link.
 async function showResult({ result }) {
   showRanking(result.total_sets > 0 ? "Ranking" : "Result", result, result.total_sets - result.failed_count);
+  byId("tables").replaceChildren(...detailCards(result.details));
   byId("report").href = signedIn() ? await sharedLink() : `${path}/files/index.html`;
   byId("simc-report").href = new URL("simc.html", byId("report").href);
   byId("simc-report").hidden = !result.files.includes("simc.html");
@@ -140,7 +142,7 @@ async function save(route, name) {
 async function updateFrontRunners() {
   try {
     const leaders = await call(`${path}/leaders`);
-    showRanking("Leaders so far", leaders, leaders.sets);
+    showRanking(leaders.sets > 0 ? "Leaders so far" : "Baseline so far", leaders, leaders.sets);
     return leaders.chunks;
   } catch (refusal) {
     if (refusal.status === conflict) return 0; // the sim has just ended

@@ -1,4 +1,4 @@
-// Package stylesheet holds the CSS that the dispatcher's page and a sim's report have in common.
+// Package stylesheet holds the CSS, and the one script, that the dispatcher's page and a sim's report have in common.
 package stylesheet
 
 import _ "embed" // for go:embed
@@ -7,3 +7,8 @@ import _ "embed" // for go:embed
 //
 //go:embed base.css
 var Base string
+
+// Tables is a JavaScript module that draws a result's abilities, stat weights and plots. Base has its rules.
+//
+//go:embed tables.js
+var Tables string
