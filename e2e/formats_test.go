@@ -27,11 +27,21 @@ var recordFormat = flag.Bool("record-format", false, "record what this release s
 
 // A recording has all that a cluster held in Consul and S3: a sim that is done,
 // one cancelled with enough chunks for a page of the journal, a smart one that
-// is paused in a later round, and an upload.
+// is paused in a later round, and an upload. From version 2 on, it also has a
+// sim with a combat log that is done, and the halfway sims.
 const (
 	doneSets, cancelledSets, liveSets = 4, 72, 12
 	cancelledAfter                    = 66
 )
+
+// halfway are sims without sets that were cancelled after their first chunks. Finishing one
+// pools the recorded pieces with new ones, and gives the file that is named here.
+var halfway = []struct{ id, options, file string }{
+	{"character", "iterations=8000", api.SimcHTML},
+	{"actors", "iterations=2000\nsingle_actor_batch=1\ncopy=B\ngear_haste_rating=100\ncopy=C\ngear_crit_rating=100\ncopy=D\ngear_mastery_rating=100", api.DataCSV},
+	{"weights", "iterations=2700\ncalculate_scale_factors=1\nscale_only=crit,haste", api.WeightsCSV},
+	{"plot", "iterations=2700\ngear_crit_rating=500\ndps_plot_stat=crit\ndps_plot_points=2\ndps_plot_step=100", api.PlotCSV},
+}
 
 func recording(t *testing.T, version int) string {
 	return filepath.Join(testenv.Root(t), fmt.Sprintf("testdata/formats/%d.zip", version))
@@ -75,8 +85,39 @@ func TestEveryStoredFormatStillOpens(t *testing.T) {
 			require.Len(t, c.Fetch(t, "uploaded").Sets(t), doneSets)
 			require.Len(t, c.Fetch(t, "cancelled").Sets(t), cancelledSets)
 			require.Equal(t, cancelledSets, c.Status(t, "cancelled").ChunksDone, "no finished chunk runs again")
+			if version >= 2 {
+				finishKinds(t, c)
+			}
 		})
 	}
+}
+
+// finishKinds checks the restored sims that recordKinds left.
+func finishKinds(t *testing.T, c *harness.Cluster) {
+	dir := t.TempDir()
+	c.Must(t, "simfleet", "fetch", "logged", "--out", dir)
+	require.Contains(t, read(t, dir, api.CombatLog), "performs")
+	for _, s := range halfway {
+		require.Positive(t, c.Status(t, s.id).ChunksDone, s.id)
+		c.Must(t, "simfleet", "retry", s.id)
+	}
+	for _, s := range halfway {
+		harness.RequireAgree(t, harness.Whole(t, harness.Input(0, s.options)), c.Fetch(t, s.id))
+		require.Contains(t, c.Status(t, s.id).Result.Files, s.file)
+	}
+}
+
+func recordKinds(t *testing.T, c *harness.Cluster) {
+	c.Fetch(t, c.Dispatch(t, harness.File(t, harness.Input(0, "log=1", "max_time=20")), "id=logged"))
+	c.Must(t, "simfleet", "config", "set", "chunk_duration", "1s")
+	for _, s := range halfway {
+		c.Must(t, "simfleet", "submit", harness.File(t, harness.Input(0, "standin_iteration_time=0.5ms", s.options)), "--id", s.id)
+		c.Await(t, s.id, "has a result", func(s api.Status) bool { return s.ChunksDone > 0 })
+		c.Must(t, "simfleet", "cancel", s.id)
+		c.AwaitClean(t)
+		require.Equal(t, sim.Cancelled, c.Status(t, s.id).State)
+	}
+	c.Must(t, "simfleet", "config", "set", "chunk_duration", "30s")
 }
 
 // restore fills a cluster's Consul and S3, and has a new leader load them.
@@ -109,6 +150,8 @@ func record(t *testing.T, path string) {
 	c.Await(t, "cancelled", "has filled a page", func(s api.Status) bool { return s.ChunksDone >= cancelledAfter })
 	c.Must(t, "simfleet", "cancel", "cancelled")
 	c.AwaitClean(t)
+
+	recordKinds(t, c)
 
 	c.Must(t, "simfleet", "submit", harness.File(t, harness.Input(liveSets, "standin_iteration_time=1ms")), "--id", "live", "--smart", "--target-error", "0.2")
 	c.Await(t, "live", "is in a later round", func(s api.Status) bool { return s.Round > 1 })

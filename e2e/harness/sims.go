@@ -2,7 +2,9 @@ package harness
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,7 +47,12 @@ type Report struct {
 					MeanStdDev float64     `json:"mean_std_dev"`
 				} `json:"dps"`
 			} `json:"collected_data"`
+			ScaleFactors map[string]float64 `json:"scale_factors"`
 		} `json:"players"`
+		// Plots has one item for each actor, and in it the points of each stat.
+		Plots []struct {
+			Data []map[string][]PlotPoint `json:"data"`
+		} `json:"dps_plot"`
 		Profilesets struct {
 			Results []Set `json:"results"`
 		} `json:"profilesets"`
@@ -56,6 +63,13 @@ type Report struct {
 	} `json:"simfleet"`
 }
 
+// PlotPoint is the DPS with some rating added, and its 95% half-width.
+type PlotPoint struct {
+	Rating float64 `json:"rating"`
+	DPS    float64 `json:"dps"`
+	Error  float64 `json:"dps-error"`
+}
+
 // Set is one result, with its numbers as they were written.
 type Set struct {
 	Name       string      `json:"name"`
@@ -64,6 +78,42 @@ type Set struct {
 	MeanError  json.Number `json:"mean_error"`
 	Median     json.Number `json:"median"`
 	Iterations int         `json:"iterations"`
+}
+
+// RequireAgree compares a sim that was split by iterations or actors with a whole run of the stand-in. No
+// figure is equal, so each may be six standard errors off. That allows for the errors' own uncertainty.
+func RequireAgree(t testing.TB, want, got Report) {
+	t.Helper()
+	const sigmas, sigmasInHalfWidth, statAdded = 6, 1.96, 1000
+	require.Len(t, got.Sim.Players, len(want.Sim.Players))
+	for i, player := range got.Sim.Players {
+		pooled, whole := player.CollectedData.DPS, want.Sim.Players[i].CollectedData.DPS
+		// Each piece discards one iteration. A piece that was lost, or counted twice, would move the count by more.
+		require.InDelta(t, whole.Count, pooled.Count, float64(whole.Count)/40+1, "actor %d", i)
+		pooledMean, pooledErr := pooled.Mean.Float64()
+		wholeMean, wholeErr := whole.Mean.Float64()
+		require.NoError(t, errors.Join(pooledErr, wholeErr))
+		tolerance := sigmas * math.Hypot(pooled.MeanStdDev, whole.MeanStdDev)
+		require.InDelta(t, wholeMean, pooledMean, tolerance, "actor %d", i)
+		for stat, factor := range want.Sim.Players[i].ScaleFactors {
+			// A factor is the difference of two runs, of which the one with more of the stat scatters up to three times as much.
+			require.InDelta(t, factor, player.ScaleFactors[stat], 3*tolerance/statAdded, "actor %d, %s", i, stat)
+		}
+	}
+	require.Len(t, got.Sim.Plots, len(want.Sim.Plots))
+	for i, plot := range want.Sim.Plots {
+		require.Len(t, got.Sim.Plots[i].Data, len(plot.Data))
+		for j, stats := range plot.Data {
+			for stat, points := range stats {
+				pooled := got.Sim.Plots[i].Data[j][stat]
+				require.Len(t, pooled, len(points), stat)
+				for k, whole := range points {
+					tolerance := sigmas * math.Hypot(whole.Error, pooled[k].Error) / sigmasInHalfWidth
+					require.InDelta(t, whole.DPS, pooled[k].DPS, tolerance, "%s at %g", stat, whole.Rating)
+				}
+			}
+		}
+	}
 }
 
 // ReadReport reads a data.json.
