@@ -7,6 +7,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/simfleet/simfleet/internal/api"
@@ -65,7 +66,7 @@ func printSims(w io.Writer, sims []api.Status) {
 
 // simSize says how many sets a sim has, or how many actors if it is split by those.
 func simSize(s api.Status) string {
-	return fmt.Sprintf("%d %ss", s.Sets+s.Actors, ranking.Noun(s.Actors > 0))
+	return english.Plural(s.Sets+s.Actors, ranking.Noun(s.Actors > 0), "")
 }
 
 func printStatus(w io.Writer, s api.Status) {
@@ -97,6 +98,6 @@ func printStatus(w io.Writer, s api.Status) {
 		if a.Running {
 			where = fmt.Sprintf("%.0f%% %s", 100*a.Progress, terminal.Printable(a.Node))
 		}
-		fmt.Fprintf(w, "Chunk %d\t%d %ss, attempt %d, %s\n", a.Chunk, a.Sets, ranking.Noun(s.Actors > 0), a.Attempt, where)
+		fmt.Fprintf(w, "Chunk %d\t%s, attempt %d, %s\n", a.Chunk, english.Plural(a.Sets, ranking.Noun(s.Actors > 0), ""), a.Attempt, where)
 	}
 }
