@@ -135,6 +135,11 @@ func TestInputs(t *testing.T) {
 		harness.RequireEqual(t, harness.Whole(t, clean), c.Fetch(t, c.Dispatch(t, harness.File(t, utf16))))
 	})
 
+	t.Run("a set that SimC rejects is listed with its line", func(t *testing.T) {
+		out, _ := runFile(t, c, harness.File(t, exact(1, "profileset.Bad=actions=no_such_spell")))
+		require.Contains(t, out.Stdout, `no_such_spell (line 8: "profileset.Bad=actions=no_such_spell")`)
+	})
+
 	t.Run("a mistyped option marks its set or actor", func(t *testing.T) {
 		const typo = "hast_rating=300\n"
 		for text, warning := range map[string]string{

@@ -54,6 +54,8 @@ func (r *Runner) Collect(ctx context.Context, t schedule.Collect) (*schedule.Out
 			return err
 		}
 		outcome = &judged
+		r.explainRejection(ctx, t.Order, chunk, outcome)
+		addLine(&verdict, outcome.Rejection)
 		outcome.Bundle, err = r.pin(ctx, t.Attempt, file, verdict)
 		return err
 	})
@@ -66,7 +68,6 @@ func (r *Runner) Collect(ctx context.Context, t schedule.Collect) (*schedule.Out
 	case err != nil:
 		return nil, err
 	}
-	r.explainRejection(ctx, t.Order, chunk, outcome)
 	return outcome, nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/node/bundle"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
 )
@@ -42,5 +43,15 @@ func (r *Runner) explainRejection(ctx context.Context, o schedule.Order, chunk i
 	if at, err := input.Locate(io.LimitReader(text, maxBaseSearchBytes), outcome.Message, inSets); err == nil && at.Line > 0 {
 		// The message stays SimC's own, because the scheduler compares it between nodes.
 		outcome.Rejection = &sim.Rejection{Line: at.Line, Description: at.Description}
+	}
+}
+
+// addLine adds a rejection's line to the errors of the sets that it fails. rejection may be nil.
+func addLine(verdict *bundle.Verdict, rejection *sim.Rejection) {
+	for i := range verdict.Failed {
+		verdict.Failed[i].Error = rejection.Explain(verdict.Failed[i].Error)
+	}
+	if verdict.Alone != nil {
+		verdict.Alone.Error = rejection.Explain(verdict.Alone.Error)
 	}
 }
