@@ -117,9 +117,7 @@ func (w *world) phase(t *testing.T, name string, draw func(*rand.Rand) shape, pl
 	}
 	w.AwaitLeader(t)
 	for _, s := range w.sims[first:] {
-		got := w.Fetch(t, s.id)
-		require.Empty(t, got.Simfleet.FailedSets, s.id)
-		harness.RequireEqual(t, harness.Whole(t, s.input), got)
+		s.check(t, w.Fetch(t, s.id))
 	}
 }
 

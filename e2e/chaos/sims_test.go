@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -33,6 +34,7 @@ type trial struct {
 	// input is without the trace and the planted fault.
 	id, input string
 	trace     harness.Trace
+	shape     shape
 	ended     bool
 }
 
@@ -40,6 +42,37 @@ type shape struct {
 	sets, iterations, chunkSize int
 	// flaw, if not empty, is the standin_fault that is planted in the sim.
 	flaw string
+	// actors, unless zero, is the number of independent actors in a sim that has no sets and is not
+	// deterministic. It is split by iterations or by actors, and so has no one run to equal.
+	actors int
+	// extra, if not empty, asks for stat weights or a plot.
+	extra string
+}
+
+const (
+	statWeights = "calculate_scale_factors=1\nscale_only=crit,haste"
+	statPlot    = "dps_plot_stat=crit\ndps_plot_points=2\ndps_plot_step=100"
+)
+
+func (s shape) input(critRating int) string {
+	options := []string{iterationTime, fmt.Sprint("iterations=", s.iterations), fmt.Sprint("gear_crit_rating=", critRating)}
+	if s.actors == 0 {
+		return harness.Input(s.sets, append(options, "deterministic=1")...)
+	}
+	for i := 1; i < s.actors; i++ {
+		options = append(options, "single_actor_batch=1", fmt.Sprint("copy=Actor", i), fmt.Sprint("gear_haste_rating=", 300*i))
+	}
+	return harness.Input(0, append(options, s.extra)...)
+}
+
+// check compares the sim's result with a run of the engine alone.
+func (s *trial) check(t *testing.T, got harness.Report) {
+	require.Empty(t, got.Simfleet.FailedSets, s.id)
+	compare := harness.RequireEqual
+	if s.shape.actors > 0 {
+		compare = harness.RequireAgree
+	}
+	t.Run(s.id, func(t *testing.T) { compare(t, harness.Whole(t, s.input), got) })
 }
 
 // evenSim has chunks of a fixed size, which the dispatcher never cuts short by itself.
@@ -48,11 +81,17 @@ func evenSim(random *rand.Rand) shape {
 }
 
 func anySim(random *rand.Rand) shape {
-	switch random.IntN(6) {
+	switch random.IntN(10) {
 	case 0: // Without sets, an interrupted SimC exits 0 with a report that looks whole.
 		return shape{iterations: 10 * setIterations}
 	case 1, 2:
 		return evenSim(random)
+	case 3:
+		return shape{actors: 1, iterations: 20 * setIterations}
+	case 4:
+		return shape{actors: 10 + random.IntN(10), iterations: setIterations}
+	case 5:
+		return shape{actors: 1, iterations: 7 * setIterations, extra: []string{statWeights, statPlot}[random.IntN(2)]}
 	}
 	flaws := []string{"segv", "segv", "segv", "oom", "hang"}
 	return shape{sets: 20 + random.IntN(40), iterations: setIterations, flaw: flaws[random.IntN(len(flaws))]}
@@ -70,8 +109,7 @@ func (l lane) use(user, traces string, draw func(*rand.Rand) shape, over <-chan 
 		}
 		id, shape := fmt.Sprintf("%s-%d", user, n), draw(l.random)
 		// Each sim has numbers of its own, so that none can pass with another's result.
-		s := &trial{id: id, trace: harness.Trace(filepath.Join(traces, id)), input: harness.Input(shape.sets,
-			"deterministic=1", iterationTime, fmt.Sprint("iterations=", shape.iterations), fmt.Sprint("gear_crit_rating=", l.random.IntN(5000)))}
+		s := &trial{id: id, trace: harness.Trace(filepath.Join(traces, id)), shape: shape, input: shape.input(l.random.IntN(5000))}
 		text, fired := s.input+s.trace.Option()+"\n", filepath.Join(traces, id+".fired")
 		if shape.flaw != "" {
 			text += fmt.Sprintf("standin_fault_once=%s\nprofileset.\"Set %d\"+=standin_fault=%s\n", fired, 1+l.random.IntN(shape.sets), shape.flaw)
