@@ -56,7 +56,7 @@ func encodePlan(w io.Writer, plan *strategy.Plan) error {
 	encodeList(out, "sets", plan.Sets)
 	encodeList(out, "iterations", plan.Iterations)
 	encodeList(out, "finalists", plan.Finalists)
-	if plan.Measured.Threads > 0 || plan.Measured.Scatter != nil {
+	if plan.Measured.Threads > 0 || plan.Measured.Scatter.Comparisons() > 0 {
 		measured, err := json.Marshal(plan.Measured)
 		if err != nil {
 			return err

@@ -69,7 +69,7 @@ func (s Spec) inShortRuns(c input.Chunk, round sim.Round, work sim.Work, end int
 
 // Measured is what a sim has learned of its runs' offset.
 type Measured struct {
-	Scatter stats.Scatter `json:"scatter,omitempty"`
+	Scatter stats.Scatter `json:"scatter,omitzero"`
 	// Threads is the most that one run of a set has had in the last round.
 	Threads int `json:"threads"`
 }

@@ -2,7 +2,6 @@ package strategy
 
 import (
 	"math"
-	"slices"
 
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/domain/stats"
@@ -47,7 +46,7 @@ func (s Spec) baselineInRuns(iterations, runs int) *sim.Baseline {
 func (s Spec) topUpBaseline(round sim.Round, plan *Plan, read ReadResults) (Step, error) {
 	var all stats.Runs
 	iterations, threads := 0, 1
-	compared := stats.Comparer{Scatter: slices.Clone(plan.Measured.Scatter)}
+	compared := stats.Comparer{Scatter: plan.Measured.Scatter.Clone()}
 	err := read(func(chunk Results) {
 		for _, run := range chunk.Baselines {
 			one := stats.RunOn(run.Threads, run.Sample)

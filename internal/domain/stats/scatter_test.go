@@ -30,6 +30,18 @@ func TestScatterFindsTheOffsetOfOneThread(t *testing.T) {
 	}
 }
 
+func TestSetsWithoutAnOffsetDoNotHideThatOfOthers(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 4))
+	var compared stats.Comparer
+	for set, offset := range []float64{0, 0.01, 0, 0} {
+		for range 200 {
+			mean := 1000 + random.NormFloat64()*math.Hypot(3, 1000*offset)
+			compared.Add(stats.Group{Set: set}, stats.RunOn(1, stats.FromStdDev(100, mean, 30)))
+		}
+	}
+	assert.InEpsilon(t, 0.01, compared.Scatter.Offset(), 0.15)
+}
+
 func TestChanceRarelyLooksLikeAnOffset(t *testing.T) {
 	const trials = 5000
 	random := rand.New(rand.NewPCG(1, 2))
