@@ -57,8 +57,10 @@ func (f *field) offsetCheck() []Piece {
 	if f.runLength == 0 || f.Comparisons >= minComparisons {
 		return nil
 	}
-	best, iterations := f.frontRunners[0].set, (minComparisons+1)*f.runLength
-	if t := f.tallies[best]; t.Sample.M2 == 0 || t.Iterations >= 2*iterations || f.iterationsLeft(t) < iterations {
+	best, iterations := f.frontRunners[0].set, (minComparisons-f.Comparisons+1)*f.runLength
+	// A set that has run this long without giving the comparisons will not give them now.
+	futile := 2 * minComparisons * f.runLength
+	if t := f.tallies[best]; t.Sample.M2 == 0 || t.Iterations >= futile || f.iterationsLeft(t) < iterations {
 		return nil
 	}
 	return []Piece{{Set: best, Iterations: iterations}}

@@ -70,7 +70,7 @@ const (
 	// winnersRuns is how many runs the winners should have together, so that an offset would show.
 	winnersRuns = 32
 	// minComparisons is how many runs a race compares with others before it ends.
-	minComparisons = 12
+	minComparisons = 24
 	// maxRunLength keeps the cost of the starts near 2%.
 	maxRunLength = 440
 	// minRunLength keeps it near 14% at worst.
