@@ -8,10 +8,10 @@ import (
 
 func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
 
-// releaseAllocation removes the mounts and cgroups of an allocation's tasks. A Nomad
+// removeMountsAndCgroups removes the mounts and cgroups of an allocation's tasks. A Nomad
 // client that runs as root creates them, and leaves them behind when it is killed.
 // Errors only mean that there was nothing to remove.
-func releaseAllocation(dir string) {
+func removeMountsAndCgroups(dir string) {
 	tasks, _ := os.ReadDir(dir)
 	for _, task := range tasks {
 		for _, mount := range []string{"secrets", "private", "alloc"} {

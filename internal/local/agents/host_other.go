@@ -8,4 +8,4 @@ import "syscall"
 func dieWithParent(*syscall.SysProcAttr) {}
 
 // Only on Linux does Nomad give an allocation mounts and cgroups.
-func releaseAllocation(string) {}
+func removeMountsAndCgroups(string) {}

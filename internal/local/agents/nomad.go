@@ -37,7 +37,8 @@ type Nomad struct {
 func NewNomadDev(binary, dir string, ports NomadPorts) *Nomad {
 	n := &Nomad{Addr: URL(ports.HTTP), rpcPort: ports.RPC}
 	n.Process = Process{
-		name: "stable", dir: dir, binary: binary,
+		name: "stable", // as opposed to the spot nodes
+		dir:  dir, binary: binary,
 		ports: []int{ports.HTTP, ports.RPC, ports.Serf},
 		prepare: func(context.Context) ([]string, []string, error) {
 			if err := n.wipeStopped(); err != nil {
@@ -65,8 +66,10 @@ func (n *Nomad) RPCPort() int { return n.rpcPort }
 
 // ClientConfig is what differs from one spot node to the next.
 type ClientConfig struct {
+	// HTTPPort is the port of this client's API.
+	HTTPPort int
 	// ServerPort is the RPC port of the server.
-	HTTPPort, ServerPort int
+	ServerPort int
 	// Meta becomes the node's meta.
 	Meta map[string]string
 }
@@ -215,7 +218,7 @@ func (n *Nomad) linkedSocketDir() (string, bool) {
 func (n *Nomad) releaseHostResources() error {
 	allocations, _ := os.ReadDir(n.allocDir()) // Absent before the first run.
 	for _, allocation := range allocations {
-		releaseAllocation(filepath.Join(n.allocDir(), allocation.Name()))
+		removeMountsAndCgroups(filepath.Join(n.allocDir(), allocation.Name()))
 	}
 	if dir, ok := n.linkedSocketDir(); ok {
 		return errors.Join(os.RemoveAll(dir), os.RemoveAll(n.socketLink()))

@@ -26,7 +26,7 @@ func (m Marker) key() string {
 	return fmt.Sprintf("%s%012d-%s", markerPrefix, m.Since.Unix(), strings.ReplaceAll(m.Prefix, "/", "="))
 }
 
-// Sim returns the sim that the marker is for, if it is for one.
+// Sim returns the ID in a marker's prefix of the form sims/ID/. It returns false for any other prefix.
 func (m Marker) Sim() (string, bool) {
 	id, ok := strings.CutPrefix(m.Prefix, "sims/")
 	return strings.TrimSuffix(id, "/"), ok

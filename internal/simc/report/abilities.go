@@ -48,7 +48,7 @@ func (r *Report) Abilities() ([]Ability, error) {
 				continue
 			}
 			a := Ability{Pet: pet, Portion: amount / total, Executes: open.at(entry, "num_executes", "mean")}
-			open.err = cmp.Or(open.err, json.Unmarshal(entry.get("name"), &a.Name, lenient))
+			open.err = cmp.Or(open.err, json.Unmarshal(entry.get("name"), &a.Name, lenientJSON))
 			abilities = append(abilities, a)
 		}
 	}

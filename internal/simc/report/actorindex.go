@@ -26,7 +26,7 @@ func (x *actorIndex) add(list *io.SectionReader, piece Piece) error {
 	if x.parts == nil {
 		x.parts = map[identity][]Piece{}
 	}
-	dec := jsontext.NewDecoder(bufio.NewReaderSize(fromStart(list), writeBufferSize), lenient)
+	dec := jsontext.NewDecoder(bufio.NewReaderSize(fromStart(list), writeBufferSize), lenientJSON)
 	if open, err := dec.ReadToken(); err != nil || open.Kind() != '[' {
 		return err
 	}
@@ -36,7 +36,7 @@ func (x *actorIndex) add(list *io.SectionReader, piece Piece) error {
 		var named struct {
 			Name string `json:"name"`
 		}
-		if err := json.UnmarshalDecode(dec, &named, lenient); err != nil {
+		if err := json.UnmarshalDecode(dec, &named, lenientJSON); err != nil {
 			return err
 		}
 		if !piece.counts(named.Name) {

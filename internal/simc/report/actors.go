@@ -45,7 +45,7 @@ func actorSet(name string, c collected, iterations int) Set {
 		Name string `json:"name"`
 		Figures
 		Iterations int `json:"iterations"`
-	}{name, figures, iterations}, lenient)
+	}{name, figures, iterations}, lenientJSON)
 	set, _, _ := parseSet(entry)
 	set.Sample, set.confidence = stats.FromStdDev(c.Count, c.Mean, c.StdDev), stats.Z95
 	return set

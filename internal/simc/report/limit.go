@@ -33,8 +33,8 @@ func (b *budget) decode(r io.Reader, doc *document) error {
 	// Parsing a set's entry may for a moment take many times its size.
 	const valueShare = 16
 	source := &boundedLookahead{source: r, limit: b.left / valueShare}
-	source.decoder = jsontext.NewDecoder(source, lenient)
-	if err := json.UnmarshalDecode(source.decoder, doc, lenient, json.WithUnmarshalers(b.unmarshalers())); err != nil {
+	source.decoder = jsontext.NewDecoder(source, lenientJSON)
+	if err := json.UnmarshalDecode(source.decoder, doc, lenientJSON, json.WithUnmarshalers(b.unmarshalers())); err != nil {
 		return err
 	}
 	if _, err := source.decoder.ReadToken(); !errors.Is(err, io.EOF) {
@@ -47,8 +47,8 @@ func (b *budget) decode(r io.Reader, doc *document) error {
 func (b *budget) unmarshalers() *json.Unmarshalers {
 	return json.JoinUnmarshalers(
 		chargeText(b, func(raw jsontext.Value, v *jsontext.Value) error { *v = raw.Clone(); return nil }),
-		chargeText(b, func(raw jsontext.Value, v *string) error { return json.Unmarshal(raw, v, lenient) }),
-		chargeText(b, func(raw jsontext.Value, v *Cancelled) error { return json.Unmarshal(raw, v, lenient) }),
+		chargeText(b, func(raw jsontext.Value, v *string) error { return json.Unmarshal(raw, v, lenientJSON) }),
+		chargeText(b, func(raw jsontext.Value, v *Cancelled) error { return json.Unmarshal(raw, v, lenientJSON) }),
 		chargeText(b, func(raw jsontext.Value, v *Log) error { return errors.Join(b.spend(len(raw)), v.UnmarshalJSON(raw)) }),
 		json.UnmarshalFromFunc(func(*jsontext.Decoder, *player) error {
 			if err := b.spend(playerOverhead); err != nil {

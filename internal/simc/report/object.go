@@ -25,7 +25,7 @@ type member struct {
 
 func parseObject(data []byte) (object, error) {
 	var o object
-	err := json.Unmarshal(data, &o, lenient)
+	err := json.Unmarshal(data, &o, lenientJSON)
 	return o, err
 }
 

@@ -51,7 +51,7 @@ func (e BaselineError) replaceIn(sim *object) {
 		return
 	}
 	sim.setWriter("players", func(out *bufio.Writer) error {
-		dec := jsontext.NewDecoder(bufio.NewReaderSize(fromStart(players), writeBufferSize), lenient)
+		dec := jsontext.NewDecoder(bufio.NewReaderSize(fromStart(players), writeBufferSize), lenientJSON)
 		if _, err := dec.ReadToken(); err != nil {
 			return err
 		}

@@ -16,10 +16,10 @@ const (
 	maxOutlineSize = 1 << 20
 )
 
-// outline opens a JSON object of any size. Its long values stay in the source, and are copied from there
+// outline lists the top-level members of a JSON object of any size. Its long values stay in the source, and are copied from there
 // when the object is written.
 func outline(source *io.SectionReader) (object, error) {
-	dec := jsontext.NewDecoder(bufio.NewReaderSize(fromStart(source), writeBufferSize), lenient)
+	dec := jsontext.NewDecoder(bufio.NewReaderSize(fromStart(source), writeBufferSize), lenientJSON)
 	if err := readObjectStart(dec); err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (o object) write(out *bufio.Writer) error {
 	return out.WriteByte('}')
 }
 
-// setWriter is set for a value that is made only when the object is written.
+// setWriter adds or replaces a member. write produces its value, and is called only when the object is written.
 func (o *object) setWriter(key string, write func(*bufio.Writer) error) {
 	o.set(key, nil)
 	(*o)[o.index(key)].write = write

@@ -79,7 +79,7 @@ func (p *pooler) curves(key string, list jsontext.Value) (curves []curve) {
 	for _, item := range p.items(list) {
 		entry := p.object(item)
 		var player string
-		p.err = cmp.Or(p.err, json.Unmarshal(entry.get("name"), &player, lenient))
+		p.err = cmp.Or(p.err, json.Unmarshal(entry.get("name"), &player, lenientJSON))
 		data := points(entry.get("data"))
 		if key == reforgePlotKey || len(data) == 0 {
 			curves = append(curves, curve{curveName{player: player}, data})

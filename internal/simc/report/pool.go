@@ -45,7 +45,7 @@ func poolAdditional(entry *object, largest Set, pieces []Set) error {
 		return nil
 	}
 	var metrics []object
-	if err := json.Unmarshal(entry.get("additional_metrics"), &metrics, lenient); err != nil {
+	if err := json.Unmarshal(entry.get("additional_metrics"), &metrics, lenientJSON); err != nil {
 		return err
 	}
 	for i, metric := range largest.additional {

@@ -13,7 +13,7 @@ func (p Piece) counts(player string) bool { return p.Players == nil || p.Players
 // recount replaces a piece's statistics of the whole raid by those of the players that count. With
 // single_actor_batch=1 SimC takes them over every fight of every player, also of those that sleep.
 func (p *reportPool) recount(sim *object, piece Piece) error {
-	dec := jsontext.NewDecoder(bufio.NewReaderSize(fromStart(sim.reader("players")), writeBufferSize), lenient)
+	dec := jsontext.NewDecoder(bufio.NewReaderSize(fromStart(sim.reader("players")), writeBufferSize), lenientJSON)
 	if _, err := dec.ReadToken(); err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (p *reportPool) recount(sim *object, piece Piece) error {
 				Damage jsontext.Value `json:"compound_dmg"`
 			} `json:"collected_data"`
 		}
-		if err := json.UnmarshalDecode(dec, &player, lenient); err != nil {
+		if err := json.UnmarshalDecode(dec, &player, lenientJSON); err != nil {
 			return err
 		}
 		if data := player.Data; piece.counts(player.Name) {

@@ -112,7 +112,7 @@ func (p *pooler) items(value jsontext.Value) (list []jsontext.Value) {
 
 // each calls read for each member or item of value.
 func (p *pooler) each(value jsontext.Value, limit int, read func(*jsontext.Decoder) error) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(value), lenient)
+	dec := jsontext.NewDecoder(bytes.NewBuffer(value), lenientJSON)
 	_, err := dec.ReadToken()
 	for n := 0; err == nil && dec.PeekKind() != '}' && dec.PeekKind() != ']'; n++ {
 		if err = read(dec); n == limit {

@@ -22,8 +22,8 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
-// lenient accepts invalid UTF-8 and duplicate keys. SimC's JSON writer checks for neither.
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+// lenientJSON accepts invalid UTF-8 and duplicate keys. SimC's JSON writer checks for neither.
+var lenientJSON = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Report is the result of one SimC process.
 type Report struct {
@@ -88,7 +88,7 @@ func (l *Log) UnmarshalJSON(data []byte) error {
 	var entry struct {
 		Message string `json:"message"`
 	}
-	err := json.Unmarshal(data, &entry, lenient)
+	err := json.Unmarshal(data, &entry, lenientJSON)
 	*l = Log{Message: entry.Message, raw: string(data)}
 	return err
 }

@@ -68,7 +68,7 @@ func (l *locatedString) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	}
 	end := int(dec.InputOffset())
 	l.at = span{end - len(quoted), end}
-	return json.Unmarshal(quoted, &l.text, lenient)
+	return json.Unmarshal(quoted, &l.text, lenientJSON)
 }
 
 // parseSet reads one entry of results. In the metrics layout only the entries name the metric, so it returns that too.
@@ -80,7 +80,7 @@ func parseSet(raw []byte) (set Set, metricTitle string, err error) {
 		Additional []metricFigures `json:"additional_metrics"`
 		Metrics    []object        `json:"metrics"`
 	}
-	if err := json.Unmarshal(raw, &entry, lenient); err != nil {
+	if err := json.Unmarshal(raw, &entry, lenientJSON); err != nil {
 		return Set{}, "", err
 	}
 	if len(entry.Metrics) > 0 {
@@ -107,7 +107,7 @@ func parseMetricsLayout(raw []byte, metrics []object) (Set, string, error) {
 		return Set{}, "", err
 	}
 	var title string
-	if err := json.Unmarshal(metrics[0].get("metric"), &title, lenient); err != nil {
+	if err := json.Unmarshal(metrics[0].get("metric"), &title, lenientJSON); err != nil {
 		return Set{}, "", err
 	}
 	flat := metrics[0].without("metric")

@@ -113,7 +113,7 @@ func (c Changes) replaceCancelled(parent *object) error {
 	if err != nil || controller == nil {
 		return err
 	}
-	list, err := json.Marshal(c.Cancelled, lenient)
+	list, err := json.Marshal(c.Cancelled, lenientJSON)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,9 @@ const exitError = 1
 
 // engine is the state of one process.
 type engine struct {
+	// plan is the parsed input: the base sim, and the sets with their definitions.
 	plan
+
 	console *console
 	tracer  tracer
 	started time.Time
@@ -33,7 +35,7 @@ type engine struct {
 	lastBegun  atomic.Pointer[string] // the set that the signal handler names
 
 	baseline  []actorResult
-	combatLog string       // for the file of output=
+	combatLog string       // the text for the file that SimC's output= option names
 	results   []*setResult // by position in plan.sets; nil until a set has finished
 }
 
@@ -78,6 +80,7 @@ func (e *engine) run(args []string) (int, error) {
 	}
 	e.simulate(ctx)
 
+	// A phase is one simulation within the process: the baseline, a set, an actor, a stat or a point of a plot.
 	// An interrupt merely shortens a run that has a single phase.
 	code := 0
 	if ctx.Err() != nil && e.hasSeveralPhases() {

@@ -19,12 +19,12 @@ const (
 	ProcessEnd   EventKind = "process_end"
 )
 
-// Event is one line of the file that standin_trace names.
+// Event is one line of the trace file, which the input asks for with the option standin_trace=PATH.
 type Event struct {
 	Kind EventKind `json:"event"`
 	PID  int       `json:"pid"`
 	Time time.Time `json:"time"`
-	// Dir is the working directory, which tells the node.
+	// Dir is the working directory, which shows which node ran the process.
 	Dir string `json:"dir"`
 	Set string `json:"set,omitempty"`
 	// Iterations is the limit for SetBegun, the number run for SetFinished, and
