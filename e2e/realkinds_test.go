@@ -44,8 +44,14 @@ const (
 // uncompared matches the fields that describe a process and not its fights, and those that docs/kinds.md lists as not pooled.
 var uncompared = regexp.MustCompile(`^/options|/action_sequence|_seconds$|/total_events_processed$|/median$|/distribution/`)
 
-// erratic matches the fields whose scatter a few runs do not tell: extremes, and single seconds of a timeline.
-var erratic = regexp.MustCompile(`/min$|/max$|/data/\d+$`)
+// erratic matches the fields whose scatter a few runs do not tell: extremes, single seconds of a timeline, and the
+// error of the ranked metric, which is widened when the pieces happen to be far apart.
+var erratic = regexp.MustCompile(`/min$|/max$|/data/\d+$|/dps/mean_(std_dev|variance)$`)
+
+var (
+	playerPath     = regexp.MustCompile(`^/players/\w+/`)
+	separateFights = regexp.MustCompile(`"single_actor_batch":\s*true`)
+)
 
 func TestSplitSimsAgreeWithBareRunsOfTheRealEngine(t *testing.T) {
 	engine := os.Getenv("SIMFLEET_TEST_SIMC")
@@ -56,22 +62,28 @@ func TestSplitSimsAgreeWithBareRunsOfTheRealEngine(t *testing.T) {
 	c.Must(t, "simfleet", "config", "set", "chunk_duration", "1s")
 
 	for _, kind := range []struct {
-		name, input string
+		name       string
+		iterations int
+		input      string
 		// results matches the fields that the kind is run for.
 		results string
 	}{
-		{"one character", rime + "iterations=4000\n", `^/players/Hero/collected_data/dps/mean$`},
-		{"raid", rime + tank + "iterations=4000\n", `^/players/\w+/collected_data/dps/mean$`},
-		{"weights", rime + "iterations=1500\ncalculate_scale_factors=1\nscale_only=int,haste,crit\n", `/scale_factors/(Int|Haste|Crit)$`},
-		{"plots", rime + "iterations=1000\ndps_plot_stat=haste\ndps_plot_points=2\ndps_plot_step=100\n" +
+		{"one character", 4000, rime, `^/players/Hero/collected_data/dps/mean$`},
+		{"raid", 4000, rime + tank, `^/players/\w+/collected_data/dps/mean$`},
+		{"actors", 1500, "single_actor_batch=1\n" + rime + "copy=Haste,Hero\ngear_haste_rating=600\ncopy=Crit,Hero\ngear_crit_rating=600\n",
+			`^/players/\w+/collected_data/dps/mean$`},
+		{"weights", 1500, rime + "calculate_scale_factors=1\nscale_only=int,haste,crit\n", `/scale_factors/(Int|Haste|Crit)$`},
+		{"plots", 1000, rime + "dps_plot_stat=haste\ndps_plot_points=2\ndps_plot_step=100\n" +
 			"reforge_plot_stat=haste,crit\nreforge_plot_amount=100\nreforge_plot_step=100\n", `_plot/.*/dps$`},
 	} {
 		t.Run(kind.name, func(t *testing.T) {
-			file, dir := harness.File(t, kind.input), t.TempDir()
+			file, dir := harness.File(t, fmt.Sprintf("iterations=%d\n%s", kind.iterations, kind.input)), t.TempDir()
 			t.Log(c.Must(t, "simfleet", "run", file, "--out", dir))
 			split, pieces := reportFields(t, filepath.Join(dir, api.DataJSON))
 			require.Greater(t, pieces, 1)
-			compareFields(t, split, bareFields(t, engine, file), regexp.MustCompile(kind.results))
+			// Some counts and timelines include the first fight of a process, which SimC discards elsewhere. A split sim has more of those.
+			firstFights := float64(pieces) / float64(kind.iterations)
+			compareFields(t, split, bareFields(t, engine, file), regexp.MustCompile(kind.results), rounding+firstFights)
 			t.Logf("the sim ran in %d pieces", pieces)
 		})
 	}
@@ -96,7 +108,7 @@ func TestSplitSimsAgreeWithBareRunsOfTheRealEngine(t *testing.T) {
 }
 
 // compareFields requires of a split sim that it could be one more of the bare runs.
-func compareFields(t *testing.T, split map[string]float64, bare map[string][]float64, results *regexp.Regexp) {
+func compareFields(t *testing.T, split map[string]float64, bare map[string][]float64, results *regexp.Regexp, ignoredGap float64) {
 	student := distuv.StudentsT{Sigma: 1, Nu: bareRuns - 1}
 	var varying, constant, shown int
 	var outside []string
@@ -112,10 +124,10 @@ func compareFields(t *testing.T, split map[string]float64, bare map[string][]flo
 		} else {
 			varying++
 		}
-		if gap > student.Quantile(0.995)*spread && gap > rounding*math.Abs(mean) {
+		if gap > student.Quantile(0.995)*spread && gap > ignoredGap*math.Abs(mean) {
 			outside = append(outside, line)
 		}
-		if !erratic.MatchString(path) && gap > rounding*math.Abs(mean) {
+		if !erratic.MatchString(path) && gap > ignoredGap*math.Abs(mean) {
 			assert.LessOrEqual(t, gap, student.Quantile(1-neverByChance)*spread, line)
 		}
 		if results.MatchString(path) {
@@ -158,16 +170,27 @@ func reportFields(t *testing.T, path string) (fields map[string]float64, pieces 
 			Pieces int `json:"baseline_pieces"`
 		} `json:"simfleet"`
 	}
-	require.NoError(t, json.Unmarshal([]byte(read(t, path)), &doc))
+	text := read(t, path)
+	require.NoError(t, json.Unmarshal([]byte(text), &doc))
+	separate := separateFights.MatchString(text)
 	fields = map[string]float64{}
 	flatten(fields, "", doc.Sim)
 	iterations := fields["/options/iterations"]
 	maps.DeleteFunc(fields, func(path string, _ float64) bool { return uncompared.MatchString(path) })
 	// Each process discards its first iteration, so sums and their counts are compared for each sample.
-	samples := fields["/statistics/simulation_length/count"]
-	require.InDelta(t, iterations-float64(max(doc.Simfleet.Pieces, 1)), samples, 0)
+	counts := maps.Clone(fields)
+	if separate {
+		// SimC's figures for the enemy then depend on which actors shared the process.
+		maps.DeleteFunc(fields, func(path string, _ float64) bool { return strings.HasPrefix(path, "/targets/") })
+	} else {
+		require.InDelta(t, iterations-float64(max(doc.Simfleet.Pieces, 1)), counts["/players/Hero/collected_data/dps/count"], 0)
+	}
 	for path := range fields {
 		if summary, found := strings.CutSuffix(path, "/sum"); found {
+			samples := counts["/statistics/simulation_length/count"]
+			if player := playerPath.FindString(path); player != "" {
+				samples = counts[player+"collected_data/fight_length/count"]
+			}
 			fields[path] /= samples
 			fields[summary+"/count"] /= samples
 		}

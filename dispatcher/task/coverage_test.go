@@ -79,6 +79,16 @@ func BenchmarkErrorCause(b *testing.B) {
 	}
 }
 
+// BenchmarkShortRuns prints the mean of many runs of each length, which shows whether short runs read low.
+// Run it with SIMC=path and -benchtime=1x.
+func BenchmarkShortRuns(b *testing.B) {
+	engine := realEngine(b)
+	for _, length := range []struct{ iterations, runs int }{{3, 4000}, {8, 3000}, {24, 1500}, {64, 1000}, {200, 500}} {
+		means := meansOf(bareRuns(engine, "", length.runs, length.iterations))
+		fmt.Printf("%d runs of %d iterations: %.2f ± %.2f\n", length.runs, length.iterations, means.Mean, means.Error())
+	}
+}
+
 // BenchmarkErrorCoverage repeats small sims on a real engine, and counts how often the 95% intervals
 // hold the truth. Run it with SIMC=path and -benchtime=1x.
 func BenchmarkErrorCoverage(b *testing.B) {
