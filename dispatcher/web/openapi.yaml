@@ -407,7 +407,7 @@ components:
       name: name
       in: path
       required: true
-      schema: {type: string, enum: [index.html, data.json, data.csv, input.txt, output.txt, weights.csv, plot.csv, simc.html, combat.log]}
+      schema: {type: string, enum: [index.html, data.json, data.csv, input.txt, output.txt, ranking.csv, weights.csv, plot.csv, simc.html, combat.log]}
       description: Every sim has the first five. `result.files` in its status lists all that it has
 
   requestBodies:
@@ -536,6 +536,8 @@ components:
         top: {type: array, items: {$ref: "#/components/schemas/Row"}, description: The start of the ranking}
         of_actors: {type: boolean, description: "The rows and counts are of actors, and the baseline is one of them"}
         actors: {$ref: "#/components/schemas/Summary"}
+        verdict: {type: string, description: "What the player should change, in a sentence or two"}
+        keep_baseline: {type: boolean, description: No set is clearly better than the baseline}
         total_sets: {type: integer, description: Failed sets count too}
         failed_count: {type: integer}
         failed_sets: {type: array, maxItems: 20, items: {$ref: "#/components/schemas/FailedSet"}}
@@ -557,6 +559,9 @@ components:
         eliminated: {type: boolean, description: A smart sim dropped the set early}
         sidegrade: {type: boolean, description: "In a smart sim, the set ties with the winner"}
         option_ignored: {type: boolean, description: "SimC did not know one of the set's options, and ran the set without it"}
+        error_unknown: {type: boolean, description: "SimC gave no deviation, so `error` means nothing"}
+        gain_error_unknown: {type: boolean, description: "The set's or the baseline's error is unknown, so `gain_error` means nothing"}
+        winner: {type: boolean, description: "The best set, or in a smart sim one of the `top` best"}
 
     Details:
       type: object

@@ -17,6 +17,7 @@ const (
 
 // The result files that only some sims have.
 const (
+	RankingCSV = "ranking.csv"
 	WeightsCSV = "weights.csv"
 	PlotCSV    = "plot.csv"
 	SimcHTML   = "simc.html"
@@ -24,7 +25,7 @@ const (
 )
 
 // OptionalFiles lists the result files that only some sims have.
-func OptionalFiles() []string { return []string{WeightsCSV, PlotCSV, SimcHTML, CombatLog} }
+func OptionalFiles() []string { return []string{RankingCSV, WeightsCSV, PlotCSV, SimcHTML, CombatLog} }
 
 // FilesOf lists the files of a sim with the given result, which lists none if an earlier version stored
 // or sent it. Names that are not known here are left out, so each is safe as the name of a local file.

@@ -21,6 +21,10 @@ type Summary struct {
 	// Failed lists the first few failed sets. FailedCount counts them all.
 	Failed   []FailedSet `json:"failed_sets"`
 	Warnings []string    `json:"warnings"`
+	// Verdict answers in a sentence or two what the player should change. It is empty in a sim with nothing to choose.
+	Verdict string `json:"verdict,omitempty"`
+	// KeepBaseline says that no set is clearly better than the baseline.
+	KeepBaseline bool `json:"keep_baseline,omitempty"`
 	// Details is nil if the sim has none.
 	Details *Details `json:"details,omitempty"`
 	// Files names the sim's result files.
@@ -51,6 +55,12 @@ type Row struct {
 	Sidegrade  bool `json:"sidegrade,omitempty"`
 	// OptionIgnored says that SimC did not know one of the set's options, and ran the set without it.
 	OptionIgnored bool `json:"option_ignored,omitempty"`
+	// ErrorUnknown says that SimC gave no deviation, as for a single sample. Error and GainError then mean nothing.
+	ErrorUnknown bool `json:"error_unknown,omitempty"`
+	// GainErrorUnknown says that the error of the set or of the baseline is unknown, so that GainError means nothing.
+	GainErrorUnknown bool `json:"gain_error_unknown,omitempty"`
+	// Winner marks the best set, or in a smart sim as many as were asked for.
+	Winner bool `json:"winner,omitempty"`
 }
 
 // FailedSet is a set without a result, and why.
