@@ -24,10 +24,10 @@ const (
 func smallRace(t testing.TB) *merger.Result {
 	names := []string{"lucky", "winner", "tied", "poor", "behind", "broken"}
 	first := chunk(t, 1, synthetic(t, set("lucky", 1210, 400), set("poor", 900, 50)), names...)
-	second := chunk(t, 2, synthetic(t, set("winner", 1200, 5), set("tied", 1198, 5), set("behind", 1100, 5)), names...)
+	second := chunk(t, 2, synthetic(t, set("winner", 1200, 5), set("tied", 1198, 10), set("behind", 1100, 5)), names...)
 	second.Round = 2
 	return mergeFailed(t, merger.Sim{
-		ID: "gear", Names: names, TargetError: 0.1, Elapsed: 3 * time.Minute,
+		ID: "gear", Names: names, TargetError: 0.4, Elapsed: 3 * time.Minute,
 		Options:  optionsOf(func(set int) []string { return []string{fmt.Sprint("trinket1=icy_idol,id=", set), "potion=flask"} }),
 		Race:     &merger.Race{Rounds: 2, Top: 1, Eliminated: []int{1, 0, 0, 1, 0, 0}},
 		Warnings: []string{"html= was dropped"},

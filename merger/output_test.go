@@ -24,7 +24,7 @@ func mergeSets(t *testing.T, sim merger.Sim, sets ...entry) *merger.Result {
 func TestARaceRanksFinishersFirstAndMarksSidegrades(t *testing.T) {
 	names := []string{"lucky", "winner", "tied", "noisy", "behind"}
 	first := chunk(t, 1, synthetic(t, set("lucky", 1300, 400), set("noisy", 1199.9, 400), set("winner", 1200, 5)), names...)
-	second := chunk(t, 2, synthetic(t, set("winner", 1200, 5), set("tied", 1198, 5), set("behind", 1197, 5)), names...)
+	second := chunk(t, 2, synthetic(t, set("winner", 1200, 5), set("tied", 1199, 5), set("behind", 1198, 5)), names...)
 	second.Round = 2
 	result := merge(t, merger.Sim{Names: names, TargetError: 0.1, Race: &merger.Race{Rounds: 2, Top: 1, Eliminated: []int{1, 0, 0, 1, 0}}}, first, second)
 
@@ -32,11 +32,14 @@ func TestARaceRanksFinishersFirstAndMarksSidegrades(t *testing.T) {
 
 Sets by dps, higher is better; errors at 95% confidence:
   #     dps  error     gain   error  iterations        round  set
-  1  1200.0   ±0.7  +20.00%  ±0.48%         202            2  winner
-  2  1198.0   ±1.0  +19.80%  ±0.48%         101  sidegrade 2  tied
-  3  1197.0   ±1.0  +19.70%  ±0.48%         101            2  behind
+  1  1200.0   ±0.7  +20.00%  ±0.48%         202     winner 2  winner
+  2  1199.0   ±1.0  +19.90%  ±0.48%         101  sidegrade 2  tied
+  3  1198.0   ±1.0  +19.80%  ±0.48%         101            2  behind
   4  1300.0  ±78.4  +30.00%  ±7.86%         101  out after 1  lucky
   5  1199.9  ±78.4  +19.99%  ±7.85%         101  out after 1  noisy
+
+Warnings:
+  This sim stopped short of its target error of 0.1% for the baseline. The largest error is ±0.392%. A limit on the iterations is the usual cause.
 `, written(t, result.Summary(10).Write))
 
 	text := written(t, result.WriteJSON)
@@ -148,6 +151,8 @@ Sets by dps, higher is better; errors at 95% confidence:
   #     dps  error     gain   error  iterations  set
   1  1200.0   ±2.0  +20.00%  ±0.51%         101  b\x1b[31m
   2  1100.0   ±2.0  +10.00%  ±0.47%         101  a
+
+Change to "b\x1b[31m": a gain of +20.00% ± 0.51% in dps.
 
 Failed sets (1):
   c: Error: bad item

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"unique"
 
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/simc/report"
 	"github.com/simfleet/simfleet/internal/support/packed"
 )
@@ -69,7 +70,8 @@ func (m *Merger) rank(r *Result, scores []score) error {
 		}
 	})
 	r.ranking = m.spill.newSection()
-	var best report.Set
+	var best ranking.Row
+	lowerIsBetter := report.LowerIsBetter(m.sim.Metric)
 	var record []byte
 	for place, score := range scores {
 		p, _, err := m.readPiece(score.merged)
@@ -77,18 +79,27 @@ func (m *Merger) rank(r *Result, scores []score) error {
 			return err
 		}
 		s := rankedSet{index: int(score.index), name: m.sim.Name(int(score.index)), set: p.set, build: score.build.Value()}
-		if place == 0 {
-			best = s.set
+		row := r.row(s, nil)
+		if s.winner = place == 0; s.winner {
+			best = row
+		}
+		if !score.eliminated {
+			behind, behindError := best.Lead(row, lowerIsBetter)
+			r.addFinisher(row, behind, behindError)
 		}
 		if race := m.sim.Race; race != nil {
 			s.standing = standing{
 				Round: cmp.Or(race.Eliminated[s.index], race.Rounds), Eliminated: score.eliminated,
-				Sidegrade: place > 0 && isSidegrade(s.set, best, m.sim.TargetError),
+				Sidegrade: place > 0 && isSidegrade(row, best, lowerIsBetter, m.sim.TargetError),
 			}
+			s.winner = s.winner || place < race.Top && !score.eliminated
 		}
 		s.OptionIgnored = len(m.ignored.options) > 0 && m.ignored.trace(s.name, m.sim.Options(s.index))
 		if s.Sidegrade {
 			r.sidegrades++
+		}
+		if place == 0 {
+			r.finishers.best = s
 		}
 		record = s.appendPacked(record[:0])
 		m.spill.addTo(&r.ranking, record)
@@ -96,12 +107,12 @@ func (m *Merger) rank(r *Result, scores []score) error {
 	return m.spill.flush()
 }
 
-// isSidegrade reports whether a set's mean is so close to the winner's that it counts as equally good. A set
-// whose own error is wider than that band may be close by chance, and does not count.
-func isSidegrade(set, best report.Set, targetError float64) bool {
-	finalError := cmp.Or(math.Abs(best.Sample.Mean)*targetError/100, best.MeanError())
-	band := sidegradeWidth * finalError
-	return math.Abs(set.Sample.Mean-best.Sample.Mean) <= band && set.Sample.N > 1 && set.MeanError() <= band
+// isSidegrade reports whether a set counts as equally good as the winner. It must not be clearly behind, and its
+// mean must be close to the winner's. A set whose own error is wider than that band may be close by chance, and does not count.
+func isSidegrade(set, best ranking.Row, lowerIsBetter bool, targetError float64) bool {
+	band := sidegradeWidth * cmp.Or(math.Abs(best.Mean)*targetError/100, best.Error)
+	behind, behindError := best.Lead(set, lowerIsBetter)
+	return !math.IsInf(behindError, 0) && behind <= behindError && math.Abs(behind) <= band && set.Error <= band
 }
 
 // rounds is the work of each round of a race, including that on sets which later failed.
@@ -150,6 +161,8 @@ type rankedSet struct {
 	set   report.Set
 	// build names the SimC builds that ran the set. It is empty unless the sim ran on more than one.
 	build string
+	// winner marks the best set, or in a race as many as were asked for.
+	winner bool
 	standing
 }
 
@@ -169,11 +182,15 @@ func (s standing) flags() int {
 
 func (s rankedSet) appendPacked(dst []byte) []byte {
 	dst = packed.AppendText(packed.AppendText(dst, s.name), s.build)
-	return s.set.AppendPacked(packed.AppendInts(dst, s.index, s.Round, s.flags()))
+	winner := 0
+	if s.winner {
+		winner = 1
+	}
+	return s.set.AppendPacked(packed.AppendInts(dst, s.index, winner, s.Round, s.flags()))
 }
 
 func unpackRankedSet(r *packed.Reader) rankedSet {
-	s := rankedSet{name: r.Text(), build: r.Text(), index: r.Int(), standing: standing{Round: r.Int()}}
+	s := rankedSet{name: r.Text(), build: r.Text(), index: r.Int(), winner: r.Int() == 1, standing: standing{Round: r.Int()}}
 	flags := r.Int()
 	s.Eliminated, s.Sidegrade = flags&flagEliminated != 0, flags&flagSidegrade != 0
 	s.OptionIgnored = flags&flagOptionIgnored != 0

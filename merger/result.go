@@ -22,6 +22,7 @@ type Result struct {
 	ranking    section // of rankedSet records, best first
 	failed     section // of failedSet records
 	sidegrades int
+	finishers  finishers
 	warnings   []string
 	rounds     rounds
 
@@ -83,7 +84,7 @@ func (m *Merger) Finish() (*Result, error) {
 		return nil, err
 	}
 	m.warnings.add(m.ignored.warnings(ranking.Noun(m.sim.ByActors)))
-	r.warnings = m.warnings.list(r.offsetNotice(), r.builds, m.remarkBytes > maxRemarkBytes)
+	r.warnings = m.warnings.list(slices.Concat(r.shortfallNotice(), r.offsetNotice()), r.builds, m.remarkBytes > maxRemarkBytes)
 	return r, nil
 }
 

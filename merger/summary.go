@@ -88,9 +88,6 @@ func (r *Result) ReadSummary(top int) (Summary, error) {
 func (r *Result) Ranking(top int) (ranking.Summary, error) {
 	var readErr error
 	s := r.emptySummary()
-	if s.Baseline != nil {
-		s.Baseline.Name = truncate(s.Baseline.Name)
-	}
 	for set := range r.rankedSets(&readErr) {
 		if len(s.Top) >= top {
 			break
@@ -124,37 +121,50 @@ func (r *Result) emptySummary() ranking.Summary {
 		Warnings:      r.warnings,
 		Details:       r.summaryDetails(),
 		OfActors:      r.ofActors(),
+		Baseline:      r.baselineRow(),
 	}
-	if r.ofActors() {
-		s.Baseline = new(r.row(*r.reference, nil))
-		return s
-	}
-	base := r.baseline.Report
-	if sample, known := base.Baseline(r.sim.Metric); known {
-		row := newRow(base.Actor(), sample, base.Iterations)
-		row.Error = math.Hypot(row.Error, stats.Z95*r.baselineRuns.OffsetStdDev(r.offset))
-		s.Baseline = &row
-	}
+	r.decide(&s)
 	return s
 }
 
-func newRow(name string, sample stats.Sample, iterations int) ranking.Row {
-	return ranking.Row{Name: name, Mean: sample.Mean, Error: sample.Error(), Iterations: iterations}
+// baselineRow is nil if SimC did not report the metric for the baseline.
+func (r *Result) baselineRow() *ranking.Row {
+	if r.ofActors() {
+		row := r.row(*r.reference, nil)
+		row.Name = truncate(row.Name)
+		return &row
+	}
+	base := r.baseline.Report
+	sample, known := base.Baseline(r.sim.Metric)
+	if !known {
+		return nil
+	}
+	figures, _ := base.BaselineFigures(r.sim.Metric)
+	row := ranking.Row{Name: truncate(base.Actor()), Mean: sample.Mean, Iterations: base.Iterations}
+	if row.ErrorUnknown = !figures.HasDeviation(r.sim.Metric, base.Iterations); !row.ErrorUnknown {
+		row.Error = math.Hypot(sample.StudentError(), stats.Z95*r.baselineRuns.OffsetStdDev(r.offset))
+	}
+	return &row
 }
 
+// row is a set's line of the ranking. It has no gain if base is nil.
 func (r *Result) row(s rankedSet, base *ranking.Row) ranking.Row {
-	row := newRow(s.name, s.set.Sample, s.set.Iterations)
-	row.Error = s.set.MeanError()
-	row.Round, row.Eliminated, row.Sidegrade = s.Round, s.Eliminated, s.Sidegrade
-	row.OptionIgnored = s.OptionIgnored
+	row := ranking.Row{
+		Name: s.name, Mean: s.set.Sample.Mean, Iterations: s.set.Iterations, Winner: s.winner,
+		Round: s.Round, Eliminated: s.Eliminated, Sidegrade: s.Sidegrade, OptionIgnored: s.OptionIgnored,
+	}
+	if row.ErrorUnknown = !s.set.Figures.HasDeviation(r.sim.Metric, s.set.Iterations); !row.ErrorUnknown {
+		row.Error = s.set.MeanError()
+	}
 	if !ranking.HasGains(base) || r.isReference(s) {
 		return row
 	}
 	percent := 100 / math.Abs(base.Mean)
-	if row.Mean != base.Mean { // Otherwise a negative direction would give -0.
-		row.Gain = direction(r.sim.Metric) * (row.Mean - base.Mean) * percent
+	lead, _ := row.Lead(*base, report.LowerIsBetter(r.sim.Metric))
+	row.Gain = lead * percent
+	if row.GainErrorUnknown = row.ErrorUnknown || base.ErrorUnknown; !row.GainErrorUnknown {
+		// The error of a ratio of independent means, to first order.
+		row.GainError = math.Hypot(row.Error, base.Error*row.Mean/base.Mean) * percent
 	}
-	// The error of a ratio of independent means, to first order.
-	row.GainError = math.Hypot(row.Error, base.Error*row.Mean/base.Mean) * percent
 	return row
 }

@@ -116,7 +116,7 @@ func (p Plot) print(out *bufio.Writer) {
 
 func errorText(e *float64, decimals int) string {
 	if e == nil {
-		return "unknown"
+		return unknown
 	}
 	return "±" + strconv.FormatFloat(*e, 'f', decimals, 64)
 }

@@ -27,6 +27,9 @@ func WriteTable(out *bufio.Writer, s Summary, rows iter.Seq[Row], failed iter.Se
 	if actors := s.Actors; actors != nil {
 		actors.printRanking(out, slices.Values(actors.Top))
 	}
+	if s.Verdict != "" {
+		printf(out, "\n%s\n", terminal.Printable(s.Verdict))
+	}
 	s.Details.print(out)
 	if s.FailedCount > 0 {
 		printf(out, "\nFailed %ss (%d):\n", Noun(s.OfActors), s.FailedCount)
@@ -53,6 +56,8 @@ func (s Summary) printBaseline(out *bufio.Writer) {
 		printf(out, "Baseline: SimC reports no %s for this actor\n", metric)
 	case base.Iterations == 1:
 		printf(out, "Baseline %s: %s %s (1 iteration, so its error is unknown)\n", terminal.Printable(base.Name), s.figure(base.Mean), metric)
+	case base.ErrorUnknown:
+		printf(out, "Baseline %s: %s %s (%d iterations, error unknown)\n", terminal.Printable(base.Name), s.figure(base.Mean), metric, base.Iterations)
 	default:
 		printf(out, "Baseline %s: %s ± %s %s (%d iterations)\n",
 			terminal.Printable(base.Name), s.figure(base.Mean), s.figure(base.Error), metric, base.Iterations)
@@ -96,6 +101,9 @@ func (s Summary) printRanking(out *bufio.Writer, rows iter.Seq[Row]) {
 	printRemainder(out, ranked-count)
 }
 
+// unknown stands in place of an error that was not measured.
+const unknown = "unknown"
+
 // cells are one line of the table. The name is last, so that neither its length nor its script moves a column.
 type cells [8]string
 
@@ -103,8 +111,17 @@ func (s Summary) cells(place int, row Row) cells {
 	var gain, gainError, round string
 	if HasGains(s.Baseline) {
 		gain, gainError = fmt.Sprintf("%+.2f%%", row.Gain), fmt.Sprintf("±%.2f%%", row.GainError)
+		if row.GainErrorUnknown {
+			gainError = unknown
+		}
+	}
+	meanError := "±" + s.figure(row.Error)
+	if row.ErrorUnknown {
+		meanError = unknown
 	}
 	switch {
+	case row.Winner && row.Round > 0:
+		round = "winner " + strconv.Itoa(row.Round)
 	case row.Sidegrade:
 		round = "sidegrade " + strconv.Itoa(row.Round)
 	case row.Eliminated:
@@ -116,7 +133,7 @@ func (s Summary) cells(place int, row Row) cells {
 	if row.OptionIgnored {
 		name += "  (option ignored)"
 	}
-	return cells{strconv.Itoa(place), s.figure(row.Mean), "±" + s.figure(row.Error), gain, gainError, strconv.Itoa(row.Iterations), round, name}
+	return cells{strconv.Itoa(place), s.figure(row.Mean), meanError, gain, gainError, strconv.Itoa(row.Iterations), round, name}
 }
 
 // print writes one line, leaving out the columns of width 0, which no row uses.

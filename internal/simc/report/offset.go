@@ -12,8 +12,9 @@ import (
 )
 
 // MeanError is the half-width of the 95% interval around the set's mean, with what WithOffset has added.
+// For a short run it is wider than SimC's mean_error.
 func (s Set) MeanError() float64 {
-	return stats.Z95 * math.Hypot(s.Sample.MeanStdDev(), s.offsetStdDev)
+	return math.Hypot(s.Sample.StudentError(), stats.Z95*s.offsetStdDev)
 }
 
 // WithOffset returns the set with an error that SimC cannot see added to that of its

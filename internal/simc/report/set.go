@@ -47,6 +47,21 @@ func (f Figures) sample(fallback int) stats.Sample {
 	return stats.FromStdDev(n, f.Mean, f.StdDev)
 }
 
+// minConstantIterations is the fewest with which equal samples are taken for a constant metric, and not for a single sample.
+const minConstantIterations = 24
+
+// HasDeviation reports whether StdDev was measured, for figures of that metric from that many iterations.
+// SimC also writes 0 if it has only one sample, or did not keep the samples.
+func (f Figures) HasDeviation(metric string, iterations int) bool {
+	switch {
+	case f.StdDev > 0:
+		return true
+	case f.Mean != 0 && (f.Max == 0 || metric == "deaths"): // It has no range, or a sample for each death and not for each fight.
+		return false
+	}
+	return f.Min == f.Max && iterations >= minConstantIterations
+}
+
 type metricFigures struct {
 	Metric string `json:"metric"`
 	Figures
