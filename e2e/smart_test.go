@@ -113,8 +113,10 @@ func TestSmartSims(t *testing.T) {
 		id := submit(t, raceInput(t, true, `profileset."Set 30"+=iterations=9000`), "--chunk-size", "8")
 		result, report := raced(t, c, id, 0, 1)
 		require.ElementsMatch(t, []string{"Set 1", "Set 2"}, rowNames(result.Top[:2]))
-		// Equal sets end further apart than a sidegrade's band once in 200 sims.
-		require.Equal(t, result.Top[0].Mean-result.Top[1].Mean <= 2*raceError/100*result.Top[0].Mean, result.Top[1].Sidegrade)
+		// One of two equal sets ends clearly behind the other once in 20 sims.
+		behind, behindError := result.Top[0].Lead(result.Top[1], false)
+		require.Equal(t, behind <= behindError, result.Top[1].Sidegrade)
+		require.Contains(t, result.Verdict, `Change to "`+result.Top[0].Name)
 		require.False(t, slices.ContainsFunc(result.Top[3:], func(row ranking.Row) bool { return row.Sidegrade || !row.Eliminated }))
 		last := result.Top[29]
 		require.Equal(t, []int{1, 24}, []int{last.Round, last.Iterations})

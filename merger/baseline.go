@@ -18,6 +18,8 @@ type baselinePiece struct {
 	players []report.PlayerResult
 	// run is the base actor's result in the sim's metric.
 	run stats.Runs
+	// unchanged is the report's Unchanged.
+	unchanged *report.Set
 }
 
 // addBaseline takes in a chunk that ran the baseline, or a part of it.
@@ -28,6 +30,7 @@ func (m *Merger) addBaseline(c Chunk) {
 	m.baselinePieces = append(m.baselinePieces, baselinePiece{
 		Piece: m.reportPiece(c),
 		id:    c.id(), players: c.Report.Players(m.sim.Metric), run: stats.RunOn(base.Threads, sample),
+		unchanged: base.Unchanged,
 	})
 	if m.replacesMainPiece(c) {
 		m.mainPiece = &Chunk{Number: c.Number, Round: c.Round, Report: &base, Log: c.Log}
@@ -92,5 +95,19 @@ func (m *Merger) poolBaseline(r *Result) error {
 	}
 	main.Report.Source = text
 	m.trim(main.Report)
-	return nil
+	main.Report.Unchanged, err = poolUnchanged(r.baselinePieces)
+	return err
+}
+
+// poolUnchanged pools the pieces' runs as a set. It returns nil unless all have one.
+func poolUnchanged(pieces []baselinePiece) (*report.Set, error) {
+	var sets []report.Set
+	for _, piece := range pieces {
+		if piece.unchanged == nil {
+			return nil, nil
+		}
+		sets = append(sets, *piece.unchanged)
+	}
+	pooled, err := report.Pool(sets)
+	return &pooled, err
 }

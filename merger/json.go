@@ -80,6 +80,7 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		ours.BaselinePieces = pieces
 	}
 	changes := report.Changes{
+		Metric:        r.sim.Metric,
 		MetricTitle:   r.metricTitle,
 		Cancelled:     r.cancelled,
 		Totals:        r.totals,

@@ -84,7 +84,7 @@ func (m *Merger) Finish() (*Result, error) {
 		return nil, err
 	}
 	m.warnings.add(m.ignored.warnings(ranking.Noun(m.sim.ByActors)))
-	r.warnings = m.warnings.list(slices.Concat(r.shortfallNotice(), r.offsetNotice()), r.builds, m.remarkBytes > maxRemarkBytes)
+	r.warnings = m.warnings.list(slices.Concat(r.metricNotices(), r.shortfallNotice(), r.offsetNotice()), r.builds, m.remarkBytes > maxRemarkBytes)
 	return r, nil
 }
 

@@ -12,6 +12,9 @@ import (
 // maxSummaryFailures is how many failed sets a Summary lists.
 const maxSummaryFailures = 20
 
+// minDeaths is the fewest deaths of the baseline against which an equal set is unlikely to have none, by 1 in 64.
+const minDeaths = 6
+
 // maxSecondRanking is how many actors a Summary lists beside its sets.
 const maxSecondRanking = 100
 
@@ -141,7 +144,11 @@ func (r *Result) baselineRow() *ranking.Row {
 	}
 	figures, _ := base.BaselineFigures(r.sim.Metric)
 	row := ranking.Row{Name: truncate(base.Actor()), Mean: sample.Mean, Iterations: base.Iterations}
-	if row.ErrorUnknown = !figures.HasDeviation(r.sim.Metric, base.Iterations); !row.ErrorUnknown {
+	row.ErrorUnknown = !figures.HasDeviation(r.sim.Metric, base.Iterations)
+	if r.sim.Metric == "deaths" && sample.N > 0 { // Unlike a set's, the baseline's deaths are counted.
+		row.ErrorUnknown = sample.N < minDeaths
+	}
+	if !row.ErrorUnknown {
 		row.Error = math.Hypot(sample.StudentError(), stats.Z95*r.baselineRuns.OffsetStdDev(r.offset))
 	}
 	return &row

@@ -1,10 +1,12 @@
 package merger
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
 	"github.com/simfleet/simfleet/internal/domain/ranking"
+	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
 const (
@@ -40,12 +42,29 @@ func (r *Result) addFinisher(row ranking.Row, behind, behindError float64) {
 
 // decide gives a summary its verdict, if there is anything to choose from.
 func (r *Result) decide(s *ranking.Summary) {
-	if r.ranking.records == 0 || r.ofActors() && r.ranking.records == 1 {
+	if r.ranking.records == 0 || r.ofActors() && r.ranking.records == 1 || r.unmeasuredActorsLead() {
 		return
 	}
 	best := r.row(r.finishers.best, s.Baseline)
 	best.Name = truncate(best.Name)
 	s.Decide(best, r.finishers.contenders)
+}
+
+// unmeasuredActorsLead reports whether some actors rank first only because their metric is missing, and so reads 0.
+func (r *Result) unmeasuredActorsLead() bool {
+	return r.ofActors() && report.LowerIsBetter(r.sim.Metric) && r.baseline.Report.Lacks(r.sim.Metric)
+}
+
+// metricNotices warn of what SimC's figures in the sim's metric do not mean.
+func (r *Result) metricNotices() (notices []string) {
+	if r.sim.Metric == "deaths" {
+		notices = append(notices, "SimC's deaths is not a count: it is the mean second of the fight at which the actor died, and 0 if it never did. "+
+			"So 0 is best, but the order and the gains of the other figures do not say who is safer.")
+	}
+	if cmp.Or(r.actors, r).unmeasuredActorsLead() {
+		notices = append(notices, fmt.Sprintf("SimC reports %s only for tanks. The other actors show 0, which is no measurement.", r.sim.Metric))
+	}
+	return notices
 }
 
 // missesTarget returns a row's error in percent of its mean, and whether that is clearly above the sim's target error.
@@ -82,8 +101,8 @@ func (r *Result) shortfallNotice() []string {
 		size = fmt.Sprintf("The largest error is ±%.3g%%", f.worstError)
 	}
 	advice := "A limit on the iterations is the usual cause."
-	if r.sim.Race == nil && !r.sim.ByActors && r.sim.Sets > 0 && (r.sim.Metric != "dps" || r.offset > 0) {
-		advice = "In a plain sim SimC stops by its own error of DPS. A smart sim goes by the errors that are shown."
+	if r.sim.Race == nil && !r.sim.ByActors {
+		advice = "SimC stops at the limit on iterations, or by its own error of DPS, whichever comes first."
 	}
 	return []string{fmt.Sprintf("This sim stopped short of its target error of %g%% for %s. %s. %s", r.sim.TargetError, who, size, advice)}
 }

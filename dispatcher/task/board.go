@@ -228,5 +228,5 @@ func (b *Board) rank(in *input.Input) error {
 }
 
 func boardRow(name string, s stats.Runs, offset float64) api.Leader {
-	return api.Leader{Name: shorten(name, maxBoardName), Mean: s.Mean, Error: s.ErrorWith(offset)}
+	return api.Leader{Name: shorten(name, maxBoardName), Mean: s.Mean, Error: s.StudentErrorWith(offset)}
 }

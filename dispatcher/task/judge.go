@@ -56,7 +56,9 @@ func judge(o schedule.Order, in *input.Input, chunk input.Chunk, run process.Res
 	// A run that is stopped during its baseline also writes a report, in which the
 	// baseline looks whole. SimC starts on the sets only after the baseline, so a
 	// finished set proves that this did not happen.
-	if chunk.Baseline && (ranToEnd || j.outcome.Simulated.Len() > 0) {
+	// A baseline that also runs as a set needs that set.
+	begunSets := j.outcome.Simulated.Len() > 0 && (rep.Unchanged != nil || !in.RunsBaselineAsSet())
+	if chunk.Baseline && (ranToEnd || begunSets) {
 		j.judgeBaseline(rep)
 	}
 	j.outcome.Runs = j.outcome.Simulated.Len()

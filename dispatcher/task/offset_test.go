@@ -48,6 +48,7 @@ func TestSimsOnAnEngineWithAnOffset(t *testing.T) {
 		for _, text := range []string{tank, tank + sets} {
 			summary := run(t, text, sim.Options{Smart: true, TargetError: 0.2})
 			assert.LessOrEqual(t, percentError(*summary.Baseline), 0.2)
+			assert.Positive(t, summary.Baseline.Error)
 			assert.NotContains(t, strings.Join(summary.Warnings, "\n"), "DPS only")
 		}
 	})

@@ -103,9 +103,10 @@ func (s *soloSim) runRound(round sim.Round, plan *strategy.Plan, todo []sim.Work
 }
 
 func (s *soloSim) merge(plan *strategy.Plan) *merger.Result {
-	m := merger.New(s.strategy.Report(plan))
+	about := s.strategy.Report(plan)
+	m := merger.New(about)
 	for _, res := range s.results {
-		require.NoError(s, m.Add(merger.Chunk{Number: res.Chunk, Round: res.Round, Report: res.report, Baseline: res.Baseline, Sets: res.verdict.Sets}))
+		require.NoError(s, m.Add(merger.Chunk{Number: res.Chunk, Round: res.Round, Report: res.report, Baseline: res.Baseline || about.ByActors, Sets: res.verdict.Sets}))
 	}
 	merged, err := m.Finish()
 	require.NoError(s, err)

@@ -27,6 +27,9 @@ func (s Spec) Baseline(iterations int) *sim.Baseline {
 	if s.Input.ExtraBaselines() {
 		b.Units += (runsPerExtraBaseline - 1) * float64(longest+sim.StartCost)
 	}
+	if s.Input.RunsBaselineAsSet() {
+		b.Units += float64(iterations + sim.StartCost)
+	}
 	if s.needsFixedIterations() {
 		b.Iterations = iterations
 	}

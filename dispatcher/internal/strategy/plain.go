@@ -27,7 +27,7 @@ func (p plain) Start() Start {
 			Groups: []sim.Group{{Pieces: in.Len(), Iterations: iterations}},
 		},
 		Work:      []sim.Work{{Baseline: baseline, Span: sim.Span{Hi: in.Len()}}},
-		Divisible: !in.Deterministic() && !in.OwnPrecision(),
+		Divisible: !in.Deterministic() && !in.OwnPrecision() && !p.ranksByDeaths(),
 		Notices:   p.notices(),
 	}
 }
@@ -69,11 +69,19 @@ func (p plain) Next(round sim.Round, plan *Plan, read ReadResults) (Step, error)
 	return p.topUpBaseline(round, plan, read)
 }
 
+// targetError is the error that every figure is meant to reach, or 0 if there is none.
+func (p plain) targetError() float64 {
+	if p.Input.OwnPrecision() {
+		return p.requested().TargetError
+	}
+	return p.Precision().TargetError
+}
+
 func (p plain) Report(*Plan) merger.Sim {
 	in := p.Input
 	return merger.Sim{
 		Metric: in.Metric(), Player: in.ReportedPlayer(), Sets: in.Len(), Name: in.Name,
-		Options: in.Lines, Deterministic: in.Deterministic(), TargetError: p.Options.TargetError,
+		Options: in.Lines, Deterministic: in.Deterministic(), TargetError: p.targetError(),
 		ReferenceActor: in.ReferenceActor(),
 	}
 }

@@ -32,7 +32,7 @@ func raceObstacle(in *input.Input) string {
 	case in.Controlled():
 		return "the input's profileset_controller needs all sets in one process"
 	case in.Metric() == "deaths":
-		return "SimC leaves out a set that has no deaths, as the best sets would have in a short round"
+		return "most sets have no deaths in a short round, so it cannot tell them apart"
 	}
 	return ""
 }

@@ -31,8 +31,8 @@ type BaselineRun struct {
 	Sample              stats.Sample
 }
 
-// RunOf converts a set's entry in a report. For some metrics, such as time, SimC
-// computes no deviation. Half the range then stands in, which no deviation can exceed.
+// RunOf converts a set's entry in a report. If SimC has computed no deviation, as
+// in a chunk from before statistics_level was raised, half the range stands in, which no deviation can exceed.
 func RunOf(set int, reported report.Set) Run {
 	run := Run{Set: set, Iterations: reported.Iterations, Sample: reported.Sample}
 	if f := reported.Figures; f.StdDev == 0 {

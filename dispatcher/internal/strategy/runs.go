@@ -21,6 +21,10 @@ const (
 // Deterministic runs would all be the same, and a sim that a release began goes on as it was planned.
 func (s Spec) canRepeat() bool { return !s.Whole && !s.Input.Deterministic() && s.Name != "" }
 
+// ranksByDeaths reports whether a set must be a single run. SimC's deaths has a sample for each
+// death and is 0 without any, so that runs can be neither compared nor pooled by their iterations.
+func (s Spec) ranksByDeaths() bool { return s.Input.Metric() == "deaths" }
+
 // plainRunLength is the RunLength of a plain sim's round, or 0 if its sets are too short to divide.
 // Only the first plainComparisons sets are divided, so the cost does not grow with the input.
 func (s Spec) plainRunLength() int {
@@ -28,11 +32,8 @@ func (s Spec) plainRunLength() int {
 	if s.Precision().TargetError > 0 {
 		shortest = errorSliceIterations
 	}
-	if sets == 0 || iterations < 2*shortest || !s.canRepeat() || s.Input.OwnPrecision() {
+	if sets == 0 || iterations < 2*shortest || !s.canRepeat() || s.Input.OwnPrecision() || s.ranksByDeaths() {
 		return 0
-	}
-	if s.Input.Metric() == "deaths" {
-		return 0 // SimC leaves out a run without deaths, which would fail its set.
 	}
 	runs := 1 + (plainComparisons+sets-1)/sets
 	return max(iterations/runs, shortest)

@@ -36,8 +36,12 @@ func (s Spec) baselinePilot() *sim.Baseline {
 // baselineInRuns is so many iterations of the baseline, in at least that many processes.
 func (s Spec) baselineInRuns(iterations, runs int) *sim.Baseline {
 	slicesPerRun := max(iterations/runs/sliceIterations, 1)
+	units := float64(iterations + runs*sim.StartCost)
+	if s.Input.RunsBaselineAsSet() {
+		units *= 2
+	}
 	return &sim.Baseline{
-		Units: float64(iterations + runs*sim.StartCost), Iterations: iterations,
+		Units: units, Iterations: iterations,
 		Slices: sim.Slices{To: runs * slicesPerRun, Of: runs * slicesPerRun, MaxPerChunk: slicesPerRun},
 	}
 }

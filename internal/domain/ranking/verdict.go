@@ -28,6 +28,14 @@ func (r Row) Lead(other Row, lowerIsBetter bool) (lead, leadError float64) {
 // Decide fills in Verdict and KeepBaseline from the best row. contenders counts the
 // rows, the best included, that luck could have put first: the more, the larger a lead must be to count.
 func (s *Summary) Decide(best Row, contenders int) {
+	if s.Metric == "deaths" && best.Mean != 0 {
+		// The figure is the time of death, so a lower one that is not 0 is no reason to change.
+		s.Verdict, s.KeepBaseline = "Keep what you have: no set avoids all deaths.", true
+		if s.OfActors {
+			s.Verdict = "No actor avoids all deaths."
+		}
+		return
+	}
 	if s.Baseline == nil {
 		s.Verdict = fmt.Sprintf(`"%s" is the best set. SimC reports no %s for the baseline, so the sim cannot tell whether it beats what you have.`,
 			best.Name, s.Metric)

@@ -28,6 +28,11 @@ func (s Sample) StudentError() float64 {
 	return s.Error() * fewSamplesFactors()[s.N]
 }
 
+// StudentErrorWith is StudentError with the offset included.
+func (r Runs) StudentErrorWith(offset float64) float64 {
+	return math.Hypot(r.StudentError(), Z95*r.OffsetStdDev(offset))
+}
+
 // LuckiestOf returns by what factor a 95% error must be widened, so that the best of
 // n equal means passes it by chance no more often than a single one passes the error itself.
 func LuckiestOf(n int) float64 {

@@ -1,9 +1,6 @@
 package input
 
-import (
-	"bytes"
-	"strconv"
-)
+import "strconv"
 
 // baseFacts is what has to be known about the base. It is noted option by option as the base is read, so that
 // nobody has to search the base later.
@@ -22,6 +19,7 @@ type baseFacts struct {
 	dpsPlot, reforgePlot bool
 	plotPrecision        [len(plotPrefixes)]statedPrecision
 	metric               string
+	metrics              metricFacts
 	reportedPlayer       int
 	roster               roster
 }
@@ -32,6 +30,8 @@ func (f *baseFacts) note(name, value []byte) {
 	f.stated.set(name, value) // Read refuses a base whose precision does not parse.
 	f.notePlotPrecision(name, value)
 	f.roster.note(name, value)
+	f.metrics.note(name, value)
+	f.metric = f.metrics.first
 	switch string(name) {
 	case optIterations, optTargetError:
 		f.latePrecision = f.actors > 1
@@ -41,8 +41,6 @@ func (f *baseFacts) note(name, value []byte) {
 		f.dpsPlot = f.dpsPlot || len(value) > 0
 	case optReforgePlot:
 		f.reforgePlot = len(value) > 0
-	case "profileset_metric":
-		f.metric = firstMetric(value)
 	case "profileset_report_player_index":
 		f.reportedPlayer, _ = strconv.Atoi(string(value)) // SimC refuses what is not a number
 	}
@@ -52,14 +50,4 @@ func (f *baseFacts) note(name, value []byte) {
 			f.actors++
 		}
 	}
-}
-
-// firstMetric returns the first of a list of metrics, in lower case.
-func firstMetric(list []byte) string {
-	const separators = "/:,"
-	first := bytes.TrimLeft(list, separators)
-	if end := bytes.IndexAny(first, separators); end >= 0 {
-		first = first[:end]
-	}
-	return string(bytes.ToLower(first))
 }

@@ -3,11 +3,13 @@ package input_test
 import (
 	"bytes"
 	"compress/gzip"
+	"regexp"
 	"strings"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/internal/simc/input"
+	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
 const hero = "rime=Hero\nlevel=80\n"
@@ -80,7 +82,11 @@ func withoutPlanning(options []input.Option) []string {
 	var kept []input.Option
 	for _, o := range options {
 		switch o.Name {
-		case "iterations", "target_error", "item_db_source", "calculate_scale_factors", "dps_plot_stat", "reforge_plot_stat":
+		case "iterations", "target_error", "item_db_source", "calculate_scale_factors", "dps_plot_stat", "reforge_plot_stat", "statistics_level":
+		case "profileset_metric":
+			if !strings.HasPrefix(o.Value, report.LeadingMetrics) {
+				kept = append(kept, o)
+			}
 		default:
 			kept = append(kept, o)
 		}
@@ -101,12 +107,14 @@ func requireStoredFormIsFaithful(t require.TestingT, in *input.Input) {
 	require.Equal(t, in.Splittable(), again.Splittable())
 }
 
+var baselineSetLines = regexp.MustCompile(`(?m)^profileset\."` + report.BaselineSet + `".*\n`)
+
 // requireChunksAreFaithful checks that chunks of the given size hold the base and each set once.
 func requireChunksAreFaithful(t require.TestingT, in *input.Input, size int) {
 	pieces := everySet(in)
 	for from := 0; from == 0 || from < len(pieces); from += size {
 		chunk := input.Chunk{Baseline: from == 0, Pieces: pieces[from:min(from+size, len(pieces))]}
-		again := readWith(t, string(in.Render(chunk)), stored)
+		again := readWith(t, baselineSetLines.ReplaceAllString(string(in.Render(chunk)), ""), stored)
 		require.Equal(t, withoutPlanning(in.Base()), withoutPlanning(again.Base()))
 		require.Equal(t, len(chunk.Pieces), again.Len())
 		reached := again.Expect(input.Chunk{Baseline: true, Pieces: everySet(again)})

@@ -66,14 +66,22 @@ func (in *Input) RenderTo(w io.Writer, c Chunk) error {
 		out.write(c.reportOptions())
 		return out.finish()
 	}
+	metrics, asSet := &in.facts.metrics, c.Baseline && in.RunsBaselineAsSet()
+	out.write(metrics.levelOption())
 	out.write(l.preamble())
 	base := in.base.reader(0, &in.readFailure)
 	out.writeOptions(&base, 0, nil, func(name []byte) bool {
-		return (!l.inPlace && isPrecision(name)) || (!c.Baseline && isExtraBaseline(name))
+		return (!l.inPlace && isPrecision(name)) || (!c.Baseline && isExtraBaseline(name)) || metrics.replaces(name)
 	})
 	out.write(c.reportOptions())
 	if c.Part != nil {
 		out.write(in.partOptions(c.Part))
+	}
+	if len(c.Pieces) > 0 || asSet {
+		out.write(metrics.leadingOption())
+	}
+	if asSet {
+		out.write(baselineSet(l.stated.effective()))
 	}
 	var prefix, lines []byte
 	for i, label := range in.labels(c) {

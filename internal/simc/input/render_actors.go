@@ -42,13 +42,14 @@ func (r *roster) roles(actors []int) []role {
 func (in *Input) renderActors(out *output, c Chunk) {
 	r := &in.facts.roster
 	roles := r.roles(c.Actors)
+	out.write(in.facts.metrics.levelOption())
 	out.write(appendTargetError(appendIterations([]byte("item_db_source=local\n"), c.Precision.Iterations), 0))
 	base := in.base.reader(0, &in.readFailure)
 	line, next, omitting, skipping := -1, 0, false, false
 	for part := range base.lineParts(0) {
 		if part.first {
 			name, _, _ := bytes.Cut(part.text, []byte{'='})
-			skipping = isPrecision(name) || omitting && isActorOption(name)
+			skipping = isPrecision(name) || in.facts.metrics.replaces(name) || omitting && isActorOption(name)
 			if line++; next < len(r.sections) && r.sections[next].firstLine == line {
 				wasOmitting, actor := omitting, r.sections[next].actor
 				omitting = actor != none && roles[actor] == leftOut

@@ -98,3 +98,15 @@ func TestLinesAreASetsOptionsAsAUserWritesThem(t *testing.T) {
 	}
 	assert.Equal(t, []string{"head=hat,id=1", `actions+="/cast,if=x > 1"`}, lines)
 }
+
+func TestRenderRaisesTheStatisticsLevelOnlyAsFarAsTheMetricsNeed(t *testing.T) {
+	for text, want := range map[string]string{
+		"rime=A":                                           "item_db_source=local rime=A",
+		"rime=A statistics_level=3":                        "item_db_source=local rime=A statistics_level=3",
+		"statistics_level=0 rime=A":                        "statistics_level=1 item_db_source=local rime=A",
+		"rime=A profileset_metric=dps,HTPS":                "statistics_level=2 item_db_source=local rime=A profileset_metric=dps,HTPS",
+		"rime=A statistics_level=3 profileset_metric=time": "statistics_level=3 item_db_source=local rime=A profileset_metric=time",
+	} {
+		assert.Equal(t, strings.Fields(want), strings.Fields(string(read(t, text).Render(input.Chunk{Baseline: true}))))
+	}
+}

@@ -32,7 +32,7 @@ func newOutput(s Spec, now func() time.Time) *output {
 	o := &output{
 		spec: s, now: now, started: started, advanced: started,
 		log:      headTail{limit: max(s.LogLimit, 0)},
-		tracker:  tracker{sets: len(names), actors: marks.measured},
+		tracker:  newTracker(names, marks.measured),
 		messages: stderrParser{marks: marks, sets: names},
 	}
 	o.combat.limit, o.tracker.plotIterations = s.CombatLogLimit, plotIterations(s.Input)

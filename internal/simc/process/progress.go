@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
 const (
@@ -83,6 +85,8 @@ type tracker struct {
 	sets int
 	// actors are those whose progress counts as that of sets.
 	actors map[string]bool
+	// baselineSets is 1 if the input has a report.BaselineSet. That counts as part of the baseline, and not among sets.
+	baselineSets int
 
 	// plotIterations is the length of a plot's points, if the input fixes it. earlierIterations is that of the
 	// phases before the current one.
@@ -92,6 +96,14 @@ type tracker struct {
 	begun     int // sets that SimC has started
 	parallel  bool
 	reporting bool
+}
+
+func newTracker(sets, actors map[string]bool) tracker {
+	t := tracker{sets: len(sets), actors: actors}
+	if sets[report.BaselineSet] {
+		t.sets, t.baselineSets = t.sets-1, 1
+	}
+	return t
 }
 
 // read says whether line is a progress line, and whether the run has advanced.
@@ -105,7 +117,7 @@ func (t *tracker) read(line string) (isProgress, advanced bool) {
 	}
 	if m := parallelLine.FindStringSubmatch(line); m != nil {
 		count, _ := strconv.Atoi(m[1]) // The pattern allows at most nine digits, so this cannot fail.
-		return true, t.readParallel(count)
+		return true, t.readParallel(count - t.baselineSets)
 	}
 	c, ok := parseCounters(line)
 	if !ok {
@@ -141,7 +153,7 @@ func (t *tracker) readSequential(c counters) bool {
 	if actor := strings.TrimPrefix(c.label, actorPrefix); t.actors[actor] {
 		name, isSet = actor, true
 	}
-	if !isSet {
+	if !isSet || name == report.BaselineSet {
 		t.Baseline = max(t.Baseline, t.baselineShare(c))
 		return true
 	}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
 // The scheduler takes a baseline's speed from its progress, so that must be the share of the iterations done.
@@ -31,4 +33,14 @@ func TestTheBaselineOfEveryKindRisesWithItsIterations(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheSetThatMeasuresTheBaselineCountsAsBaseline(t *testing.T) {
+	tracker := newTracker(map[string]bool{report.BaselineSet: true}, nil)
+	tracker.read("Baseline\t1\t2\t100\t100\t50.0\t1.0")
+	assert.Equal(t, Progress{Baseline: 0.5}, tracker.Progress)
+	tracker.read("Profileset\t" + report.BaselineSet + "\t2\t2\t50\t100\t50.0\t1.0")
+	assert.Equal(t, Progress{Baseline: 0.75}, tracker.Progress)
+	tracker.finish()
+	assert.Equal(t, Progress{Baseline: 1}, tracker.Progress)
 }

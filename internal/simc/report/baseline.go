@@ -54,7 +54,7 @@ func (r *Report) Actor() string {
 // Baseline is the base actor's result in a profileset_metric. It is false if the report lacks that metric, as it
 // lacks healing and damage taken for an actor that is neither healer nor tank.
 func (r *Report) Baseline(metric string) (stats.Sample, bool) {
-	c := r.metric(metric)
+	c := r.baselineMetric(metric)
 	if c == nil {
 		return stats.Sample{}, false
 	}
@@ -71,6 +71,7 @@ type PlayerResult struct {
 func (r *Report) Players(metric string) []PlayerResult {
 	results := make([]PlayerResult, len(r.players))
 	view := *r
+	view.Unchanged = nil // which is of one player
 	for i, p := range r.players {
 		view.Player = i
 		results[i].Name = p.Name
@@ -81,7 +82,7 @@ func (r *Report) Players(metric string) []PlayerResult {
 
 // BaselineFigures is [Report.Baseline] in the form that SimC prints.
 func (r *Report) BaselineFigures(metric string) (Figures, bool) {
-	c := r.metric(metric)
+	c := r.baselineMetric(metric)
 	if c == nil {
 		return Figures{}, false
 	}
@@ -140,7 +141,7 @@ func sum(a, b *collected) *collected {
 }
 
 // perSecond estimates a rate by dividing a total by the mean length of a fight. It overstates the deviation,
-// because the total also varies with that length.
+// because the total also varies with that length. Only a sim without a BaselineSet relies on it.
 func perSecond(total, length *collected) *collected {
 	if total == nil || length == nil || length.Mean == 0 {
 		return nil

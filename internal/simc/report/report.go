@@ -37,7 +37,9 @@ type Report struct {
 	// MetricTitle is SimC's long name for the metric of the sets. It is empty in a report without sets.
 	MetricTitle string
 	// Sets are in the report's order, which means nothing. SimC leaves out those that it did not finish.
-	Sets      []Set
+	Sets []Set
+	// Unchanged is the BaselineSet, if the report has one. It is not among Sets.
+	Unchanged *Set
 	Cancelled []Cancelled
 	Totals    Totals
 	Logs      []Log
@@ -179,7 +181,6 @@ func Read(source io.Reader, maxMemory int64) (*Report, error) {
 		Iterations:  sim.Options.Iterations,
 		Threads:     sim.Options.Threads,
 		Player:      sim.Options.Player,
-		MetricTitle: sim.Sets.Metric,
 		Sets:        make([]Set, 0, len(sim.Sets.Results)),
 		Cancelled:   append(sim.Controller.Cancelled, sim.Sets.Controller.Cancelled...),
 		Totals:      sim.Statistics.Totals,
@@ -194,6 +195,9 @@ func Read(source io.Reader, maxMemory int64) (*Report, error) {
 	}
 	for i, raw := range sim.Sets.Results {
 		set, title, err := parseSet(raw)
+		if err == nil {
+			set, title, err = set.withoutLeadingMetrics(cmp.Or(sim.Sets.Metric, title))
+		}
 		if err != nil {
 			return nil, fmt.Errorf("the SimC report's set %d is malformed: %w", i+1, err)
 		}
@@ -205,8 +209,13 @@ func Read(source io.Reader, maxMemory int64) (*Report, error) {
 		}
 		set.confidence = r.confidence
 		r.MetricTitle = cmp.Or(r.MetricTitle, title)
-		r.Sets = append(r.Sets, set)
+		if set.Name == BaselineSet {
+			r.Unchanged = new(set)
+		} else {
+			r.Sets = append(r.Sets, set)
+		}
 	}
+	r.MetricTitle = cmp.Or(r.MetricTitle, sim.Sets.Metric)
 	return r, nil
 }
 

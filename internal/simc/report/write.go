@@ -12,9 +12,11 @@ import (
 
 // Changes are the parts of a report that [Report.Write] replaces.
 type Changes struct {
+	// Metric is the first profileset_metric, as the input names it.
+	Metric string
 	// Sets yields the entries of results, each valid until the next. If it is nil there is no profilesets key.
 	Sets iter.Seq[[]byte]
-	// MetricTitle names the metric if the report does not.
+	// MetricTitle is SimC's long name for it. If it is empty, the report's own stays.
 	MetricTitle   string
 	Cancelled     []Cancelled
 	Totals        Totals
@@ -100,10 +102,29 @@ func (c Changes) replaceSets(sim *object) error {
 	}
 	if sets.index("metric") < 0 {
 		sets = append(object{{key: "metric", value: appendString(nil, c.MetricTitle)}}, sets...)
+	} else if c.MetricTitle != "" { // The report's own may be that of LeadingMetrics.
+		sets.set("metric", appendString(nil, c.MetricTitle))
+	}
+	if err := c.replaceMetric(sim); err != nil {
+		return err
 	}
 	sets.setWriter("results", c.writeSets)
 	sim.setAfter("players", "profilesets", nil)
 	sim.setWriter("profilesets", sets.write)
+	return nil
+}
+
+// replaceMetric puts the user's metric back among the report's options, in place of the first of LeadingMetrics.
+func (c Changes) replaceMetric(sim *object) error {
+	if !LowerIsBetter(c.Metric) {
+		return nil
+	}
+	options, err := sim.child("options")
+	if err != nil || options.index("profileset_metric") < 0 {
+		return err
+	}
+	options.set("profileset_metric", appendString(nil, c.Metric))
+	sim.setWriter("options", options.write)
 	return nil
 }
 
