@@ -134,7 +134,7 @@ func TestOpenAPIFitsTheAnswers(t *testing.T) {
 	c.expect(409, "GET /v1/sims/long/files/data.json", "")
 	c.expect(409, "POST /v1/sims/long/share", "")
 	look := func() {
-		for _, path := range []string{"sims", "queue", "sims/long?wait=1ms", "sims/long/leaders", "sims/long/tail", "sims/long/log"} {
+		for _, path := range []string{"sims", "queue", "queue/users", "sims/long?wait=1ms", "sims/long/notices", "sims/long/leaders", "sims/long/tail", "sims/long/log"} {
 			c.expect(200, "GET /v1/"+path, "")
 		}
 	}

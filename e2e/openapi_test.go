@@ -92,7 +92,7 @@ func TestOpenAPIHasTheFieldsOfTheTypes(t *testing.T) {
 	}
 	for _, body := range []any{
 		api.Status{}, api.Leaders{}, api.Tail{}, api.Upload{}, api.Share{},
-		api.Queue{}, api.Settings{}, api.Health{}, api.Error{}, api.Progress{}, api.Directive{},
+		api.Queue{}, api.QueueUsers{}, api.Settings{}, api.Health{}, api.Error{}, api.Progress{}, api.Directive{},
 	} {
 		compare(reflect.TypeOf(body))
 	}

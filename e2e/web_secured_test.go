@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/e2e/harness"
+	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/testsupport/browser"
 	"github.com/simfleet/simfleet/internal/testsupport/cloudtest"
 	"github.com/simfleet/simfleet/internal/testsupport/testenv"
@@ -25,7 +26,7 @@ func TestTheWebPageAndOpenAPIWithACLs(t *testing.T) {
 	cluster.Admin.Must(t, "consul", "acl", "policy", "create", "-name", "dispatcher",
 		"-rules", "@"+filepath.Join(testenv.Root(t), "nomad", "consul", "dispatcher-policy.hcl"))
 	cluster.Admin.With("CONSUL_HTTP_TOKEN="+create("consul", "-policy-name", "dispatcher")).Must(t, "simfleet", "install",
-		"--tenant", "alice=premium", "--ports", fmt.Sprintf("%d,%d", ports[0], ports[1]),
+		"--tenant", "alice=premium", "--tenant", "bob=public", "--ports", fmt.Sprintf("%d,%d", ports[0], ports[1]),
 		"--slot-network", "slot", "--threads", "1", "--simc", testenv.Binary(t, "simc-standin"),
 		"--cloud", "aws", "--metadata-addr", cloud.MetadataAddr, "--autoscaling-endpoint", cloud.AutoScalingAddr)
 	site, token := fmt.Sprintf("http://127.0.0.1:%d", ports[0]), create("nomad", "-policy", "simfleet-user-alice")
@@ -56,6 +57,33 @@ func TestTheWebPageAndOpenAPIWithACLs(t *testing.T) {
 	require.Equal(t, link, b.openReport("Set 3"))
 	require.Equal(t, "SecurityError", b.eval("(() => { try { return sessionStorage.token } catch (e) { return e.name } })()"))
 
+	t.Log("the report's links need no token, and a bad link is explained")
+	b.checkReportLinks(link)
+	b.checkBadLinks(site, http.StatusUnauthorized)
+	b.do(chromedp.Navigate(site + "/v1/sims/alice.gear/files/index.html"))
+	b.sees("h1", "This report is private")
+
+	t.Log("a sim can be edited and run again, and the queue shows a tenant no other user")
+	stranger := newContract(t, site)
+	bob := stranger.with("X-Nomad-Token", create("nomad", "-policy", "simfleet-user-bob"))
+	operator := stranger.with("X-Nomad-Token", create("nomad", "-policy", "simfleet-operator"))
+	operator.expect(200, "PUT /v1/settings/paused", "true")
+	bob.expect(200, "POST /v1/sims?id=secret", input)
+	b.do(chromedp.Navigate(site + "/sims/gear"))
+	b.click("#edit")
+	b.sees("#source", "alice.gear")
+	require.Equal(t, input, b.eval("input.value"))
+	b.set("#user", "alice")
+	b.click("#run")
+	b.sees("#state", "queued")
+	b.click("nav a[href='/queue']")
+	b.sees("#users", "alice")
+	require.NotContains(t, b.eval("document.body.innerText"), "bob")
+	for caller, users := range map[*contract]int{&operator: 2, &bob: 1} {
+		require.Equal(t, users, decoded[api.QueueUsers](t, caller.expect(200, "GET /v1/queue/users", "")).Total)
+	}
+	bob.expect(404, "GET /v1/sims/alice.gear/notices", "")
+
 	t.Log("signing out forgets the token")
 	b.do(chromedp.Navigate(site + "/sims/gear"))
 	b.sees("#state", "done")
@@ -64,7 +92,6 @@ func TestTheWebPageAndOpenAPIWithACLs(t *testing.T) {
 	require.Equal(t, "0", b.eval("sessionStorage.length + localStorage.length"))
 
 	t.Log("the OpenAPI file says which routes need a token")
-	stranger := newContract(t, site)
 	doc, _ := description(t)
 	example := strings.NewReplacer("/v1/shared/{id}/{key}/{name}", strings.TrimPrefix(link, site), "/assets/{name}", "/assets/sim.js",
 		"{id}", "gear", "{chunk}", "1", "{name}", "input.txt", "{key}", "paused")

@@ -47,6 +47,12 @@ func (b tab) eval(expression string) string {
 	return value
 }
 
+// selection is the text that is selected in the form's input.
+func (b tab) selection() string {
+	b.Helper()
+	return b.eval("input.value.slice(input.selectionStart, input.selectionEnd)")
+}
+
 // sees waits until a visible element that fits the selector has the text.
 func (b tab) sees(selector, text string) {
 	b.Helper()
@@ -86,7 +92,7 @@ func (b tab) openReport(set string) (location string) {
 	return location
 }
 
-// look checks that the view fits a phone, and takes its pictures.
+// look checks that the view fits a phone and a desktop, and takes its pictures.
 func (b tab) look(name string) {
 	b.Helper()
 	scheme := func(value string) {
@@ -95,11 +101,15 @@ func (b tab) look(name string) {
 		})
 		require.NoError(b, err)
 	}
-	browser.Screenshot(b, b.ctx, "page-"+name)
-	scheme("dark")
-	b.do(chromedp.EmulateViewport(375, 700))
-	browser.Screenshot(b, b.ctx, "page-"+name+"-phone-dark")
-	require.Equal(b, "0", b.eval("document.documentElement.scrollWidth - document.documentElement.clientWidth"), "the view %s is too wide", name)
-	scheme("light")
-	b.do(chromedp.EmulateViewport(1100, 700))
+	for _, screen := range []struct {
+		name  string
+		width int64
+	}{{"phone", 375}, {"desktop", 1100}} {
+		b.do(chromedp.EmulateViewport(screen.width, 700))
+		for _, colours := range []string{"dark", "light"} {
+			scheme(colours)
+			browser.Screenshot(b, b.ctx, "page-"+name+"-"+screen.name+"-"+colours)
+		}
+		require.Equal(b, "0", b.eval("document.documentElement.scrollWidth - document.documentElement.clientWidth"), "the view %s is too wide", name)
+	}
 }

@@ -58,20 +58,12 @@ func TestTheWebPage(t *testing.T) {
 		require.NoError(t, err)
 	}
 
-	t.Log("an error of SimC's names its line, and offers no retry")
-	b.do(chromedp.Navigate(site))
-	b.set("#input", "rime=Hero\nlevel=80\nactions=no_such_spell\n")
-	b.click("#run")
-	b.sees("#reason", `line 3: "actions=no_such_spell"`)
-	require.Equal(t, "true", b.eval("retry.hidden"))
-	require.Equal(t, 3, c.Status(t, b.eval("id.innerText")).Line)
-
 	t.Log("a refusal selects its line")
 	b.do(chromedp.Navigate(site))
 	b.set("#input", "rime=Hero\nlevel=80\nsave=<b>gear</b>\n")
 	b.click("#run")
 	b.sees("#refusal", "line 3")
-	require.Equal(t, "save=<b>gear</b>", b.eval("input.value.slice(input.selectionStart, input.selectionEnd)"))
+	require.Equal(t, "save=<b>gear</b>", b.selection())
 	b.click("summary")
 
 	t.Log("a file is refused while it is still being sent")

@@ -130,6 +130,20 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Trouble"}
 
+  /v1/sims/{id}/notices:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: notices
+      tags: [sims]
+      summary: List the notices about a sim's input
+      responses:
+        "200":
+          description: The notices that the answer to its submission had. They never change
+          content: {application/json: {schema: {type: array, items: {type: string}}}}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Trouble"}
+
   /v1/sims/{id}/cancel:
     parameters: [{$ref: "#/components/parameters/id"}]
     post:
@@ -198,6 +212,7 @@ paths:
       operationId: sharedFile
       tags: [files]
       summary: Download a result file by a shared link
+      description: A request that accepts `text/html`, as a browser's does, gets any error as a page.
       security: []
       responses:
         "200": {$ref: "#/components/responses/File"}
@@ -243,6 +258,18 @@ paths:
         "200":
           description: The latest figures
           content: {application/json: {schema: {$ref: "#/components/schemas/Queue"}}}
+        default: {$ref: "#/components/responses/Trouble"}
+
+  /v1/queue/users:
+    get:
+      operationId: queueUsers
+      tags: [cluster]
+      summary: List the users who hold most of the pool
+      description: A tenant is told only of itself.
+      responses:
+        "200":
+          description: The latest figures
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueUsers"}}}
         default: {$ref: "#/components/responses/Trouble"}
 
   /v1/settings:
@@ -483,7 +510,8 @@ components:
         notices:
           type: array
           items: {type: string}
-          description: About the input. Only the answer to a submission has them; later they are among the result's warnings
+          description: About the input. Only the answer to a submission has them. Later they have a route of their own, and are among the result's warnings
+        retries: {type: integer, description: "How often the sim was retried. The times are those of the last retry"}
         submitted: {type: string, format: date-time}
         started: {type: string, format: date-time}
         ended: {type: string, format: date-time}
@@ -702,6 +730,25 @@ components:
         start_goal_seconds: {type: number}
         longest_wait_seconds: {type: number, description: How long the oldest waiting sim has waited}
         expected_wait_seconds: {type: number, description: How long it is until the last one starts}
+
+    QueueUsers:
+      type: object
+      required: [users, total]
+      properties:
+        users: {type: array, maxItems: 20, items: {$ref: "#/components/schemas/UserQueue"}, description: "By busy slots, then by backlog"}
+        total: {type: integer, description: The rows that the caller would get without that bound}
+
+    UserQueue:
+      type: object
+      description: One user's live sims in one tier
+      required: [user, tier, waiting, running, busy_slots, backlog_seconds]
+      properties:
+        user: {type: string}
+        tier: {type: string}
+        waiting: {type: integer, description: Sims that have not started}
+        running: {type: integer, description: Sims that have}
+        busy_slots: {type: integer}
+        backlog_seconds: {type: number, description: "The work left, in seconds of one slot"}
 
     Settings:
       type: object

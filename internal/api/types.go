@@ -24,10 +24,12 @@ type Status struct {
 	// Note describes the latest problem of a live sim.
 	Note    string      `json:"note,omitempty"`
 	Options sim.Options `json:"options"`
-	// Notices are about the input. Only the answer to a submission has them;
-	// later they are among the result's warnings.
+	// Notices are about the input. Only the answer to a submission has them. Later
+	// they have a route of their own, and are among the result's warnings.
 	Notices []string `json:"notices,omitempty"`
 
+	// Retries counts how often the sim was continued after it had ended. The times are those of the last retry.
+	Retries   int       `json:"retries,omitempty"`
 	Submitted time.Time `json:"submitted,omitzero"`
 	Started   time.Time `json:"started,omitzero"`
 	Ended     time.Time `json:"ended,omitzero"`
@@ -107,6 +109,23 @@ type TierQueue struct {
 	// ExpectedWaitSeconds how long it is until the last one starts.
 	LongestWaitSeconds  float64 `json:"longest_wait_seconds"`
 	ExpectedWaitSeconds float64 `json:"expected_wait_seconds"`
+}
+
+// QueueUsers lists the users with live sims that the caller may know of.
+type QueueUsers struct {
+	// Users has the first few, by their busy slots and then their backlog. Total counts them all.
+	Users []UserQueue `json:"users"`
+	Total int         `json:"total"`
+}
+
+// UserQueue is one user's part of a tier. Its figures mean what those of TierQueue do.
+type UserQueue struct {
+	User           string  `json:"user"`
+	Tier           string  `json:"tier"`
+	Waiting        int     `json:"waiting"`
+	Running        int     `json:"running"`
+	BusySlots      int     `json:"busy_slots"`
+	BacklogSeconds float64 `json:"backlog_seconds"`
 }
 
 // Settings are those of the dispatcher.

@@ -25,6 +25,7 @@ type Outlook struct {
 	api.Queue
 	schedule.Counters
 	Forecast forecast.Forecast
+	Users    Users
 }
 
 // Forecaster is safe for concurrent use, but only one goroutine may call Refresh.
@@ -50,7 +51,9 @@ func (f *Forecaster) Refresh(ctx context.Context, _ uint64) (uint64, error) {
 	}
 	began := time.Now()
 	expected := forecast.Of(snapshot)
-	f.latest.Store(&Outlook{Queue: queueOf(snapshot, expected, f.gauge.Nodes(snapshot)), Counters: snapshot.Counters, Forecast: expected})
+	f.latest.Store(&Outlook{
+		Queue: queueOf(snapshot, expected, f.gauge.Nodes(snapshot)), Counters: snapshot.Counters, Forecast: expected, Users: usersOf(snapshot),
+	})
 	retry.Sleep(ctx, restFactor*time.Since(began))
 	return 0, nil
 }

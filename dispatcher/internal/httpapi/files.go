@@ -32,12 +32,13 @@ func answerFile(open func(*http.Request) (io.ReadCloser, error)) http.HandlerFun
 		switch path.Ext(r.URL.Path) {
 		case ".json":
 			w.Header().Set("Content-Type", "application/json")
+			// A browser ignores the download attribute of a link in a sandbox, and would try to show a file of any size.
+			w.Header().Set("Content-Disposition", "attachment")
 		case ".csv":
 			w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 		case ".html":
 			w.Header().Set("Content-Type", "text/html; charset=utf-8")
-			// An origin of its own keeps a report away from the page's token.
-			w.Header().Set("Content-Security-Policy", "sandbox allow-scripts")
+			w.Header().Set("Content-Security-Policy", sandboxFor(path.Base(r.URL.Path)))
 		default:
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		}
@@ -45,11 +46,21 @@ func answerFile(open func(*http.Request) (io.ReadCloser, error)) http.HandlerFun
 		w.Header().Set("Referrer-Policy", "no-referrer") // a shared report's URL is its key
 		w.Header().Set("Cache-Control", "private")
 		if n, err := io.Copy(w, body); err != nil && n == 0 {
+			w.Header().Del("Content-Disposition")
 			WriteError(w, err)
 		} else if err != nil {
 			panic(http.ErrAbortHandler) // half a file must not pass for a whole one
 		}
 	}
+}
+
+// sandboxFor returns the policy of an HTML file. An origin of its own keeps it away from the page's token.
+// Only our own report may start downloads, for its links to the other files: SimC's can hold a user's script.
+func sandboxFor(name string) string {
+	if name == api.IndexHTML {
+		return "sandbox allow-scripts allow-downloads"
+	}
+	return "sandbox allow-scripts"
 }
 
 func noSuchFile(name string, names []string) error {

@@ -17,11 +17,13 @@ import (
 // unknownWait is what a refused user is told to wait if there is no forecast.
 const unknownWait = time.Minute
 
+var errNoOutlook = errors.New("the leader has only just started")
+
 // showQueue needs no token, but only an operator learns the message with which a node has failed.
 func (h *handlers) showQueue(r *http.Request) (api.Queue, error) {
 	outlook := h.Outlook()
 	if outlook == nil {
-		return api.Queue{}, errors.New("the leader has only just started")
+		return api.Queue{}, errNoOutlook
 	}
 	queue, caller := outlook.Queue, callerOf(r)
 	if h.Gate != nil && len(queue.SetAside) > 0 {
@@ -34,6 +36,18 @@ func (h *handlers) showQueue(r *http.Request) (api.Queue, error) {
 		}
 	}
 	return queue, nil
+}
+
+// showUsers tells an operator of all users, and a tenant only of itself.
+func (h *handlers) showUsers(r *http.Request) (api.QueueUsers, error) {
+	switch outlook, caller := h.Outlook(), callerOf(r); {
+	case outlook == nil:
+		return api.QueueUsers{}, errNoOutlook
+	case caller.Operator:
+		return outlook.Users.All(), nil
+	default:
+		return outlook.Users.Of(caller.Tenants()), nil
+	}
 }
 
 // showHealth needs no token, but tells more to an operator who sends one.

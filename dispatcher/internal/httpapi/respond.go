@@ -64,5 +64,9 @@ func WriteError(w http.ResponseWriter, err error) {
 	if answer.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(answer.RetryAfter))
 	}
+	if visitor, ok := w.(linkVisitor); ok {
+		visitor.explain(answer).Write(w)
+		return
+	}
 	writeJSON(w, answer.Code, answer)
 }

@@ -29,7 +29,7 @@ func (h *handlers) share(r *http.Request) (api.Share, error) {
 	if found.Record.State != sim.Done {
 		return api.Share{}, errNoResult(found.Record)
 	}
-	return api.Share{Path: "/v1/shared/" + found.Record.ID + "/" + shareKey(found.Record) + "/index.html"}, nil
+	return api.Share{Path: sharedPrefix + found.Record.ID + "/" + shareKey(found.Record) + "/index.html"}, nil
 }
 
 // sharedFile answers a wrong key as it does an unknown sim.

@@ -80,6 +80,16 @@ func (h *handlers) summary(ctx context.Context, record *sim.Record) (ranking.Sum
 	return summary, err
 }
 
+// notices returns what the answer to the sim's submission said about its input.
+func (h *handlers) notices(r *http.Request) ([]string, error) {
+	found, err := h.resolve(r)
+	if err != nil || found.Record.State == sim.Submitting {
+		return []string{}, err
+	}
+	stored, err := s3store.Load[[]string](r.Context(), h.Store, s3store.Sim(found.Record.ID).Notices(found.Record.Input.Hash))
+	return append([]string{}, stored...), err // a list, and never null
+}
+
 func (h *handlers) statusOf(caller access.Caller, found leader.Sim) api.Status {
 	return buildStatus(found, forecastOf(h.Outlook()), h.problems(caller))
 }
@@ -93,7 +103,7 @@ func buildStatus(found leader.Sim, outlook forecast.Forecast, problems string) a
 	r := found.Record
 	s := api.Status{
 		ID: r.ID, State: r.State, Reason: r.Reason, Options: r.Options,
-		Submitted: r.Submitted, Started: r.Started, Ended: r.Ended,
+		Retries: r.Life, Submitted: r.Submitted, Started: r.Started, Ended: r.Ended,
 		Progress: found.Fraction, Sets: r.Input.Sets, Actors: r.Input.Actors, ChunksDone: r.Tally.Chunks,
 		Round: r.Round.Number, RoundSets: r.Round.Pieces(), RoundSetsDone: min(int(found.Sets+1e-6), r.Round.Pieces()),
 	}

@@ -13,7 +13,7 @@ const unauthorized = 401;
 // From this status up, no leader has answered, and the call is tried again.
 const badGateway = 502;
 
-// Refusal is an answer that trying again would not change.
+// Refusal is an answer that call does not try again after.
 export class Refusal extends Error {
   constructor(status, message) {
     super(message);
@@ -21,7 +21,7 @@ export class Refusal extends Error {
   }
 }
 
-export const sleep = (millis) => new Promise((resolve) => setTimeout(resolve, millis));
+const sleep = (millis) => new Promise((resolve) => setTimeout(resolve, millis));
 
 export const signedIn = () => Boolean(sessionStorage.getItem(tokenKey));
 
@@ -32,8 +32,8 @@ let clockOffsetMillis = 0;
 export const now = () => Date.now() + clockOffsetMillis;
 
 // call sends a request and returns the answer's JSON, or what read returns for it. It retries until it gets a
-// success or a Refusal, so it is only for requests that are safe to repeat.
-export async function call(path, { method = "GET", body, read, limitTime = !body && !read } = {}) {
+// success or a Refusal, so it is only for requests that are safe to repeat. If signal is aborted, it throws the reason.
+export async function call(path, { method = "GET", body, read, signal, limitTime = !body && !read } = {}) {
   for (;;) {
     const token = sessionStorage.getItem(tokenKey);
     try {
@@ -42,7 +42,7 @@ export async function call(path, { method = "GET", body, read, limitTime = !body
         body,
         cache: "no-store",
         headers: token ? { "X-Nomad-Token": token } : {},
-        signal: limitTime ? AbortSignal.timeout(readTimeoutMillis) : null,
+        signal: limitTime ? AbortSignal.timeout(readTimeoutMillis) : signal,
       });
       if (answer.status < badGateway) setText("outage");
       if (answer.ok) {
@@ -59,6 +59,10 @@ export async function call(path, { method = "GET", body, read, limitTime = !body
       setText("outage", `Waiting for the dispatcher: ${error}. Accepted sims lose nothing.`);
     } catch (failure) {
       if (failure instanceof Refusal) throw failure;
+      if (signal?.aborted) {
+        setText("outage");
+        throw signal.reason;
+      }
       setText("outage", "The dispatcher does not answer. Trying again; accepted sims lose nothing.");
     }
     await sleep(retryMillis);

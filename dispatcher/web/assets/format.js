@@ -20,6 +20,9 @@ export function duration(seconds) {
   return `${number(Math.floor(minutes / 60))} h ${minutes % 60} min`;
 }
 
+// between is the duration from one time to another. Each is a text from the API, or in milliseconds.
+export const between = (from, to) => duration(Math.max(new Date(to) - new Date(from), 0) / 1000);
+
 // clock leaves out the date of a time that is today.
 export function clock(time) {
   const date = new Date(time);

@@ -1,8 +1,9 @@
-// The pool, the tiers and the live sims.
+// The pool, the tiers, the users and the live sims.
 
-import { call, now, runAction, sleep } from "./api.js";
+import { call, now, runAction } from "./api.js";
 import { byId, element, facts, setText, updateChildren } from "./dom.js";
-import { count, duration, expected, number, percent } from "./format.js";
+import { poll } from "./poll.js";
+import { between, count, duration, expected, number, percent } from "./format.js";
 
 const pollMillis = 2000;
 const firstPage = "/v1/sims?limit=100";
@@ -38,11 +39,37 @@ function showTiers(tiers) {
   }));
 }
 
+function showUsers({ users, total }, slots) {
+  byId("shares").hidden = users.length === 0;
+  setText("users-note", total > users.length ? `The busiest ${users.length} of ${number(total)}` : "");
+  updateChildren(byId("users"), users.map((row) => {
+    // A node that is leaving still runs its chunk, but is no longer among the slots.
+    const share = Math.min(row.busy_slots / (slots || 1), 1);
+    return element(
+      "li",
+      {},
+      element("bdi", {}, row.user),
+      element("span", {}, `${share > 0 && share < 0.01 ? "under 1%" : percent(share)} of the pool`),
+      element("small", {}, `${row.tier} · ${number(row.running)} running · ${number(row.waiting)} waiting`),
+      element("small", {}, `${count(row.busy_slots, "slot")}, backlog ${duration(row.backlog_seconds)}`),
+      element("progress", { max: 1, value: share, ariaLabel: row.user }),
+    );
+  }));
+}
+
 function outlook(sim) {
   const parts =
     sim.state === "queued"
-      ? [sim.queue_position && `number ${number(sim.queue_position)}`, sim.expected_start && `starts ${expected(sim.expected_start, now())}`]
-      : [percent(sim.progress), sim.expected_finish && `finishes ${expected(sim.expected_finish, now())}`];
+      ? [
+          `waiting for ${between(sim.submitted, now())}`,
+          sim.queue_position && `number ${number(sim.queue_position)}`,
+          sim.expected_start && `starts ${expected(sim.expected_start, now())}`,
+        ]
+      : [
+          sim.started && `waited ${between(sim.submitted, sim.started)}`,
+          `${percent(sim.progress)} done`,
+          sim.expected_finish && `finishes ${expected(sim.expected_finish, now())}`,
+        ];
   return parts.filter(Boolean).join(", ");
 }
 
@@ -66,7 +93,7 @@ async function refreshSims() {
   nextPage = next;
   byId("older").hidden = pages.length === 1;
   byId("newer").hidden = !next;
-  setText("sims-note", total > sims.length ? `${number(sims.length)} of ${number(total)}, oldest first` : total ? "" : "None at the moment");
+  setText("sims-note", total > sims.length ? `Page ${pages.length}: ${number(sims.length)} of ${number(total)}, oldest first` : total ? "" : "None at the moment");
   showSims(sims);
 }
 
@@ -101,12 +128,10 @@ byId("older").addEventListener("click", () => runAction(turnBack));
 byId("newer").addEventListener("click", () => runAction(turnForward));
 
 document.title = "Queue · simfleet";
-runAction(async () => {
-  for (;;) {
-    const [queue] = await Promise.all([call("/v1/queue"), refreshSims()]);
-    showPool(queue);
-    showTiers(queue.tiers);
-    await sleep(pollMillis);
-    await new Promise(requestAnimationFrame); // pauses the polling while the tab is hidden
-  }
+poll(async () => {
+  const [queue, users] = await Promise.all([call("/v1/queue"), call("/v1/queue/users"), refreshSims()]);
+  showPool(queue);
+  showTiers(queue.tiers);
+  showUsers(users, queue.slots);
+  return pollMillis;
 });

@@ -6,13 +6,25 @@ import { number } from "./format.js";
 // Means below this, such as deaths, get three decimals instead of one.
 const smallMetric = 100;
 
+// errorKnown reports whether a row's error was measured. One iteration has none, which an older result does not
+// flag. A front-runner has neither flags nor iterations, so its 0 is not believed.
+const errorKnown = (row) => !row.error_unknown && (row.iterations === undefined ? row.error > 0 : row.iterations !== 1);
+
+const margin = (row) => (errorKnown(row) ? row.error : 0);
+
+function label(row) {
+  const name = element("bdi", { className: "name", title: row.name }, row.option_ignored ? `${row.name} (option ignored)` : row.name);
+  const tag = row.winner ? "winner" : row.sidegrade ? "sidegrade" : row.eliminated ? "eliminated" : "";
+  return element("span", { className: "label" }, name, tag && element("span", { className: `state ${tag}` }, tag));
+}
+
 // rankingRows draws the sets in order, with the baseline where it ranks among them.
 export function rankingRows({ top, baseline, lower_is_better: lowerIsBetter }) {
   const sign = lowerIsBetter ? -1 : 1;
   const all = baseline ? [...top, baseline] : top;
   // A score is the mean times sign, so that better is further right for any metric.
-  const low = Math.min(...all.map((row) => sign * row.mean - row.error));
-  const high = Math.max(...all.map((row) => sign * row.mean + row.error));
+  const low = Math.min(...all.map((row) => sign * row.mean - margin(row)));
+  const high = Math.max(...all.map((row) => sign * row.mean + margin(row)));
   const decimals = all.some((row) => Math.abs(row.mean) >= smallMetric) ? 1 : 3;
 
   function markBetween(className, from, to) {
@@ -24,7 +36,7 @@ export function rankingRows({ top, baseline, lower_is_better: lowerIsBetter }) {
 
   function plot(row) {
     const score = sign * row.mean;
-    const marks = [markBetween("whisker", score - row.error, score + row.error)];
+    const marks = errorKnown(row) ? [markBetween("whisker", score - row.error, score + row.error)] : [];
     if (baseline) {
       const origin = sign * baseline.mean;
       marks.unshift(markBetween(score < origin ? "bar loss" : "bar", origin, score), markBetween("origin", origin, origin));
@@ -33,10 +45,13 @@ export function rankingRows({ top, baseline, lower_is_better: lowerIsBetter }) {
   }
 
   function gain(row) {
-    if (row === baseline) return "baseline";
-    if (!baseline?.mean) return "";
+    if (row === baseline) return ["baseline"];
+    if (!baseline?.mean) return [];
     const percent = (100 * sign * (row.mean - baseline.mean)) / Math.abs(baseline.mean);
-    return `${percent < 0 ? "−" : "+"}${number(Math.abs(percent), 2)}%`;
+    const text = `${percent < 0 ? "−" : "+"}${number(Math.abs(percent), 2)}%`;
+    if (row.gain_error === undefined) return [text]; // a front-runner
+    const known = !row.gain_error_unknown && errorKnown(row) && errorKnown(baseline);
+    return [text, element("small", known ? {} : { title: "The error is unknown" }, known ? ` ±${number(row.gain_error, 2)}` : " ±?")];
   }
 
   const line = (row, place) =>
@@ -44,10 +59,10 @@ export function rankingRows({ top, baseline, lower_is_better: lowerIsBetter }) {
       "li",
       { className: row === baseline ? "baseline" : "set" },
       element("span", { className: "place" }, place),
-      element("bdi", { className: "name", title: row.name }, row.option_ignored ? `${row.name} (option ignored)` : row.name),
+      label(row),
       plot(row),
-      element("span", { className: "mean" }, number(row.mean, decimals), element("small", {}, row.iterations === 1 ? " error unknown" : ` ±${number(row.error, decimals)}`)),
-      element("span", { className: "gain" }, gain(row)),
+      element("span", { className: "mean" }, number(row.mean, decimals), element("small", {}, errorKnown(row) ? ` ±${number(row.error, decimals)}` : " error unknown")),
+      element("span", { className: "gain" }, ...gain(row)),
     );
 
   const rows = top.map((row, i) => line(row, i + 1));

@@ -2,8 +2,9 @@
 
 import { call, now, runAction, signedIn } from "./api.js";
 import { byId, element, facts, setText, updateChildren } from "./dom.js";
+import { poll, wake } from "./poll.js";
 import { rankingRows } from "./ranking.js";
-import { clock, count, duration, expected, number, percent } from "./format.js";
+import { between, clock, count, expected, number, percent } from "./format.js";
 import { detailCards } from "./tables.js";
 
 const shownSets = 10;
@@ -11,10 +12,17 @@ const shownChunks = 12;
 // The log follows new output while it is scrolled to within this distance of its end.
 const logEndPixels = 8;
 const conflict = 409;
+// How often a failed or cancelled sim is asked for, since it can be retried from elsewhere.
+const stoppedPollMillis = 3000;
 
 const segment = location.pathname.split("/").pop();
 const path = `/v1/sims/${segment}`;
 const ended = ({ state }) => ["done", "failed", "cancelled"].includes(state);
+
+const editLink = (id, line) => `/?${new URLSearchParams({ from: id, ...(line && { line }) })}`;
+
+// A retry starts a sim's times afresh.
+const timeTaken = ({ submitted, ended, retries }) => `${between(submitted, ended)}${retries ? " after the retry" : ""}`;
 
 function headline(status) {
   switch (status.state) {
@@ -27,15 +35,15 @@ function headline(status) {
     case "merging":
       return "Writing the report";
     case "done":
-      return `Done in ${duration((Date.parse(status.ended) - Date.parse(status.submitted)) / 1000)}`;
+      return status.result.verdict ?? `Done in ${timeTaken(status)}`;
     default:
-      return `Stopped at ${percent(status.progress)}`;
+      return status.rejected ? "SimC found a mistake in the input" : `Stopped at ${percent(status.progress)}`;
   }
 }
 
 function showStatus(status) {
   const { state, options } = status;
-  document.title = `${headline(status)} · ${status.id} · simfleet`;
+  document.title = `${state === "done" ? "Done" : headline(status)} · ${status.id} · simfleet`;
   setText("id", status.id);
   setText("state", state);
   byId("state").dataset.state = state;
@@ -55,12 +63,11 @@ function showStatus(status) {
   byId("standing").hidden = false;
   byId("progress").value = status.progress;
   byId("progress").classList.toggle("stopped", ended(status));
-  byId("progress").hidden = state === "done";
-  byId("cancel").hidden = ended(status);
-  byId("retry").hidden = !ended(status) || state === "done" || Boolean(status.rejected);
+  byId("progress").hidden = state === "done" || Boolean(status.rejected);
   const underway = state !== "done" && status.round_sets > 0;
   updateChildren(byId("facts"), facts([
-    ["Submitted", status.submitted && clock(status.submitted)],
+    [status.retries ? "Retried" : "Submitted", status.submitted && clock(status.submitted)],
+    ["Done in", status.result?.verdict && timeTaken(status)],
     ["Starts", expected(status.expected_start, now())],
     ["Finishes", expected(status.expected_finish, now())],
     ["Round", underway && options.smart && number(status.round)],
@@ -68,6 +75,14 @@ function showStatus(status) {
     ["Chunks done", number(status.chunks_done)],
     [status.actors ? "Failed actors" : "Failed sets", status.result?.failed_count && number(status.result.failed_count)],
   ]));
+}
+
+function showActions(status) {
+  byId("cancel").hidden = ended(status);
+  byId("actions").hidden = !ended(status);
+  byId("retry").hidden = !ended(status) || status.state === "done" || Boolean(status.rejected);
+  byId("edit").href = editLink(status.id);
+  byId("edit").classList.toggle("primary", Boolean(status.rejected));
 }
 
 function showChunks({ attempts = [], actors }) {
@@ -87,16 +102,22 @@ function showChunks({ attempts = [], actors }) {
   }));
 }
 
-function showNotices({ id, result }) {
-  const failed = result?.failed_sets.map((set) => [element("bdi", {}, set.name), ` failed: ${set.error}`]) ?? [];
-  const notices = result?.warnings ?? JSON.parse(sessionStorage.getItem(`notices ${id}`)) ?? [];
+function failedSet(id, { name, error }) {
+  const line = /\(line (\d+): /.exec(error)?.[1];
+  return [element("bdi", {}, name), ` failed: ${error} `, line ? element("a", { href: editLink(id, line) }, `Edit line ${line}`) : ""];
+}
+
+// showNotices lists the notices about the input, or those of the result, which include them.
+function showNotices({ id, result }, aboutInput) {
+  const failed = result?.failed_sets.map((set) => failedSet(id, set)) ?? [];
+  const notices = result?.warnings ?? aboutInput;
   const items = [...failed, ...notices.map((text) => [text])];
   byId("troubles").hidden = items.length === 0;
   updateChildren(byId("notices"), items.map((parts) => element("li", {}, ...parts)));
 }
 
 function showRanking(title, ranking, sets) {
-  const top = ranking.top.slice(0, shownSets);
+  const top = ranking.top.filter((row, i) => i < shownSets || row.winner);
   byId("ranking").hidden = top.length === 0 && !ranking.baseline;
   setText("ranking-title", title);
   const extent = sets > 0 ? ` · best ${top.length} of ${count(sets, ranking.of_actors ? "actor" : "set")}` : "";
@@ -128,7 +149,7 @@ async function showResult({ result }) {
   byId("simc-report").hidden = !result.files.includes("simc.html");
   byId("files").replaceChildren(...result.files.map((name) => element("button", { id: name, className: "link", type: "button" }, name)));
   for (const name of result.files) onClick(name, () => save(`files/${name}`, name));
-  byId("outcome").hidden = byId("files").hidden = false;
+  byId("report").hidden = byId("share").hidden = byId("files").hidden = false;
 }
 
 // save downloads a file through call, because a plain link could not send the token.
@@ -150,25 +171,34 @@ async function updateFrontRunners() {
   }
 }
 
-// follow shows the sim until it has ended. It fetches the front-runners and the log only when they may have
-// changed and the tab is visible.
-async function follow() {
-  let ranked = 0;
-  let logged = 0;
-  for (let wait = "0s"; ; wait = document.hidden ? "5s" : "1s") {
-    const status = await call(`${path}?wait=${wait}`);
-    showStatus(status);
-    showChunks(status);
-    showNotices(status);
-    if (status.result) await showResult(status);
-    if (document.hidden && !ended(status)) continue;
-    if (!ended(status) && ranked < status.chunks_done) ranked = await updateFrontRunners();
-    if (ended(status) || logged !== status.chunks_done || status.attempts?.some((a) => a.node)) {
-      showLog(await call(`${path}/tail`));
-      logged = status.chunks_done;
-    }
-    if (ended(status)) return;
+// shown is what the page has fetched already. ranked and logged count the finished chunks that the front-runners
+// and the log cover.
+let shown = {};
+
+// refresh is one step of the poll. It fetches the front-runners and the log only when they may have changed and
+// the tab is visible.
+async function refresh() {
+  const status = await call(`${path}?wait=${shown.live ? (document.hidden ? "5s" : "1s") : "0s"}`);
+  if (status.retries !== shown.retries) {
+    shown = { retries: status.retries, notices: shown.notices };
+    byId("ranking").hidden = true; // the sim may start over
   }
+  shown.live = !ended(status);
+  showStatus(status);
+  showActions(status);
+  showChunks(status);
+  if (status.result) await showResult(status);
+  else if (status.state !== "submitting") shown.notices ??= await call(`${path}/notices`);
+  showNotices(status, shown.notices ?? []);
+  if (shown.live && document.hidden) return 0;
+
+  if (shown.live && (shown.ranked ?? 0) < status.chunks_done) shown.ranked = await updateFrontRunners();
+  if (shown.live ? (shown.logged ?? 0) !== status.chunks_done || status.attempts?.some((a) => a.node) : !shown.lastLog) {
+    showLog(await call(`${path}/tail`));
+    Object.assign(shown, { logged: status.chunks_done, lastLog: !shown.live });
+  }
+  if (shown.live) return 0; // the next request does the waiting
+  if (status.state !== "done") return stoppedPollMillis;
 }
 
 function onClick(id, action) {
@@ -182,9 +212,8 @@ function onClick(id, action) {
 onClick("cancel", () => call(`${path}/cancel`, { method: "POST" }));
 
 onClick("retry", async () => {
-  showStatus(await call(`${path}/retry`, { method: "POST" }));
-  byId("ranking").hidden = true; // the sim may start over
-  runAction(follow);
+  await call(`${path}/retry`, { method: "POST" });
+  wake();
 });
 
 onClick("share", async () => {
@@ -200,4 +229,4 @@ onClick("share", async () => {
 onClick("whole-log", () => save("log", "log.txt"));
 
 setText("id", decodeURIComponent(segment));
-runAction(follow);
+poll(refresh);
