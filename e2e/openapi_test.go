@@ -70,7 +70,7 @@ func TestOpenAPIHasTheFieldsOfTheTypes(t *testing.T) {
 		for typ.Kind() == reflect.Pointer || typ.Kind() == reflect.Slice {
 			typ = typ.Elem()
 		}
-		if typ.Kind() != reflect.Struct || typ == reflect.TypeFor[time.Time]() {
+		if typ.Kind() != reflect.Struct || typ == reflect.TypeFor[time.Time]() || seen[typ.Name()] { // a Summary holds a Summary
 			return
 		}
 		seen[typ.Name()] = true

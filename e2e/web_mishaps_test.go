@@ -68,6 +68,7 @@ func TestTheWebPageCopesWithMishaps(t *testing.T) {
 	run("a double click on Cancel only cancels", doubleClickCancel)
 	run("polling outlasts a 500", outlastServerError)
 	run("a tab follows a retry from elsewhere, and tells the time since", followRetry)
+	run("the form lists a sim from a second tab", listFromSecondTab)
 	run("notices are there for whoever opens the sim", keepNotices)
 	run("a submission that hangs says so, and is not made twice", stopHangingSubmission)
 	run("1e3 is a thousand", acceptExponent)
@@ -167,6 +168,19 @@ func followRetry(v visit) {
 	require.NotContains(v, v.eval("facts.innerText"), "Submitted", "the time of the retry is not that of the submission")
 }
 
+func listFromSecondTab(v visit) {
+	v.open("/")
+	ctx, closeTab := chromedp.NewContext(v.ctx)
+	defer closeTab()
+	second := visit{tab{v.T, ctx}, v.cluster, v.proxy}
+	second.open("/")
+	second.set("#input", exact(1))
+	second.set("#id", "next-door")
+	second.click("#run")
+	v.sees("#recent", "next-door")
+	v.cancel("next-door")
+}
+
 func keepNotices(v visit) {
 	v.submit("noted", sim.Options{}, exact(1, "threads=8"))
 	defer v.cancel("noted")
@@ -212,11 +226,12 @@ func rememberUser(v visit) {
 	v.set("#input", exact(1))
 	v.set("#tier", "premium")
 	v.set("#user", "Ann")
-	// A page that holds a lock is loaded again on Back, as one is that the browser has dropped from its cache.
-	v.eval("navigator.locks.request('held', () => new Promise(() => {}))")
+	v.eval("window.channel = new BroadcastChannel('evict'), channel.onmessage = () => {}")
 	v.click("#run")
 	v.sees("#options", "premium · Ann")
 	v.cancel(v.eval("id.innerText"))
+	// A message for a page drops it from the browser's cache, as time would, and Back has to load it again.
+	v.eval("new BroadcastChannel('evict').postMessage('')")
 	for _, way := range []struct{ by, kind string }{{"history.back()", "back_forward"}, {"location.assign('/?new')", "navigate"}} {
 		v.eval("document.body.hidden = true, " + way.by) // so that the old page cannot pass for the new one
 		v.sees("h1", "New sim")

@@ -143,7 +143,9 @@ func TestTheWebPage(t *testing.T) {
 
 	t.Log("its files and its report open")
 	b.look("done")
-	require.Equal(t, strings.Join(slices.Sorted(slices.Values(append(api.ResultFiles(), api.SimcHTML))), ","), b.eval("[...files.children].map(e => e.innerText).sort()"))
+	files := c.Status(t, "pasted").Result.Files
+	require.Subset(t, files, append(api.ResultFiles(), api.SimcHTML))
+	require.Equal(t, strings.Join(files, ","), b.eval("[...files.children].map(e => e.innerText)"))
 	require.Equal(t, input, b.saves("[id='input.txt']", "pasted-input.txt"))
 	require.Contains(t, b.saves("#whole-log", "pasted-log.txt"), "==> chunk 1 on spot-1")
 	require.Equal(t, site+"/v1/sims/pasted/files/index.html", b.openReport(hostile[0]))
@@ -154,8 +156,8 @@ func TestTheWebPage(t *testing.T) {
 	printed := c.Must(t, "simfleet", "run", "--id", "scaled", harness.File(t, scaled), "--out", dir)
 	require.Regexp(t, `(?s)Stat weights of Hero.*relative to Int.*\( Pawn: v1: "Hero": .*Plot of Hero over Haste`, printed)
 	b.do(chromedp.Navigate(site + "/sims/scaled"))
-	b.sees("#tables", "Intellect=1.00")
-	b.sees("#tables", "Plot of Hero over Haste")
+	b.sees("#tables section", "Intellect=1.00")
+	b.sees("#tables section", "Plot of Hero over Haste")
 	b.look("weights")
 	for _, name := range []string{api.WeightsCSV, api.PlotCSV} {
 		require.Contains(t, read(t, dir, name), "\nHero,")
