@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/internal/testsupport/browser"
@@ -65,7 +64,7 @@ func BenchmarkPage(b *testing.B) {
 		b.Run(strconv.Itoa(total), func(b *testing.B) {
 			html := written(b, manySets(b, total).WriteHTML)
 			url, size := save(b, html), len(html)
-			p := page{b, browser.Open(b)}
+			p := page{b, browser.Chromium(b)}
 			spent := map[string]time.Duration{}
 			timed := func(unit string, step func()) {
 				began := time.Now()
@@ -77,7 +76,7 @@ func BenchmarkPage(b *testing.B) {
 				require.Equal(b, want, evaluate[int](p, `Number(document.querySelector("#row-0").ariaSetSize)`))
 			}
 			for b.Loop() {
-				p.do(chromedp.Navigate("about:blank"))
+				require.NoError(b, p.tab.Navigate("about:blank"))
 				timed("open-ms", func() { p.open(url) })
 				timed("jump-ms", func() {
 					for i := range jumps {

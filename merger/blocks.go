@@ -16,7 +16,13 @@ const (
 	flagEliminated = 1 << iota
 	flagSidegrade
 	flagOptionIgnored
+	flagWinner
+	flagErrorUnknown
+	flagGainErrorUnknown
 )
+
+// maxFurtherMetrics is how many metrics after the first the page has for a set.
+const maxFurtherMetrics = 6
 
 // block is up to blockSize consecutive sets of the page's list. It is stored by column, so that the JSON keys
 // are not repeated for each set. Ranked sets come first and have figures. Failed sets follow, and have
@@ -34,6 +40,8 @@ type block struct {
 	Iterations []int     `json:"iterations"`
 	Rounds     []int     `json:"rounds"`
 	Flags      []int     `json:"flags"`
+	// Further has the metrics after the first, for each set.
+	Further [][]metricView `json:"further"`
 
 	Failures []string `json:"failures"`
 }
@@ -51,7 +59,7 @@ func (r *Result) writeBlocks(out *bufio.Writer) error {
 	var readErr error
 	base := r.emptySummary().Baseline
 	for s := range r.rankedSets(&readErr) {
-		b.addRanked(r.row(s, base), s.flags(), r.options(s.index))
+		b.addRanked(r.row(s, base), s, r.options(s.index))
 		if err := writeIfHolds(blockSize); err != nil {
 			return err
 		}
@@ -75,7 +83,14 @@ func (r *Result) options(set int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) { r.sim.Options(set)(yield) }
 }
 
-func (b *block) addRanked(row ranking.Row, flags int, options iter.Seq[[]byte]) {
+func (b *block) addRanked(row ranking.Row, s rankedSet, options iter.Seq[[]byte]) {
+	var further []metricView
+	for title, figures := range s.set.FurtherMetrics {
+		if len(further) < maxFurtherMetrics {
+			further = append(further, newMetricView(title, figures))
+		}
+	}
+	b.Further = append(b.Further, further)
 	b.add(row.Name, options)
 	b.Means = append(b.Means, row.Mean)
 	b.Errors = append(b.Errors, float32(row.Error))
@@ -83,7 +98,15 @@ func (b *block) addRanked(row ranking.Row, flags int, options iter.Seq[[]byte]) 
 	b.GainErrors = append(b.GainErrors, float32(row.GainError))
 	b.Iterations = append(b.Iterations, row.Iterations)
 	b.Rounds = append(b.Rounds, row.Round)
-	b.Flags = append(b.Flags, flags)
+	b.Flags = append(b.Flags,
+		s.flags()|bitIf(row.Winner, flagWinner)|bitIf(row.ErrorUnknown, flagErrorUnknown)|bitIf(row.GainErrorUnknown, flagGainErrorUnknown))
+}
+
+func bitIf(set bool, bit int) int {
+	if set {
+		return bit
+	}
+	return 0
 }
 
 func (b *block) addFailed(f FailedSet, options iter.Seq[[]byte]) {

@@ -48,9 +48,13 @@ func (m *Merger) addDetails(r *Result) error {
 		r.details.Plots = append(r.details.Plots, newPlot(plot, metric))
 	}
 	if m.sim.Sets == 0 && len(players) == 1 && base.Source != nil {
-		r.details.Abilities, err = readTopAbilities(base)
+		breakdown, err := base.Breakdown()
+		if err != nil {
+			return fmt.Errorf("reading the abilities: %w", err)
+		}
+		r.details.Abilities = largestAbilities(breakdown, topAbilities)
 	}
-	return err
+	return nil
 }
 
 // poolWeights pools one player's weights. They are pooled before any is divided by
@@ -114,17 +118,6 @@ func newPlot(p report.Plot, metric string) ranking.Plot {
 		plot.Points = append(plot.Points, ranking.PlotPoint{Amounts: point.Amounts, Mean: point.Mean, Error: knownError(stats.Z95 * point.StandardError)})
 	}
 	return plot
-}
-
-func readTopAbilities(base *report.Report) (top []ranking.Ability, err error) {
-	all, err := base.Abilities()
-	if err != nil {
-		return nil, fmt.Errorf("reading the abilities: %w", err)
-	}
-	for _, a := range all[:min(len(all), topAbilities)] {
-		top = append(top, ranking.Ability{Name: truncate(a.Name), Pet: truncate(a.Pet), Percent: 100 * a.Portion, Executes: a.Executes})
-	}
-	return top, nil
 }
 
 // summaryDetails is as much of the details as fits a status response, or nil if there are none.

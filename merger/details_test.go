@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/internal/domain/ranking"
-	"github.com/simfleet/simfleet/internal/testsupport/browser"
 	"github.com/simfleet/simfleet/merger"
 )
 
@@ -136,14 +135,4 @@ func TestASimWithoutSetsShowsItsTopAbilities(t *testing.T) {
 	}
 	assert.InDelta(t, 100, percent, 1e-9)
 	assert.Regexp(t, `Top abilities:\n.*\n +\d+\.\d% +\d+\.\d  frost_bolt\n`, shown)
-}
-
-func TestThePageShowsWeightsPlotsAndAbilitiesAsText(t *testing.T) {
-	const name = "<img src=x>"
-	p := page{t, browser.Open(t)}
-	p.serve(merge(t, merger.Sim{}, rewritten(t, recordedPieces(t)[0], "Example", name)))
-	assert.Equal(t, []string{"Stat weights of " + name, "Plot of " + name + " over Haste", "Plot of " + name + " over Crit, Haste", "Top abilities"}, p.texts("#tables h2"))
-	assert.Regexp(t, `Int\t\d\.\d{3}\t±\d\.\d{3}\t1\.00`, p.text("#tables tr"))
-	assert.Contains(t, p.text("#tables code"), "Intellect=1.00")
-	p.look("details")
 }

@@ -9,11 +9,13 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/simfleet/simfleet/internal/domain/ranking"
+	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/internal/simc/report"
 	"github.com/simfleet/simfleet/internal/support/stylesheet"
 )
@@ -21,14 +23,22 @@ import (
 // standInBuild starts the build of every report that simc-standin writes.
 const standInBuild = "stand-in "
 
+// maxPageProfile is the largest base that the page holds. Without it, the page shows a set's options but not what they change.
+const maxPageProfile = 1 << 20
+
 var (
 	//go:embed page
 	pageFiles embed.FS
 
 	pageTemplate = template.Must(template.ParseFS(pageFiles, "page/index.html"))
-	pageStyle    = stylesheet.Base + concatenate("page.css", "ranking.css")
+	pageStyle    = stylesheet.Base + concatenate("page.css", "ranking.css", "figures.css")
 	// The scripts become one module, so each sees the names of those before it.
-	pageScript = stylesheet.Tables + concatenate("text.js", "sets.js", "list.js", "chart.js", "details.js", "ranking.js", "overview.js")
+	pageScript = stylesheet.Tables + concatenate(
+		// What the sections are built from.
+		"text.js", "options.js", "changes.js", "apply.js", "sets.js", "list.js", "rows.js", "figures.js",
+		// One file for each section.
+		"header.js", "answer.js", "details.js", "ranking.js", "race.js", "actors.js", "weights.js", "plots.js", "breakdown.js", "problems.js",
+		"start.js")
 
 	// scriptSafeJSON escapes "<", so that no user's text can close the script element or open a comment in it.
 	scriptSafeJSON = json.JoinOptions(jsontext.EscapeForHTML(true), jsontext.AllowInvalidUTF8(true))
@@ -46,10 +56,21 @@ func concatenate(names ...string) string {
 	return string(all)
 }
 
+// Page is what index.html tells beyond a sim's results. Any field may be left out.
+type Page struct {
+	Submitted time.Time
+	// Input lets the page show what a set changes, and apply it. Captions name its items.
+	Input    *input.Input
+	Captions []input.Caption
+	// Files are the result files beside the page, to which it links.
+	Files []string
+}
+
 // pageData is what the page's template needs.
 type pageData struct {
 	ID         string
 	StandIn    bool
+	Files      []string
 	Style      template.CSS
 	Script     template.JS
 	ScriptHash string
@@ -68,14 +89,22 @@ type overview struct {
 	Chunks      int             `json:"chunks"`
 	WallSeconds float64         `json:"wall_time_seconds"`
 	BlockSize   int             `json:"block_size"`
+	Submitted   time.Time       `json:"submitted,omitzero"`
+	Baseline    baselineView    `json:"baseline"`
+	Profile     *input.Profile  `json:"profile,omitzero"`
+	Captions    []input.Caption `json:"captions"`
 }
 
-// WriteHTML writes index.html: a page that needs no other file, with the sets as data that its script draws.
-func (r *Result) WriteHTML(w io.Writer) error {
+// WriteHTML is WritePage with the results alone.
+func (r *Result) WriteHTML(w io.Writer) error { return r.WritePage(w, Page{}) }
+
+// WritePage writes index.html: a page that needs no other file, with the sets as data that its script draws.
+func (r *Result) WritePage(w io.Writer, page Page) error {
 	out := bufio.NewWriterSize(w, writeBufferSize)
 	hash := sha256.Sum256([]byte(pageScript))
 	err := pageTemplate.Execute(out, pageData{
 		ID:         r.sim.ID,
+		Files:      page.Files,
 		StandIn:    slices.ContainsFunc(r.builds, func(build string) bool { return strings.HasPrefix(build, standInBuild) }),
 		Style:      template.CSS(pageStyle),
 		Script:     template.JS(pageScript),
@@ -88,7 +117,7 @@ func (r *Result) WriteHTML(w io.Writer) error {
 		return err
 	}
 	// Last, so that the script can tell a file that was cut off.
-	o, err := r.overview()
+	o, err := r.overview(page)
 	if err != nil {
 		return err
 	}
@@ -106,16 +135,28 @@ func writeData[T block | overview](out *bufio.Writer, class string, data *T) err
 	return err
 }
 
-func (r *Result) overview() (*overview, error) {
+func (r *Result) overview(page Page) (*overview, error) {
 	summary, err := r.Ranking(0)
+	if err != nil {
+		return nil, err
+	}
 	base := r.baseline.Report
 	o := &overview{
 		Summary: summary, Sidegrades: r.sidegrades, Actor: base.Actor(), MetricTitle: r.metricTitle, Race: r.race(),
 		Builds: r.builds, Chunks: r.chunks, WallSeconds: r.sim.Elapsed.Seconds(), BlockSize: blockSize,
+		Submitted: page.Submitted.UTC(), Captions: page.Captions,
 	}
 	o.HasGains = ranking.HasGains(o.Summary.Baseline)
 	if figures, known := r.baselineFigures(); known {
 		o.Spread = &figures
 	}
+	if page.Input != nil && r.HasRanking() {
+		var players []string
+		for _, player := range base.Players(r.sim.Metric) {
+			players = append(players, player.Name)
+		}
+		o.Profile = page.Input.Profile(players, maxPageProfile)
+	}
+	o.Baseline, err = r.baselineView()
 	return o, err
 }

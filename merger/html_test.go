@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -34,25 +33,41 @@ func smallRace(t testing.TB) *merger.Result {
 	}, []merger.FailedSet{{Name: "broken", Error: "No such item\nin slot trinket1"}}, first, second)
 }
 
-func TestThePage(t *testing.T) {
-	tab := browser.Open(t)
-	run := func(name string, test func(*testing.T, page)) {
-		t.Run(name, func(t *testing.T) {
-			p := page{t, tab}
-			p.do(chromedp.EmulateViewport(1280, 900))
-			test(t, p)
-		})
-	}
+// pageTest runs a subtest in the browser that all of them share.
+type pageTest func(name string, test func(*testing.T, page))
 
+func TestThePage(t *testing.T) {
+	browser.InEach(t, func(t *testing.T, tab browser.Tab) {
+		run := func(name string, test func(*testing.T, page)) {
+			t.Run(name, func(t *testing.T) {
+				p := page{t, tab}
+				p.resize(1280, 900)
+				test(t, p)
+			})
+		}
+		testTheRanking(run)
+		testOddResults(run)
+		testFindingASet(run)
+		testWhatToChange(run)
+		testTheCards(run)
+	})
+}
+
+func testTheRanking(run pageTest) {
 	run("shows a race", func(t *testing.T, p page) {
 		p.serve(smallRace(t))
 		p.look("race")
-		assert.Equal(t, "winner|+20.00%|1,200.0 ± 1.0 DPS. 1 sidegrade is as good, within the sim's error.", p.text("#best-name, #best-gain, #verdict"))
+		assert.Equal(t, verdictOf(t, smallRace(t)), p.text("#verdict"))
+		assert.Equal(t, "It reaches 1,200.0 ± 1.0 DPS. 1 sidegrade is as good, within the sim's error.", p.text("#best-note"))
 		assert.Equal(t, "1,000.0|± 3.9 DPS", p.text("#baseline .answer > *"))
 		assert.Equal(t, "winner|tied|behind|lucky|poor|broken", p.text(listedNames))
 		assert.Equal(t, "+20.00%|+19.80%|+10.00%|+21.00%|−10.00%", p.text("#list .gain"))
 		assert.Equal(t, "best|sidegrade|out after 1|out after 1|failed", p.text("#list .tag"))
-		assert.Equal(t, "1|2||202|2|2|3||303|–", p.text("#rounds td"))
+		assert.Equal(t, "Of 6 sets, 3 ran to the end, 2 were dropped once unable to win and 1 failed. "+
+			"Finding the best, with a target error of 0.4%, took 505 iterations in 2 rounds.", p.text("#race-note"))
+		p.click("#race summary")
+		assert.Equal(t, "1|5||2|3|202|2|3||0|3|303|All|5||2|3|505", p.text("#race td"))
+		p.look("rounds")
 		assert.Equal(t, "broken|No such item\nin slot trinket1", p.text("#failed li > *"))
 		assert.Equal(t, "html= was dropped", p.text("#warnings li"))
 		assert.Empty(t, p.texts("#stand-in"))
@@ -82,17 +97,19 @@ func TestThePage(t *testing.T) {
 			p.filter(filter)
 			assert.Equal(t, want, p.text(listedNames), filter)
 		}
-		p.click("#rounds button")
+		p.click("#race summary")
+		p.click("#race button")
 		assert.Equal(t, "2 of 6 sets|4|5", p.text("#count, #list .place"))
-		assert.Contains(t, p.text("#set-note"), "left the race after round 1 of 2")
-		p.click("#all-failed")
+		assert.Contains(t, p.text("#set-note"), "dropped after round 1 of 2, with 101 iterations: it is close to the winner, but could at best have tied")
+		p.click("#row-1")
+		assert.Regexp(t, `at 25\.00% ± 0\.8\d% behind the winner, it could not catch up`, p.text("#set-note"))
+		p.click("#failed .heading button")
 		assert.Equal(t, "broken|trinket1=icy_idol,id=5\npotion=flask", p.text("#set-name, #set-options"))
-		p.click("#copy")
-		assert.Equal(t, "Copied", p.text("#copy"))
+		assert.Equal(t, "trinket1=icy_idol,id=5\npotion=flask", p.copied("#raw button"))
 	})
 
 	run("works by keyboard, and on a phone", func(t *testing.T, p page) {
-		p.do(chromedp.EmulateViewport(360, 740))
+		p.resize(360, 740)
 		p.serve(smallRace(t))
 		p.press("/", kb.Backspace) // chromedp types a key's character even if the page has taken the key
 		p.press("tie")
@@ -103,8 +120,8 @@ func TestThePage(t *testing.T) {
 		assert.Equal(t, "row-1", evaluate[string](p, `document.activeElement.getAttribute("aria-activedescendant")`))
 		assert.Empty(t, p.texts("#details"))
 		p.press(kb.Enter)
-		assert.Equal(t, "1,198.0 ± 1.0|+19.80% ± 0.48%|−0.17%|101", p.text("#set-facts dd"))
-		browser.Screenshot(t, tab, "report-sheet-phone")
+		assert.Equal(t, "1,198.0 ± 2.0|+19.80% ± 0.51%|−0.17%|101", p.text("#set-facts dd"))
+		browser.SavePicture(t, p.tab, "report-sheet-phone")
 		p.press(kb.Tab, kb.Escape)
 		assert.Empty(t, p.texts("#details"))
 		assert.Equal(t, "list", evaluate[string](p, "document.activeElement.id"))
@@ -123,7 +140,7 @@ func TestThePage(t *testing.T) {
 		// Rows this tall make the list as long as that of 1.3 million sets.
 		evaluate[bool](p, `(ranking.style.setProperty("--row", "2000px"), list.style.maxHeight = "5000px", dispatchEvent(new Event("resize")))`)
 		for _, step := range []struct{ key, name string }{{kb.End, "Combo 7"}, {kb.ArrowUp, "Combo 20500"}, {kb.PageUp, "Combo 20499"}, {kb.Home, "Combo 1"}} {
-			p.do(chromedp.Focus(chromedp.CSS("#list")))
+			evaluate[bool](p, "!list.focus()")
 			p.press(step.key)
 			assert.Equal(t, step.name, p.text(chosenRow+" .name"))
 			row, list := p.box(chosenRow), p.box("#list")
@@ -133,6 +150,30 @@ func TestThePage(t *testing.T) {
 		assert.Contains(t, p.texts(listedNames), "Combo 10250")
 	})
 
+	run("marks all winners", func(t *testing.T, p page) {
+		p.serve(mergeSets(t, merger.Sim{TargetError: 0.1, Race: &merger.Race{Rounds: 1, Top: 3, Eliminated: []int{0, 0, 0, 1}}},
+			set("a", 1200, 5), set("b", 1199, 5), set("c", 1100, 5), set("d", 1000, 5)))
+		assert.Equal(t, "best|top 3|top 3|out after 1", p.text("#list .tag"))
+		assert.Len(t, p.texts("#list .bar.leading"), 3)
+	})
+}
+
+func verdictOf(t testing.TB, result *merger.Result) string {
+	summary, err := result.Ranking(0)
+	require.NoError(t, err)
+	require.NotEmpty(t, summary.Verdict)
+	return summary.Verdict
+}
+
+func testOddResults(run pageTest) {
+	run("shows an unknown error as unknown", func(t *testing.T, p page) {
+		once := set("once", 1100, 0)
+		once.Iterations = 1
+		p.serve(mergeSets(t, merger.Sim{}, once))
+		assert.Equal(t, "1,100.0 (error unknown)|+10.00% (error unknown)|1", p.text("#set-facts dd"))
+		assert.Empty(t, p.texts("#list :is(.whisker, .gain.good)"))
+	})
+
 	run("keeps users' text as text", func(t *testing.T, p page) {
 		for _, text := range []string{`</script><img src=x onerror="throw 1">`, "<!--<script>", `&amp;{{.}}${7}'"\`, "Très " + strings.Repeat("long", 60)} {
 			data := replaced(synthetic(t, set(text, 1100, 5)), `"Hero"`, fmt.Sprintf("%q", text))
@@ -140,10 +181,11 @@ func TestThePage(t *testing.T) {
 				ID: text, Names: []string{text, text + "!"}, Options: optionsOf(func(int) []string { return []string{text} }),
 				Warnings: []string{text},
 			}, []merger.FailedSet{{Name: text + "!", Error: text}}, chunk(t, 1, data, text)))
-			for _, where := range []string{"h1", "#best-name", "#row-0 .name", ".reason", "#set-name", "#set-options", "#failed li p", "#warnings li"} {
+			for _, where := range []string{"h1", "#row-0 .name", ".reason", "#set-name", "#set-options", "#failed li p", "#warnings li"} {
 				assert.Equal(t, text, p.text(where), where)
 			}
 			assert.Contains(t, p.text("footer"), text)
+			assert.Contains(t, p.text("#verdict"), text)
 		}
 		p.look("long-names")
 
@@ -163,7 +205,7 @@ func TestThePage(t *testing.T) {
 
 	run("says when its file is cut off", func(t *testing.T, p page) {
 		html := written(t, smallRace(t).WriteHTML)
-		p.do(chromedp.Navigate(save(t, html[:strings.LastIndex(html, `"means"`)])))
+		require.NoError(t, p.tab.Navigate(save(t, html[:strings.LastIndex(html, `"means"`)])))
 		assert.Equal(t, "This file is incomplete. Fetch the report again.", p.text("body"))
 	})
 
@@ -185,9 +227,12 @@ func TestThePage(t *testing.T) {
 
 	run("says when the best set is no clear answer", func(t *testing.T, p page) {
 		p.serve(mergeSets(t, merger.Sim{}, set("a", 1001, 20), set("b", 1000, 20)))
-		assert.Contains(t, p.text("#verdict"), "cannot tell it from the baseline. Its lead over the second set is within the error.")
+		assert.Contains(t, p.text("#verdict"), "Keep what you have")
+		p.serve(mergeSets(t, merger.Sim{}, set("a", 1101, 20), set("b", 1100, 20)))
+		assert.Contains(t, p.text("#best-note"), "Its lead over the second set is within the error.")
 		p.serve(mergeSets(t, merger.Sim{}, set("a", 900, 20)))
-		assert.Contains(t, p.text("#verdict"), "The baseline is better.")
+		assert.Contains(t, p.text("#verdict"), "Keep what you have")
+		assert.Empty(t, p.texts("#best-note, #list .good"))
 	})
 
 	run("lists the sets when all have failed", func(t *testing.T, p page) {
@@ -198,8 +243,9 @@ func TestThePage(t *testing.T) {
 	run("shows the baseline of a sim without sets, and names the stand-in", func(t *testing.T, p page) {
 		p.serve(merge(t, merger.Sim{ID: "quick"}, chunk(t, 1, replaced(synthetic(t), "1120-01", "stand-in"))))
 		p.look("baseline")
-		assert.Equal(t, "1,000.0|900.0|1,100.0|20.0", p.text("#baseline-mean, #spread dd"))
-		assert.Empty(t, p.texts("#best, #ranking, #rounds, #failed, #warnings"))
+		assert.Equal(t, "1,000.0", p.text("#baseline-mean"))
+		assert.Equal(t, "Lowest|900.0|Mean|1,000.0|Highest|1,100.0|Standard deviation|20.0", p.text("#breakdown dl > *"))
+		assert.Empty(t, p.texts("#best, #ranking, #race, #failed, #warnings"))
 		assert.Contains(t, p.text("#stand-in"), "These numbers are not real.")
 	})
 }

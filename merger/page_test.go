@@ -1,8 +1,9 @@
 package merger_test
 
 import (
-	"context"
+	"encoding/json"
 	"fmt"
+	"io"
 	"iter"
 	"net/http"
 	"net/http/httptest"
@@ -11,8 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/internal/testsupport/browser"
@@ -22,7 +21,7 @@ import (
 // page is a report in a browser.
 type page struct {
 	testing.TB
-	ctx context.Context
+	tab browser.Tab
 }
 
 // save writes the report to a file, and returns its URL.
@@ -33,8 +32,10 @@ func save(t testing.TB, html string) string {
 }
 
 // serve gives the report as the dispatcher does, and fails the test if the page asks for anything more.
-func (p page) serve(result *merger.Result) {
-	html := written(p, result.WriteHTML)
+func (p page) serve(result *merger.Result) { p.serveWith(result, merger.Page{}) }
+
+func (p page) serveWith(result *merger.Result, extras merger.Page) {
+	html := written(p, func(w io.Writer) error { return result.WritePage(w, extras) })
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/" {
 			p.Errorf("the page asked for %s", r.URL)
@@ -48,23 +49,40 @@ func (p page) serve(result *merger.Result) {
 
 func (p page) open(url string) {
 	p.Helper()
-	p.do(chromedp.Navigate(url))
+	require.NoError(p, p.tab.Navigate(url))
 	require.NotEmpty(p, p.texts("main"), "the page's script did not run")
 }
 
-func (p page) do(steps ...chromedp.Action[chromedp.Void]) {
+func (p page) resize(width, height int) {
 	p.Helper()
-	require.NoError(p, chromedp.Do(p.ctx, steps...))
+	require.NoError(p, p.tab.Resize(width, height))
 }
 
 func (p page) click(selector string) {
 	p.Helper()
-	p.do(chromedp.Click(chromedp.CSS(selector)))
+	evaluate[bool](p, `!document.querySelector(%q).scrollIntoView({block: "nearest"})`, selector)
+	p.clickInPlace(selector)
+}
+
+// clickInPlace clicks without scrolling first.
+func (p page) clickInPlace(selector string) {
+	p.Helper()
+	at := p.box(selector)
+	require.NoError(p, p.tab.Click((at.Left+at.Right)/2, (at.Top+at.Bottom)/2))
+}
+
+// copied clicks a button, and returns what the browser then copies.
+func (p page) copied(button string) string {
+	p.Helper()
+	evaluate[bool](p, `!addEventListener("copy", ({target: box}) => window.copied = box.value.slice(box.selectionStart, box.selectionEnd), {once: true})`)
+	p.click(button)
+	require.Equal(p, "Copied", p.text(button))
+	return evaluate[string](p, "window.copied")
 }
 
 func (p page) press(keys ...string) {
 	p.Helper()
-	p.do(chromedp.KeyEvent(strings.Join(keys, "")))
+	require.NoError(p, p.tab.Press(keys...))
 }
 
 // settled resolves once a search has ended, and a frame has been drawn after that.
@@ -75,15 +93,18 @@ const settled = `new Promise(function wait(done) {
 
 func evaluate[T any](p page, format string, args ...any) T {
 	p.Helper()
-	value, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](settled+".then(() => "+fmt.Sprintf(format, args...)+")", chromedp.EvalAwaitPromise))
+	text, err := p.tab.Evaluate(settled + ".then(() => " + fmt.Sprintf(format, args...) + ")")
 	require.NoError(p, err)
+	var value T
+	require.NoError(p, json.Unmarshal(text, &value))
 	return value
 }
 
-// texts has the text of each element that fits the selector and is not hidden.
+// texts has the text of each element that fits the selector and is not hidden. A row's name counts as one line, though it has two boxes.
 func (p page) texts(selector string) []string {
 	p.Helper()
-	return evaluate[[]string](p, `[...document.querySelectorAll(%q)].filter(e => e.checkVisibility({visibilityProperty: true})).map(e => e.innerText)`, selector)
+	return evaluate[[]string](p, `[...document.querySelectorAll(%q)].filter(e => e.checkVisibility({visibilityProperty: true}))
+		.map(e => e.matches(".name") ? e.textContent : e.innerText)`, selector)
 }
 
 func (p page) text(selector string) string {
@@ -98,7 +119,7 @@ func (p page) search(query string) {
 
 func (p page) filter(value string) {
 	p.Helper()
-	p.do(chromedp.SetValue(chromedp.CSS("#filter"), value))
+	evaluate[bool](p, `Object.assign(document.querySelector("#filter"), {value: %q}).dispatchEvent(new Event("change"))`, value)
 }
 
 // box is where an element is on the screen.
@@ -114,24 +135,18 @@ func (p page) box(selector string) box {
 	return evaluate[box](p, `(({left, right, top, bottom}) => ({left, right, top, bottom}))(document.querySelector(%q).getBoundingClientRect())`, selector)
 }
 
-func (p page) scheme(value string) {
-	_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: value}},
-	})
-	require.NoError(p, err)
-}
-
 // look checks that the page fits a desktop and a phone, and takes its pictures.
 func (p page) look(name string) {
 	p.Helper()
 	for _, screen := range []struct {
-		name, scheme  string
-		width, height int64
-	}{{"phone", "dark", 360, 740}, {"desktop", "light", 1280, 900}} {
-		p.scheme(screen.scheme)
-		p.do(chromedp.EmulateViewport(screen.width, screen.height))
+		name          string
+		dark          bool
+		width, height int
+	}{{"phone", true, 360, 740}, {"desktop", false, 1280, 900}} {
+		require.NoError(p, p.tab.Darken(screen.dark))
+		p.resize(screen.width, screen.height)
 		require.Zero(p, evaluate[int](p, "document.documentElement.scrollWidth - document.documentElement.clientWidth"), "too wide for a %s", screen.name)
-		browser.Screenshot(p, p.ctx, "report-"+name+"-"+screen.name)
+		browser.SavePicture(p, p.tab, "report-"+name+"-"+screen.name)
 	}
 }
 

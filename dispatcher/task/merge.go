@@ -3,10 +3,12 @@ package task
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -56,7 +58,7 @@ func (r *Runner) Merge(ctx context.Context, record *sim.Record) (string, error) 
 		defer m.closeFiles()
 		merged, err := m.read(ctx, in, entries)
 		if err == nil {
-			dir, err = m.store(ctx, merged)
+			dir, err = m.store(ctx, in, merged)
 		}
 		return err
 	})
@@ -156,9 +158,8 @@ func (m *merge) add(ctx context.Context, results *merger.Merger, res result) err
 		if logCopies*min(res.file.Log().Size(), maxMergedLog) > m.share {
 			return errBundleMemory
 		}
-		// An actor is loaded to pool a second piece, and for the abilities of a sim without sets.
-		loadsActor := m.baselines != nil || m.record.Input.Sets == 0
-		if loadsActor && report.PoolMemory(res.file.Report().Size()) > m.share {
+		// An actor is loaded to pool a second piece.
+		if m.baselines != nil && report.PoolMemory(res.file.Report().Size()) > m.share {
 			return errBundleMemory
 		}
 		if err := m.keepBaseline(ctx, res.file, &chunk); err != nil {
@@ -200,7 +201,7 @@ func shortenedLog(log bundle.Member) (string, error) {
 }
 
 // store writes the result files to a directory that is named by the hash of data.json.
-func (m *merge) store(ctx context.Context, merged *merger.Result) (string, error) {
+func (m *merge) store(ctx context.Context, in *input.Input, merged *merger.Result) (string, error) {
 	data, err := s3store.NewSpool(merged.WriteJSON)
 	if err != nil {
 		return "", m.blameData(ctx, err)
@@ -220,6 +221,11 @@ func (m *merge) store(ctx context.Context, merged *merger.Result) (string, error
 			summary.Files = append(summary.Files, name)
 		}
 	}
+	page, err := m.page(ctx, in, summary.Files)
+	if err != nil {
+		return "", err
+	}
+	files[api.IndexHTML] = func(w io.Writer) error { return merged.WritePage(w, page) }
 	store, keys, dir := m.runner.store, s3store.Sim(m.record.ID), data.Hash
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(panics.Guard(func() error { return store.PutSpool(ctx, keys.Result(dir, api.DataJSON), data) }))
@@ -230,9 +236,29 @@ func (m *merge) store(ctx context.Context, merged *merger.Result) (string, error
 	return dir, group.Wait()
 }
 
-// resultFiles returns what writes each result file that the sim has, apart from data.json and input.txt.
+// page returns what index.html needs beyond the results. The names of items are only in the comments of the submitted text.
+func (m *merge) page(ctx context.Context, in *input.Input, files []string) (merger.Page, error) {
+	page := merger.Page{
+		Submitted: m.record.Submitted, Input: in,
+		Files: slices.DeleteFunc(slices.Clone(files), func(name string) bool { return name == api.IndexHTML }),
+	}
+	text, _, err := m.runner.store.Read(ctx, s3store.Sim(m.record.ID).Text(m.record.Input.Hash))
+	if errors.Is(err, s3store.ErrMissing) {
+		return page, nil // The results are worth having without the names.
+	} else if err != nil {
+		return page, err
+	}
+	defer text.Close()
+	page.Captions, err = input.Captions(text)
+	return page, err
+}
+
+// resultFiles returns what writes each result file that the sim has, apart from data.json, index.html and input.txt.
 func resultFiles(merged *merger.Result) map[string]func(io.Writer) error {
-	files := map[string]func(io.Writer) error{api.DataCSV: merged.WriteCSV, api.OutputTXT: merged.WriteText, api.IndexHTML: merged.WriteHTML}
+	files := map[string]func(io.Writer) error{api.DataCSV: merged.WriteCSV, api.OutputTXT: merged.WriteText}
+	if merged.HasRanking() {
+		files[api.RankingCSV] = merged.WriteRankingCSV
+	}
 	if merged.HasWeights() {
 		files[api.WeightsCSV] = merged.WriteWeightsCSV
 	}

@@ -3,22 +3,19 @@
 function standing(set) {
   if (set.failed) return visible(set.reason);
   const sentences = [`Place ${whole(set.place)} of ${whole(rankedCount)}.`];
+  if (isBaseline(set)) sentences.push("It is the baseline.");
   if (set.optionIgnored) sentences.push("It ran without an option that SimC does not know: see the warnings.");
   if (set.sidegrade) sentences.push(`A sidegrade: as good as the best ${noun}, within the sim's error.`);
-  if (set.eliminated) sentences.push(`It left the race after round ${set.round} of ${race.rounds.length}, and ranks behind the ${noun}s that ran to the end.`);
-  else if (race) sentences.push("It ran to the end of the race.");
+  if (race) sentences.push(set.eliminated ? whyDropped(set) : "It ran to the end of the race.");
   return sentences.join(" ");
 }
 
 function setFacts(set) {
   if (set.failed) return [];
-  const pairs = [[`Mean ${unit}`, `${figure(set.mean)} ± ${figure(set.error)}`]];
-  if (sim.has_gains) pairs.push(["Gain", `${signedPercent(set.gain)} ± ${percent(set.gainError)}`]);
-  if (set.place > 1 && best.mean !== 0) {
-    const better = (summary.lower_is_better ? -1 : 1) * (set.mean - best.mean);
-    pairs.push(["Against the best", signedPercent(100 * better / Math.abs(best.mean))]);
-  }
-  return [...pairs, ["Iterations", whole(set.iterations)]];
+  const pairs = [[`Mean ${unit}`, withError(figure(set.mean), set.error, figure)]];
+  if (sim.has_gains && !isBaseline(set)) pairs.push(["Gain", withError(signedPercent(set.gain), set.gainError, percent)]);
+  if (set.place > 1 && best.mean !== 0) pairs.push(["Against the best", signedPercent(-lagOf(set, best).lag)]);
+  return [...pairs, ...set.further.map((metric) => [visible(metric.name), metricFigure(metric)]), ["Iterations", whole(set.iterations)]];
 }
 
 // optionLine lets a long value wrap between its parts.
@@ -30,30 +27,46 @@ function optionLine(line) {
   return node;
 }
 
+function showOptions(lines) {
+  $("#raw").hidden = lines.length === 0;
+  $("#set-options").replaceChildren();
+  for (const line of lines) $("#set-options").append(optionLine(line));
+  $("#raw-actions").replaceChildren(copyButton("Copy the options", () => lines.join("\n")));
+}
+
 function showDetails(set) {
-  const lines = set.options();
+  const mostChanges = 100;
+  const changes = changesOf(set);
   $("#set-name").replaceChildren(isolated(set.name));
   $("#set-note").textContent = standing(set);
   $("#set-facts").replaceChildren(...facts(setFacts(set)));
-  $("#set-options").replaceChildren();
-  for (const line of lines) $("#set-options").append(optionLine(line));
-  if (lines.length === 0) $("#set-options").append(summary.of_actors ? "Its options are in input.txt." : "This set changes nothing.");
-  Object.assign($("#copy"), { textContent: "Copy", hidden: lines.length === 0 });
+  Object.assign($("#set-changes-title"), {
+    hidden: !changes || isBaseline(set),
+    textContent: changes?.length > 0 ? "Changes from the baseline" : "No change from the baseline",
+  });
+  $("#set-changes").replaceChildren(...changeList(changes ?? [], mostChanges));
+  $("#set-actions").replaceChildren(...applyButtons(set));
+  showOptions(set.options());
+  if (!changes) $("#raw").open = true;
 }
 
-const openDetails = () => $("#details").classList.toggle("open", getComputedStyle($("#details")).position === "fixed");
+// uncoverChosenRow scrolls the page until the chosen row stands above the open sheet.
+function uncoverChosenRow() {
+  const row = $("#list [aria-selected=true]")?.getBoundingClientRect();
+  if (!row || !$("#details").classList.contains("open")) return;
+  scrollBy(0, Math.min(row.top, Math.max(0, Math.ceil(row.bottom - $("#details").getBoundingClientRect().top))));
+}
+
+function openDetails() {
+  $("#details").classList.toggle("open", getComputedStyle($("#details")).position === "fixed");
+  uncoverChosenRow();
+}
 
 function closeDetails() {
-  if ($("#details").contains(document.activeElement)) $("#list").focus();
+  if ($("#details").contains(document.activeElement)) $("#list").focus({ preventScroll: true });
   $("#details").classList.remove("open");
 }
 
 $("#close").addEventListener("click", closeDetails);
+$("#raw").addEventListener("toggle", uncoverChosenRow); // The sheet may have grown.
 addEventListener("keydown", (event) => event.key === "Escape" && closeDetails());
-
-// This uses execCommand, because a sandboxed page may not use navigator.clipboard.
-$("#copy").addEventListener("click", () => {
-  getSelection().selectAllChildren($("#set-options"));
-  $("#copy").textContent = document.execCommand("copy") ? "Copied" : "Selected";
-});
-

@@ -10,8 +10,8 @@ class VirtualList {
   #chosen = 0;
 
   // draw(first, end) returns the elements of those rows. choose(position) is called when a row is selected, and
-  // open() when the user clicks it or presses Enter or Space.
-  constructor(box, { draw, choose, open }) {
+  // open() when the user clicks it or presses Enter or Space, and moved() after a key has chosen another.
+  constructor(box, { draw, choose, open, moved }) {
     Object.assign(this, { box, track: box.firstElementChild, draw, choose });
     box.addEventListener("scroll", () => this.#render());
     addEventListener("resize", () => this.#render());
@@ -28,6 +28,7 @@ class VirtualList {
       if (step) {
         this.#moveTo(Math.max(0, Math.min(this.#count - 1, this.#chosen + step)));
         box.scrollIntoView({ block: "nearest" });
+        moved();
       } else if (event.key === "Enter" || event.key === " ") {
         open();
       } else {

@@ -2,11 +2,12 @@
 
 const filters = new Map([["all", { label: `All ${noun}s` }]]);
 if (sim.has_gains && best) filters.set("upgrades", { label: "Better than the baseline", keep: beatsBaseline });
-if (sim.sidegrades > 0) filters.set("sidegrades", { label: "Best and sidegrades", keep: (set) => set.place === 1 || set.sidegrade });
+if (sim.sidegrades > 0) filters.set("sidegrades", { label: "Best and sidegrades", keep: (set) => set.winner || set.sidegrade });
 if (race) filters.set("finishers", { label: "Ran to the end", keep: (set) => !set.failed && !set.eliminated });
 for (const { round } of race?.rounds.filter((r) => r.eliminated > 0) ?? []) {
   filters.set(`out-${round}`, { label: `Out after round ${round}`, keep: (set) => set.eliminated && set.round === round });
 }
+if (summary.warnings.some(ignoredOption)) filters.set("ignored", { label: "Option ignored", keep: (set) => set.optionIgnored });
 if (summary.failed_count > 0) filters.set("failed", { label: "Failed", keep: (set) => set.failed });
 
 let listed = null; // the numbers of the sets in the list, or null for all
@@ -17,6 +18,7 @@ const list = new VirtualList($("#list"), {
   draw: (first, end) => drawChart(Array.from({ length: end - first }, (_, i) => listedAt(first + i))),
   choose: (position) => showDetails(listedAt(position)),
   open: openDetails,
+  moved: uncoverChosenRow,
 });
 
 async function refreshList() {
@@ -37,8 +39,8 @@ async function refreshList() {
   list.reset(count);
 }
 
-function showOnly(filter) {
-  $("#search").value = "";
+function showOnly(filter, query = "") {
+  $("#search").value = query;
   $("#filter").value = filter;
   refreshList();
   $("#ranking").scrollIntoView();
@@ -54,6 +56,9 @@ function showRanking() {
   ranking.style.setProperty("--gain", sim.has_gains ? Math.max(signedPercent(best?.gain ?? 0).length, minGainChars) + 1 + "ch" : "0px");
   ranking.classList.toggle("no-gains", !sim.has_gains);
   $("#unit").textContent = unit;
+  $(".columns .label").textContent = titled(noun);
+  $("#filter").ariaLabel = `${titled(noun)}s to show`;
+  $("#list").ariaLabel = `${titled(noun)}s, best first`;
   $("#legend").textContent = [
     sim.has_gains ? "Bars show the gain over the baseline, and whiskers its 95% interval." : "Bars show the mean, and whiskers its 95% interval.",
     summary.lower_is_better ? (sim.has_gains ? "Lower is better, so a gain is a lower figure." : "Lower is better.") : "",

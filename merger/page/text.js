@@ -28,6 +28,31 @@ function show(selector, ...children) {
   return node;
 }
 
+function button(label, onClick, className = "") {
+  const node = Object.assign(element("button", className, label), { type: "button" });
+  node.addEventListener("click", onClick);
+  return node;
+}
+
+// copyButton copies what text() returns. It uses execCommand, because a sandboxed page may not use
+// navigator.clipboard. If the browser refuses that too, the text stays on the page to be copied by hand.
+function copyButton(label, text, className) {
+  const node = button(label, () => {
+    const box = Object.assign(element("textarea", "by-hand"), { value: text(), readOnly: true, ariaLabel: label });
+    node.parentElement.querySelector(".by-hand")?.remove();
+    node.after(box);
+    box.focus({ preventScroll: true });
+    box.select();
+    if (!document.execCommand("copy")) return;
+    box.remove();
+    node.focus({ preventScroll: true });
+    node.textContent = "Copied";
+    node.addEventListener("blur", () => node.textContent = label, { once: true });
+  }, className);
+  node.ariaLive = "polite";
+  return node;
+}
+
 const facts = (pairs) => pairs.flatMap(([term, value]) => [element("dt", "", term), element("dd", "", value)]);
 
 // Characters that are invisible, or that reorder their neighbours, appear as escapes.
@@ -35,6 +60,10 @@ const visible = (text) => text.replace(/(?![\t\n])[\p{Cc}\p{Bidi_Control}\p{Zl}\
   (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"));
 // isolated keeps right-to-left text from reordering what stands around it.
 const isolated = (text, className = "") => element("bdi", className, visible(text));
+
+// titled turns one of SimC's tokens, such as frost_bolt, into words.
+const titled = (token) => token.replaceAll("_", " ").replace(/(?<=^| )(?!(?<= )(?:of|the) )[a-z]/g, (letter) => letter.toUpperCase());
+const shortened = (text, length) => text.length > length ? text.slice(0, length).toWellFormed() + "…" : text;
 
 const decimals = (digits, more) =>
   new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, ...more }).format;
@@ -49,8 +78,17 @@ const [smallMetric, largeMetric] = [1000, 100_000];
 // figureFormat gives small metrics, such as seconds and deaths, more decimals than damage.
 const figureFormat = (typical) => decimals(typical < smallMetric ? 3 : typical < largeMetric ? 1 : 0);
 
+// withError writes a figure and its error, which is undefined where it is unknown.
+const withError = (text, error, format) => error === undefined ? `${text} (error unknown)` : `${text} ± ${format(error)}`;
+
+function metricFigure({ mean, error }) {
+  const format = figureFormat(Math.abs(mean));
+  return withError(format(mean), error, format);
+}
+
 const units = { time: "seconds", deaths: "deaths", dmg_taken: "damage", prioritydps: "priority DPS", raid_dps: "raid DPS" };
-const unit = Object.hasOwn(units, summary.metric) ? units[summary.metric] : visible(summary.metric.toUpperCase());
+const unitOf = (metric) => Object.hasOwn(units, metric) ? units[metric] : visible(metric.toUpperCase());
+const unit = unitOf(summary.metric);
 
 function duration(seconds) {
   const [minute, hour] = [60, 3600];

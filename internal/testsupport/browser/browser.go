@@ -1,4 +1,4 @@
-// Package browser gives tests a headless Chromium, which they drive with chromedp.
+// Package browser gives tests a headless Chromium, which they drive with chromedp, or a [Tab] of Chromium or Firefox.
 package browser
 
 import (
@@ -6,7 +6,6 @@ import (
 	"context"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -74,13 +73,5 @@ func program(t testing.TB) string {
 // Screenshot saves the whole page as NAME.png, if SIMFLEET_TEST_SCREENSHOTS names a directory.
 func Screenshot(t testing.TB, ctx context.Context, name string) {
 	t.Helper()
-	dir := os.Getenv(screenshotsVariable)
-	if dir == "" {
-		return
-	}
-	const lossless = 100
-	image, err := chromedp.Run(ctx, chromedp.FullScreenshot(lossless))
-	require.NoError(t, err)
-	require.NoError(t, os.MkdirAll(dir, 0o755))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, name+".png"), image, 0o644))
+	SavePicture(t, chromium{ctx}, name)
 }

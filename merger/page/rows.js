@@ -9,14 +9,13 @@ function fitAxis(sets, width) {
   let [low, high] = [0, 0];
   for (const set of best ? [best, ...sets.filter((s) => !s.failed)] : []) {
     const [value, error] = plotted(set);
-    const reach = set.eliminated ? 0 : error;
+    const reach = set.eliminated ? 0 : error ?? 0;
     [low, high] = [Math.min(low, value - reach), Math.max(high, value + reach)];
   }
   if (low === high) high = 1;
   const labelWidth = 64;
   const least = (high - low) / Math.max(2, width / labelWidth);
-  const power = 10 ** Math.floor(Math.log10(least));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= least);
+  const step = roundStep(least);
   [low, high] = [Math.floor(2 * low / step) * step / 2, Math.ceil(2 * high / step) * step / 2];
   const ticks = [];
   for (let n = Math.ceil(low / step - 0.1); n < high / step + 0.1; n++) ticks.push(n * step || 0);
@@ -30,8 +29,6 @@ function mark(axis, className, from, to) {
   return node;
 }
 
-const tickNumber = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
-
 function tickLabel(axis, x) {
   const label = mark(axis, "", x);
   label.append(sim.has_gains && x !== 0 ? `${x > 0 ? "+" : "−"}${tickNumber(Math.abs(x))}%` : tickNumber(x));
@@ -42,23 +39,34 @@ function plot(axis, set) {
   const [value, error] = plotted(set);
   const bar = mark(axis, "bar", Math.min(0, value), Math.max(0, value));
   bar.classList.toggle("loss", value < 0);
-  bar.classList.toggle("leading", value >= 0 && (set.winner || set.sidegrade));
+  bar.classList.toggle("leading", value >= 0 && !summary.keep_baseline && (set.winner || set.sidegrade));
   bar.classList.toggle("rough", set.eliminated);
+  const grid = axis.ticks.map((x) => mark(axis, x === 0 ? "grid origin" : "grid", x));
+  if (error === undefined) return element("span", "plot", ...grid, bar);
   const whisker = mark(axis, "whisker", value - error, value + error);
   whisker.classList.toggle("open-left", value - error < axis.low);
   whisker.classList.toggle("open-right", value + error > axis.high);
-  return element("span", "plot", ...axis.ticks.map((x) => mark(axis, x === 0 ? "grid origin" : "grid", x)), bar, whisker);
+  return element("span", "plot", ...grid, bar, whisker);
 }
 
 function tags(set) {
   if (set.failed) return [element("span", "tag bad", "failed")];
-  if (set.sidegrade) return [element("span", "tag good", "sidegrade")];
-  if (set.winner) return [element("span", "tag good", set.place === 1 ? "best" : `top ${race.top}`)];
+  if (set.winner) return [element("span", summary.keep_baseline ? "tag quiet" : "tag good", set.place === 1 ? "best" : `top ${race.top}`)];
+  if (set.sidegrade) return [element("span", summary.keep_baseline ? "tag quiet" : "tag good", "sidegrade")];
   return set.eliminated ? [element("span", "tag quiet", `out after ${set.round}`)] : [];
 }
 
+// rowName lets a name that does not fit lose its middle, because generated names often differ only at the end.
+function rowName(name) {
+  const [tailLength, longest] = [12, 400];
+  if (name.length <= 1.5 * tailLength) return element("bdi", "name", element("span", "head", visible(name)));
+  const tail = [...name.slice(-2 * tailLength)].slice(-tailLength).join("");
+  const head = shortened(name.slice(0, -tail.length), longest);
+  return element("bdi", "name", element("span", "head", visible(head)), element("span", "tail", visible(tail)));
+}
+
 function chartRow(axis, set) {
-  const label = element("span", "label", isolated(set.name, "name"), ...tags(set));
+  const label = element("span", "label", rowName(set.name), isolated(gistOf(set), "gist"), ...tags(set));
   if (set.optionIgnored) label.append(element("span", "tag warn", "option ignored"));
   label.title = visible(set.name);
   if (set.failed) return element("div", "row failed", label, element("span", "reason", visible(set.reason)));

@@ -1,0 +1,45 @@
+// The top of the page: the verdict with what to change, and beside it the baseline and its fight.
+
+// rivalsOfBest says whether another choice would do as well.
+function rivalsOfBest() {
+  if (sim.sidegrades > 0) return `${plural(sim.sidegrades, "sidegrade")} ${sim.sidegrades === 1 ? "is" : "are"} as good, within the sim's error.`;
+  if (rankedCount < 2 || best.mean === 0) return "";
+  const { lag, error } = lagOf(setAt(1), best);
+  if (error === undefined) return "";
+  return lag <= error ? `Its lead over the second ${noun} is within the error.` : `The second ${noun} is ${percent(lag)} behind.`;
+}
+
+function showVerdict() {
+  const mostChanges = 10;
+  show("#best").classList.toggle("keep", Boolean(summary.keep_baseline));
+  show("#verdict", isolated(summary.verdict));
+  if (summary.keep_baseline) return;
+  show("#best-note", `It reaches ${withError(figure(best.mean), best.error, figure)} ${unit}. ${rivalsOfBest()}`.trim());
+  $("#best-changes").replaceChildren(...changeList(changesOf(best) ?? [], mostChanges));
+  $("#best-actions").replaceChildren(...applyButtons(best, "primary"));
+}
+
+function contextFacts() {
+  const { fight, metrics } = sim.baseline;
+  const length = fight.max_time > 0 && `${whole(fight.max_time)} s` + (fight.vary_combat_length > 0 ? ` ± ${whole(100 * fight.vary_combat_length)}%` : "");
+  const parts = [visible(fight.fight_style), length, fight.desired_targets > 0 && plural(fight.desired_targets, "target")].filter(Boolean);
+  const metricName = (name) => name === "time" ? "Mean length, s" : unitOf(name).replace(/^./, (letter) => letter.toUpperCase());
+  return [
+    ["Fight", parts.join(", ")],
+    ...metrics.map((metric) => [metricName(metric.name), metricFigure(metric)]),
+    ["Engine", visible(sim.builds.join("; "))],
+    ["Date", sim.submitted && new Date(sim.submitted).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })],
+  ].filter(([, value]) => value);
+}
+
+function showBaseline() {
+  $("#context").replaceChildren(...facts(contextFacts()));
+  if (!baseline) {
+    show("#baseline-mean", "Unknown");
+    show("#baseline-note", `SimC reports no ${visible(summary.metric)} for this actor, so there are no gains.`);
+    return;
+  }
+  show("#baseline-mean", figure(baseline.mean));
+  show("#baseline-error", baseline.error_unknown ? `${unit}, error unknown` : `± ${figure(baseline.error)} ${unit}`);
+  show("#baseline-note", `${plural(baseline.iterations, "iteration")}. Errors are at 95% confidence.`);
+}
