@@ -11,23 +11,21 @@ import (
 	"github.com/simfleet/simfleet/internal/api"
 )
 
-// checkReportLinks follows relative links from the report at an address, inside its sandbox. It adds the links
-// itself, so that it covers every kind of file, whichever of them the report offers.
+// checkReportLinks follows the links from the report at an address to the sim's other files, inside its sandbox.
 func (b tab) checkReportLinks(report string) {
 	b.Helper()
-	linkTo := func(name string) string {
-		b.do(chromedp.Navigate(report))
-		b.eval(fmt.Sprintf("document.body.prepend(Object.assign(document.createElement('a'), {id: 'file', href: %q, textContent: 'file'}))", name))
-		return "#file"
-	}
-	for _, name := range []string{api.DataJSON, api.DataCSV} {
+	linkTo := func(name string) string { return fmt.Sprintf("#files a[href=%q]", name) }
+	b.do(chromedp.Navigate(report))
+	b.click(linkTo(api.SimcHTML))
+	b.sees("#simfleet-label", "SimC's own report")
+	require.Equal(b, "null", b.eval("origin"), "SimC's report is in a sandbox too")
+
+	b.do(chromedp.Navigate(report))
+	for _, name := range []string{api.DataJSON, api.RankingCSV} {
 		require.Equal(b, download(b.T, strings.TrimSuffix(report, api.IndexHTML)+name), b.saves(linkTo(name), name))
 	}
 	b.click(linkTo(api.InputTXT))
 	b.sees("body > pre", "rime=Hero")
-	b.click(linkTo(api.SimcHTML))
-	b.sees("#simfleet-label", "SimC's own report")
-	require.Equal(b, "null", b.eval("origin"), "SimC's report is in a sandbox too")
 }
 
 // checkBadLinks opens a shared link with a wrong key, and one that is cut short. The second fits no route, so its
