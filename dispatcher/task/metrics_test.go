@@ -103,7 +103,7 @@ func BenchmarkEqualSets(b *testing.B) {
 	for _, metric := range strings.Fields("dps dpse prioritydps raid_dps hps hpse haps htps dtps dmg_taken deaths time") {
 		text := tank + equalSets + "profileset_metric=" + metric + "\n"
 		if metric == "deaths" {
-			text += "infinite_health=0\ngear_stamina=1\nmax_time=45\n"
+			text += "infinite_health=0\ngear_stamina=100\nmax_time=30\nactions=solar_blades/sun_strike\n" // no healing, so it dies
 		}
 		for _, options := range []sim.Options{{Iterations: 100}, {Smart: true, TargetError: 2, Iterations: 1000}} {
 			b.Run(fmt.Sprintf("%s/smart=%t", metric, options.Smart), func(b *testing.B) {
