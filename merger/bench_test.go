@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/internal/testsupport/browser"
 	"github.com/simfleet/simfleet/merger"
 )
@@ -62,7 +63,10 @@ func BenchmarkPage(b *testing.B) {
 	const jumps = 50
 	for _, total := range []int{100_000, 1_000_000} {
 		b.Run(strconv.Itoa(total), func(b *testing.B) {
-			html := written(b, manySets(b, total).WriteHTML)
+			base, err := input.Read(strings.NewReader(topGear), input.Policy{Limits: input.DefaultLimits()})
+			require.NoError(b, err)
+			extras := merger.Page{Input: base, Captions: []input.Caption{{Value: ",id=1", Name: "Band", Level: "280"}}}
+			html := written(b, func(w io.Writer) error { return manySets(b, total).WritePage(w, extras) })
 			url, size := save(b, html), len(html)
 			p := page{b, browser.Chromium(b)}
 			spent := map[string]time.Duration{}

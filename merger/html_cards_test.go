@@ -28,7 +28,7 @@ func testTheCards(run pageTest) {
 		result := merge(t, merger.Sim{Names: []string{"a"}}, chunk(t, 1, withFight(synthetic(t, further)), "a"))
 		p.serveWith(result, merger.Page{Submitted: time.Date(2026, 7, 15, 12, 0, 0, 0, time.UTC)})
 		p.look("fight")
-		assert.Regexp(t, `^HecticAddCleave, 300 s ± 20%, 3 targets\|40.000 ± 1.960\|300.000 \(error unknown\)\|1120-01 git aaa\|1\d Jul 2026`, p.text("#context dd"))
+		assert.Regexp(t, `^HecticAddCleave, 300 s ± 20%, 3 targets\|40.000 ± 1.960\|1120-01 git aaa\|1\d Jul 2026`, p.text("#context dd"))
 		assert.Contains(t, p.text("#set-facts > *"), "Fight Length|299.000 (error unknown)")
 		assert.Equal(t, "Bite (Wolf)|75.0%|0.0|Frost Bolt|25.0%|9.0|<b>|50.0%|2.0", p.text("#breakdown td:not(.gauge)"))
 		const buffs = "#breakdown section:nth-child(2) "

@@ -81,7 +81,7 @@ func testWhatToChange(run pageTest) {
 			"Potion | +strong | -weak",
 		}
 		assert.Equal(t, best, p.changes("#best-changes"))
-		assert.Equal(t, "Ring 1 · Sun Prism (298) · Wrath of Winter · Potion strong", p.text("#row-0 .gist"))
+		assert.Equal(t, "Sun Prism (298) · Wrath of Winter · Potion strong · Ring 1", p.text("#row-0 .gist"))
 		for row, want := range map[string][]string{
 			"#row-0": best,
 			"#row-1": {"Shoulders | +Pads (210) | -Pads (200)", "Talents | +Loadout “Raid” | Copy for the game"},

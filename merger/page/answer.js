@@ -23,11 +23,11 @@ function contextFacts() {
   const { fight, metrics } = sim.baseline;
   const length = fight.max_time > 0 && `${whole(fight.max_time)} s` + (fight.vary_combat_length > 0 ? ` ± ${whole(100 * fight.vary_combat_length)}%` : "");
   const parts = [visible(fight.fight_style), length, fight.desired_targets > 0 && plural(fight.desired_targets, "target")].filter(Boolean);
-  const metricName = (name) => name === "time" ? "Mean length, s" : unitOf(name).replace(/^./, (letter) => letter.toUpperCase());
+  const isNews = ({ name, mean }) => name !== "time" || Math.abs(mean - fight.max_time) > 0.05 * fight.max_time;
   return [
     ["Fight", parts.join(", ")],
-    ...metrics.map((metric) => [metricName(metric.name), metricFigure(metric)]),
-    ["Engine", visible(sim.builds.join("; "))],
+    ...metrics.filter(isNews).map((metric) => metric.name === "time" ? ["Mean length", `${whole(metric.mean)} s`] : [titled(unitOf(metric.name)), metricFigure(metric)]),
+    ["Engine", visible(sim.builds.map((build) => cut(build, ",")[0]).join("; "))], // The footer adds the game data.
     ["Date", sim.submitted && new Date(sim.submitted).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })],
   ].filter(([, value]) => value);
 }
@@ -41,5 +41,5 @@ function showBaseline() {
   }
   show("#baseline-mean", figure(baseline.mean));
   show("#baseline-error", baseline.error_unknown ? `${unit}, error unknown` : `± ${figure(baseline.error)} ${unit}`);
-  show("#baseline-note", `${plural(baseline.iterations, "iteration")}. Errors are at 95% confidence.`);
+  show("#baseline-note", `${plural(baseline.iterations, "iteration")}, errors at 95% confidence`);
 }

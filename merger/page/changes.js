@@ -102,7 +102,8 @@ function gistOf(set) {
   const lines = summary.of_actors ? profile?.lines ?? [] : set.options();
   if (set.failed || lines.reduce((bytes, line) => bytes + line.length, 0) > mostBytes) return "";
   const gist = ({ what, added, isSetting }) => isSetting ? `${what} ${added[0]}` : added.join(", ") || what;
-  return shortened((changesOf(set) ?? []).map(gist).join(" · "), length);
+  const namedFirst = (changesOf(set) ?? []).sort((a, b) => Math.sign(b.added.length) - Math.sign(a.added.length));
+  return shortened(namedFirst.map(gist).join(" · "), length);
 }
 
 // changeList returns the contents of a <dl>, with at most limit changes.

@@ -7,4 +7,5 @@ function showHeader() {
   const metric = sim.metric_title ? visible(sim.metric_title) : unit;
   $("#about").textContent = `${kind} · ${metric}, ${summary.lower_is_better ? "lower" : "higher"} is better`;
   $("#work").textContent = `${duration(sim.wall_time_seconds)} as ${plural(sim.chunks, "chunk")}`;
+  $("#builds").textContent = "Engine: " + visible(sim.builds.join("; "));
 }

@@ -58,8 +58,8 @@ function itemName({ token, id, parts, key }) {
 
 // captionOf is what the comments call a line's item or talents, or "".
 function captionOf(line) {
-  const [, value] = optionOf(line);
-  return loadoutNames.get(value) ?? namesByID.get(/,id=(\d+)/.exec(value)?.[1]) ?? "";
+  if (line.startsWith("talents=")) return loadoutNames.size > 0 && loadoutNames.get(optionOf(line)[1]) || "";
+  return namesByID.get(/,id=(\d+)/.exec(line)?.[1]) ?? "";
 }
 
 // The base input, if the page has it. profile.go describes it.

@@ -51,8 +51,8 @@ async function findSets(query, keep, signal) {
   let pauseAt = performance.now() + sliceMillis;
   for (let n = 0; n < blockElements.length; n++) {
     const b = blockAt(n);
-    if (words.length > 0 && sim.captions.length > 0) b.captioned ??= b.lines.map((line) => `${line} ${captionOf(line)}`);
-    const lineHas = words.map((word) => (b.captioned ?? b.lines).map((line) => word.test(line)));
+    if (words.length > 0 && sim.captions.length > 0) b.captions ??= b.lines.map(captionOf);
+    const lineHas = words.map((word) => b.lines.map((line, i) => word.test(line) || b.captions?.[i] && word.test(b.captions[i])));
     b.names.forEach((name, i) => {
       const index = n * sim.block_size + i;
       const matches = words.every((word, w) => word.test(name) || b.options[i].some((line) => lineHas[w][line]));
