@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -54,6 +55,17 @@ func TestSimCsOwnFilesComeBack(t *testing.T) {
 		response := get(t, "split/files/simc.html")
 		defer response.Body.Close()
 		assert.Equal(t, "sandbox allow-scripts", response.Header.Get("Content-Security-Policy"))
+	})
+
+	t.Run("the report links to the sim's files, and names items as the input's comments do", func(t *testing.T) {
+		dir, _ := run(t, "named", harness.Input(0, "iterations=20", "# Sun Prism (298)", "profileset.Prism=trinket1=,id=4"))
+		page := read(t, dir, api.IndexHTML)
+		assert.Contains(t, page, `"name":"Sun Prism"`)
+		for _, name := range append(api.ResultFiles(), api.OptionalFiles()...) {
+			_, err := os.Stat(filepath.Join(dir, name))
+			assert.Equal(t, err == nil && name != api.IndexHTML, strings.Contains(page, `<a href="`+name+`">`), name)
+		}
+		assert.Contains(t, read(t, dir, api.RankingCSV), "\n1,Prism,finished,winner,dps,")
 	})
 
 	t.Run("independent actors have one too", func(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 const (
 	maxPageAbilities = 100
 	maxPageBuffs     = 100
-	maxTimelineSteps = 150
+	maxTimelineSteps = 60
 )
 
 // baselineMetrics are those that the page lists for the baseline, where SimC has them.

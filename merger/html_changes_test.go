@@ -78,10 +78,10 @@ func testWhatToChange(run pageTest) {
 			"Ring 1 | Plain Band (280) | enchant: 10 → 11",
 			"Trinket 1 | +Sun Prism (298) | -Keeper's Puzzle Box (290)",
 			"Talents | +Wrath of Winter | -Avalanche | Cold Snap: rank 1 → 2",
-			"Potion | +strong | -weak",
+			"Potion | strong | was weak",
 		}
 		assert.Equal(t, best, p.changes("#best-changes"))
-		assert.Equal(t, "Sun Prism (298) · Wrath of Winter · Potion strong · Ring 1", p.text("#row-0 .gist"))
+		assert.Equal(t, "Sun Prism (298) · Wrath of Winter · Ring 1 · Potion strong", p.text("#row-0 .gist"))
 		for row, want := range map[string][]string{
 			"#row-0": best,
 			"#row-1": {"Shoulders | +Pads (210) | -Pads (200)", "Talents | +Loadout “Raid” | Copy for the game"},
@@ -124,13 +124,13 @@ enemy=Boss
 		data := replaced(synthetic(t), `}}}],`, `}}},`+both+`],`)
 		p.serveWith(merge(t, merger.Sim{}, chunk(t, 1, data)), merger.Page{Input: in})
 		assert.Equal(t, "Both|Hero", p.text(listedNames))
-		assert.Equal(t, []string{"Potion | +strong | -weak", "Gear Haste Rating | +9"}, p.changes("#best-changes"))
+		assert.Equal(t, []string{"Potion | strong | was weak", "Gear Haste Rating | 9"}, p.changes("#best-changes"))
 	})
 
 	run("keeps the input's text as text", func(t *testing.T, p page) {
 		const text = "</script><b>x"
 		p.serveInput("mage=Hero\n# " + text + " (100)\nprofileset.A=head=,id=1\nprofileset.A+=potion=" + text)
-		assert.Equal(t, []string{"Head | +" + text + " (100)", "Potion | +" + text}, p.changes("#best-changes"))
+		assert.Equal(t, []string{"Head | +" + text + " (100)", "Potion | " + text}, p.changes("#best-changes"))
 	})
 
 	run("shows the options alone if the base is too large", func(t *testing.T, p page) {

@@ -21,7 +21,7 @@ function spreadCard(title, { min, median, mean, max, deviation }) {
   const drawing = element("span", "plot spread", mark(scale, "bar", Math.max(min, mean - deviation), Math.min(max, mean + deviation)),
     mark(scale, "whisker", min, max), mark(scale, "grid origin", mean));
   const pairs = [["Lowest", min], ["Median", median || undefined], ["Mean", mean], ["Highest", max], ["Standard deviation", deviation || undefined]];
-  return card([`${title} in single fights`], "From the lowest to the highest. The bar is one standard deviation around the mean.",
+  return card([`${title} in single fights`], "From the lowest to the highest." + (deviation ? " The bar is the mean ± one deviation." : ""),
     drawing, element("dl", "", ...facts(pairs.filter(([, x]) => x !== undefined).map(([name, x]) => [name, format(x)]))));
 }
 
@@ -37,7 +37,7 @@ function showBreakdown() {
     abilities.length > 0 && abilitiesCard(abilities),
     buffs.length > 0 && buffsCard(buffs),
     dps?.max > dps?.min && spreadCard("DPS", { ...dps, deviation: dps.std_dev }),
-    summary.metric !== "dps" && spread?.max > spread?.min && spreadCard(titled(unit), { ...spread, deviation: spread.stddev }),
+    summary.metric !== "dps" && spread?.max > spread?.min && spreadCard(visible(sim.metric_title) || titled(unit), { ...spread, deviation: spread.stddev }),
     timeline.length > 1 && timelineCard(sim.baseline),
   ].filter(Boolean));
 }

@@ -1,4 +1,5 @@
-// What a set changes, against the baseline. A change is { what, added, removed, notes }: a slot or an option, and three lists of text.
+// What a set changes, against the baseline. A change is { what, added, removed, notes }: a slot or an option,
+// and three lists of text. It may also have the item that stays, the option's new value, or a talent loadout.
 
 // simOptions belong to no actor, even where they stand among one's lines.
 const simOptions = /^(iterations|target_error|max_time|vary_combat_length|fight_style|desired_targets|single_actor_batch|relative_difference_base|report_.*|override\..*)$/;
@@ -84,7 +85,7 @@ function changeOf(option, before, after) {
   if (slots.has(option)) return itemChange(option, before, after);
   if (option.endsWith("talents")) return talentChange(option, before, after);
   if (/^(actions|raid_events)\b/.test(option)) return listChange(option, before, after);
-  return { what: titled(option), added: [after || "default"], removed: before ? [before] : [], notes: [], isSetting: true };
+  return { what: titled(option), value: after || "default", added: [], removed: [], notes: before ? [`was ${before}`] : [] };
 }
 
 // changesOf lists the slots in the game's order, and then the rest. It is null if the page lacks the base.
@@ -101,7 +102,7 @@ function gistOf(set) {
   const [mostBytes, length] = [16_000, 160];
   const lines = summary.of_actors ? profile?.lines ?? [] : set.options();
   if (set.failed || lines.reduce((bytes, line) => bytes + line.length, 0) > mostBytes) return "";
-  const gist = ({ what, added, isSetting }) => isSetting ? `${what} ${added[0]}` : added.join(", ") || what;
+  const gist = ({ what, added, value }) => value ? `${what} ${value}` : added.join(", ") || what;
   const namedFirst = (changesOf(set) ?? []).sort((a, b) => Math.sign(b.added.length) - Math.sign(a.added.length));
   return shortened(namedFirst.map(gist).join(" · "), length);
 }
@@ -113,9 +114,10 @@ function changeList(changes, limit) {
     ...texts.slice(0, mostEntries).map((text) => element(tag, "", isolated(shortened(text, longest)))),
     ...texts.length > mostEntries ? [element("small", "", `and ${whole(texts.length - mostEntries)} more`)] : [],
   ];
-  const list = changes.slice(0, limit).flatMap(({ what, item, added, removed, notes, loadout }) => [
+  const list = changes.slice(0, limit).flatMap(({ what, item, value, added, removed, notes, loadout }) => [
     element("dt", "", isolated(shortened(what, longest))),
-    element("dd", "", ...entries("span", item ? [item] : []), ...entries("ins", added), ...entries("del", removed), ...entries("small", notes),
+    element("dd", "", ...entries("span", item ? [item] : []), ...entries("b", value ? [value] : []),
+      ...entries("ins", added), ...entries("del", removed), ...entries("small", notes),
       ...loadout ? [copyButton("Copy for the game", () => loadout, "link")] : []),
   ]);
   if (changes.length > limit) list.push(element("dd", "whole", `And ${plural(changes.length - limit, "further change")}.`));
