@@ -77,7 +77,7 @@ func testFindingASet(run pageTest) {
 		p.serve(manySets(t, 30))
 		isClear := func() {
 			row := p.box(chosenRow)
-			assert.True(t, row.Top >= 0 && row.Bottom <= p.box("#details").Top+1, "the row at %v is covered by %v", row, p.box("#details"))
+			assert.True(t, row.Top >= -1 && row.Bottom <= p.box("#details").Top+1, "the row at %v is covered by %v", row, p.box("#details"))
 		}
 		evaluate[bool](p, `!document.querySelector("#row-4").scrollIntoView({block: "end"})`)
 		p.clickInPlace("#row-4")

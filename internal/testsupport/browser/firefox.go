@@ -30,8 +30,9 @@ var firefoxPreferences string
 // ends with the test. An error that a page does not catch fails the test.
 func Firefox(t testing.TB) Tab {
 	t.Helper()
-	socket, _, err := new(websocket.Dialer).Dial(startFirefox(t), nil)
+	socket, response, err := new(websocket.Dialer).Dial(startFirefox(t), nil)
 	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
 	f := &firefox{socket: socket}
 	t.Cleanup(func() {
 		assert.Empty(t, f.uncaught, "uncaught errors in the page")
