@@ -29,10 +29,14 @@ func CA() (string, error) {
 	return string(pem), nil
 }
 
+const maxIdleConnections = 256
+
 // Transport is for all requests to a dispatcher. It trusts CA, or else the system's authorities.
 var Transport = sync.OnceValues(func() (*http.Transport, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = answerTimeout
+	// A standby passes hundreds of clients' requests on to one leader, and should not open a connection for each.
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxIdleConnections, maxIdleConnections
 	pem, err := CA()
 	if pem == "" {
 		return transport, err

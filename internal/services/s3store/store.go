@@ -50,7 +50,14 @@ func Open(cfg Config) (*Store, error) {
 	if cfg.AccessKey == "" || cfg.SecretKey == "" {
 		return nil, errors.New("there are no keys for S3: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
+	transport, err := minio.DefaultTransport(endpoint.Scheme == "https")
+	if err != nil {
+		return nil, fmt.Errorf("s3: %w", err)
+	}
+	// All requests go to one host. With fewer idle connections, a rush of submissions would open one for each request.
+	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
 	client, err := minio.New(endpoint.Host, &minio.Options{
+		Transport:  transport,
 		Creds:      credentials.NewStaticV4(cfg.AccessKey, cfg.SecretKey, cfg.SessionToken),
 		Secure:     endpoint.Scheme == "https",
 		Region:     cfg.Region,
