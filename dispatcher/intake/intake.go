@@ -127,7 +127,9 @@ func (i *Intake) Store(ctx context.Context, id string, a *Accepted, notices []st
 	group, ctx := errgroup.WithContext(ctx)
 	start := func(put func() error) { group.Go(panics.Guard(put)) }
 	start(func() error { return i.store.PutSpool(ctx, keys.Flat(a.Hash()), a.flat) })
-	start(func() error { return s3store.Save(ctx, i.store, keys.Notices(a.Hash()), notices) })
+	if len(notices) > 0 { // Most inputs have none, and S3's requests are most of what a submission costs.
+		start(func() error { return s3store.Save(ctx, i.store, keys.Notices(a.Hash()), notices) })
+	}
 	start(func() error {
 		return i.store.Write(ctx, keys.Text(a.Hash()), func(w io.Writer) error {
 			text, err := input.Text(a.raw.Reader())

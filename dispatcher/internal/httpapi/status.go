@@ -86,7 +86,7 @@ func (h *handlers) notices(r *http.Request) ([]string, error) {
 	if err != nil || found.Record.State == sim.Submitting {
 		return []string{}, err
 	}
-	stored, err := s3store.Load[[]string](r.Context(), h.Store, s3store.Sim(found.Record.ID).Notices(found.Record.Input.Hash))
+	stored, err := h.Store.Notices(r.Context(), found.Record)
 	return append([]string{}, stored...), err // a list, and never null
 }
 

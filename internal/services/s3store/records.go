@@ -66,6 +66,15 @@ func Load[T any](ctx context.Context, s *Store, key string) (T, error) {
 	return doc.Data, nil
 }
 
+// Notices returns those about a sim's input. An input without any has no object for them.
+func (s *Store) Notices(ctx context.Context, r *sim.Record) ([]string, error) {
+	notices, err := Load[[]string](ctx, s, Sim(r.ID).Notices(r.Input.Hash))
+	if errors.Is(err, ErrMissing) {
+		return nil, nil
+	}
+	return notices, err
+}
+
 // Archive stores the record of a sim that has ended.
 func (s *Store) Archive(ctx context.Context, r *sim.Record) error {
 	data, err := json.Marshal(r)
