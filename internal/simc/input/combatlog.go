@@ -10,7 +10,7 @@ func (r *reader) finishLog() {
 	in := r.in
 	switch {
 	case !r.wantsLog:
-	case len(r.sets.traits) > 0 || in.ExtraBaselines():
+	case r.hasSets() || in.ExtraBaselines():
 		r.notice(`dropped the option "log": it runs the baseline for one iteration, too few to compare sets, stat weights or plots with; remove those to get a combat log`)
 	default:
 		name, value := []byte(optLog), []byte("1")

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/simfleet/simfleet/internal/domain/choice"
 	"github.com/simfleet/simfleet/internal/support/spill"
 )
 
@@ -36,6 +37,10 @@ type Input struct {
 	setTraits []traits
 	anySet    traits // the union of setTraits
 	notices   []string
+
+	// choices is nil unless the input is a search. Its sets are then combinations, and not in names and options.
+	choices      *choices
+	combinations []choice.Combination
 }
 
 // traits records which options of special interest a list holds, so that nobody has to search it.
@@ -67,7 +72,7 @@ func (in *Input) Close() error {
 // Usage returns about how much the input occupies.
 func (in *Input) Usage() spill.Usage {
 	const structBytes = 1 << 10
-	memory := structBytes + len(in.setTraits) + len(in.facts.metric) + in.facts.roster.memory()
+	memory := structBytes + len(in.setTraits) + len(in.facts.metric) + in.facts.roster.memory() + in.choices.memory()
 	for _, notice := range in.notices {
 		memory += len(notice)
 	}
@@ -79,6 +84,9 @@ func (in *Input) Len() int { return len(in.setTraits) }
 
 // Name returns the name that the user gave a set.
 func (in *Input) Name(set int) string {
+	if in.choices != nil {
+		return combinationName(set)
+	}
 	names := in.names.reader(0, &in.readFailure)
 	return string(names.read(names.bounds(set)))
 }

@@ -69,7 +69,7 @@ func describesEnemy(name []byte) bool {
 // pointSetsAtPlayer adds the option that makes the sets change the first player, if an enemy stands above it.
 // That option is part of the stored form.
 func (r *reader) pointSetsAtPlayer() {
-	if r.stored || len(r.sets.traits) == 0 || r.player.chosen || r.player.first == 0 {
+	if r.stored || !r.hasSets() || r.player.chosen || r.player.first == 0 {
 		return
 	}
 	name, value := []byte(optMainActor), []byte(strconv.Itoa(r.player.first))

@@ -32,6 +32,8 @@ type parser struct {
 
 	// stored is true for the flat form, which was repaired when it was accepted and must be read as it is.
 	stored bool
+	// sawOwnOptions says that the line ownOptionsMarker has been read.
+	sawOwnOptions bool
 	// repaired and repairedCharacters have the repairs that the user has been told of.
 	repaired           map[string]bool
 	repairedCharacters map[repairedCharacter]bool
@@ -198,6 +200,7 @@ func (p *parser) lines(text []byte, each tokenFunc) error {
 func (p *parser) comment(line []byte) error {
 	switch {
 	case bytes.IndexByte(bytes.TrimRight(line, " \t\r\n"), '\r') < 0:
+		p.sawOwnOptions = p.sawOwnOptions || string(line) == ownOptionsMarker
 		p.followMarker(line)
 		return nil
 	case bytes.IndexByte(line, 0) >= 0:

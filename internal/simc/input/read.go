@@ -34,6 +34,7 @@ type reader struct {
 
 	in     *Input
 	sets   setsBuilder
+	search choicesBuilder
 	player playerFinder
 	// openDepth is the depth of includes at which a set was last mentioned.
 	openDepth int
@@ -66,6 +67,9 @@ func (r *reader) finish() error {
 	if !in.facts.hasPlayer {
 		return &Error{Cause: "the input has no actor to simulate", Try: "add a character outside the sets, starting with a line such as mage=Name"}
 	}
+	if err := r.finishSearch(); err != nil {
+		return err
+	}
 	r.finishLog()
 	r.pointSetsAtPlayer()
 	r.templates, r.key = nil, nil // makes room for gathering the sets
@@ -87,6 +91,9 @@ func (r *reader) finish() error {
 	return nil
 }
 
+// hasSets reports whether the input has sets, or choices from which a search makes them.
+func (r *reader) hasSets() bool { return len(r.sets.traits) > 0 || r.in.choices != nil }
+
 func (r *reader) baseToken(token []byte) error {
 	st, err := r.interpret(baseScope, token)
 	switch {
@@ -96,6 +103,8 @@ func (r *reader) baseToken(token []byte) error {
 		return r.includeBundled(baseScope, st, r.baseToken)
 	case bytes.HasPrefix(st.name, []byte(setPrefix)):
 		return r.setOption(st)
+	case isSearchOption(st.name) && (!r.stored || r.sawOwnOptions):
+		return r.searchOption(st)
 	case string(st.name) == optLog && (string(st.value) == "0" || string(st.value) == "1"):
 		r.wantsLog = string(st.value) == "1"
 		return nil
@@ -118,6 +127,9 @@ func (r *reader) setOption(st statement) error {
 	name, appends, err := r.setName(st.name)
 	if err != nil {
 		return err
+	}
+	if r.search.first.line > 0 {
+		return r.mixesSetsAndChoices()
 	}
 	r.sets.start(name, !appends)
 	if r.limits.Sets > 0 && len(r.sets.traits) > r.limits.Sets {

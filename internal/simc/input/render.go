@@ -88,10 +88,10 @@ func (in *Input) RenderTo(w io.Writer, c Chunk) error {
 		piece := c.Pieces[i]
 		prefix, lines = appendSetPrefix(prefix[:0], label, "+="), lines[:0]
 		if precision, mustState := l.piece(piece); mustState {
-			out.writeOptions(&l.options, piece.Set, prefix, isPrecision)
+			l.writeSet(out, piece.Set, prefix, isPrecision)
 			lines = appendIterations(append(lines, prefix...), precision.Iterations)
 			lines = appendTargetError(append(lines, prefix...), precision.TargetError)
-		} else if !out.writeOptions(&l.options, piece.Set, prefix, nil) {
+		} else if !l.writeSet(out, piece.Set, prefix, nil) {
 			lines = append(append(lines, prefix...), '\n')
 		}
 		out.write(lines)
@@ -152,6 +152,19 @@ func (in *Input) layOut(c Chunk) *layout {
 	named := slices.ContainsFunc(c.Pieces, func(p Piece) bool { return p.Precision != (Precision{}) })
 	l.inPlace = !named && (c.Baseline || slices.ContainsFunc(c.Pieces, l.clashes))
 	return l
+}
+
+// writeSet is output.writeOptions for a set. A combination has no options to skip, since choices may not hold any.
+func (l *layout) writeSet(out *output, set int, prefix []byte, skip func(name []byte) bool) (wrote bool) {
+	if l.in.choices == nil {
+		return out.writeOptions(&l.options, set, prefix, skip)
+	}
+	for line := range l.in.choices.lines(l.in.combinations[set]) {
+		out.write(prefix)
+		out.write(line)
+		wrote = true
+	}
+	return wrote
 }
 
 // preamble returns the options that stand above the base.
@@ -222,8 +235,14 @@ func (in *Input) labels(c Chunk) iter.Seq2[int, string] {
 		for i, p := range c.Pieces {
 			word, bit := &seen[p.Set/64], uint64(1)<<(p.Set%64)
 			var name string
-			if from, to := names.bounds(p.Set); *word&bit == 0 && to-from <= maxLabel {
-				name = string(names.read(from, to))
+			switch {
+			case *word&bit != 0:
+			case in.choices != nil:
+				name = combinationName(p.Set)
+			default:
+				if from, to := names.bounds(p.Set); to-from <= maxLabel {
+					name = string(names.read(from, to))
+				}
 			}
 			*word |= bit
 			if name == "" || strings.HasPrefix(name, aliasPrefix) || strings.Contains(name, ".") || strings.ContainsFunc(name, unicode.IsControl) {

@@ -23,6 +23,9 @@ func (in *Input) WriteTo(w io.Writer) (int64, error) {
 			out.write(append(prefix, '\n'))
 		}
 	}
+	if in.choices != nil {
+		out.writeChoices(in.choices)
+	}
 	return out.written, out.finish()
 }
 
@@ -65,7 +68,18 @@ func (o *output) finish() error { return cmp.Or(o.w.Flush(), o.in.Err()) }
 
 // Lines yields a set's options as a user would write them under the actor, without line ends. A slice must not
 // be changed, and is valid only until the next.
-func (in *Input) Lines(set int) iter.Seq[[]byte] { return in.lines(&in.options, set) }
+func (in *Input) Lines(set int) iter.Seq[[]byte] {
+	if in.choices == nil {
+		return in.lines(&in.options, set)
+	}
+	return func(yield func([]byte) bool) {
+		for line := range in.choices.lines(in.combinations[set]) {
+			if end := len(line) - 1; !yield(line[:end:end]) {
+				return
+			}
+		}
+	}
+}
 
 // BaseLines is like Lines, for the base.
 func (in *Input) BaseLines() iter.Seq[[]byte] { return in.lines(&in.base, 0) }
