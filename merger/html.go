@@ -37,7 +37,7 @@ var (
 		// What the sections are built from.
 		"text.js", "options.js", "changes.js", "apply.js", "sets.js", "list.js", "rows.js", "figures.js",
 		// One file for each section.
-		"header.js", "answer.js", "details.js", "ranking.js", "race.js", "actors.js", "weights.js", "plots.js", "breakdown.js", "problems.js",
+		"header.js", "answer.js", "details.js", "ranking.js", "race.js", "search.js", "actors.js", "weights.js", "plots.js", "breakdown.js", "problems.js",
 		"start.js")
 
 	// scriptSafeJSON escapes "<", so that no user's text can close the script element or open a comment in it.
@@ -146,17 +146,21 @@ func (r *Result) overview(page Page) (*overview, error) {
 		Builds: r.builds, Chunks: r.chunks, WallSeconds: r.sim.Elapsed.Seconds(), BlockSize: blockSize,
 		Submitted: page.Submitted.UTC(), Captions: page.Captions,
 	}
+	o.Summary.Search = r.search
 	o.HasGains = ranking.HasGains(o.Summary.Baseline)
 	if figures, known := r.baselineFigures(); known {
 		o.Spread = &figures
 	}
 	if page.Input != nil && r.HasRanking() {
-		var players []string
-		for _, player := range base.Players(r.sim.Metric) {
-			players = append(players, player.Name)
-		}
-		o.Profile = page.Input.Profile(players, maxPageProfile)
+		o.Profile = page.Input.Profile(r.playerNames(), maxPageProfile)
 	}
 	o.Baseline, err = r.baselineView()
 	return o, err
+}
+
+func (r *Result) playerNames() (names []string) {
+	for _, player := range r.baseline.Report.Players(r.sim.Metric) {
+		names = append(names, player.Name)
+	}
+	return names
 }

@@ -32,6 +32,7 @@ type additions struct {
 	FailedSets     failedList        `json:"failed_sets"`
 	Actors         *actorAdditions   `json:"actors,omitzero"`
 	Race           *raceAdditions    `json:"race,omitzero"`
+	Search         *ranking.Search   `json:"search,omitzero"`
 	Offset         *offsetAdditions  `json:"offset,omitzero"`
 	Weights        []ranking.Weights `json:"weights,omitempty"`
 	Plots          []ranking.Plot    `json:"plots,omitempty"`
@@ -68,6 +69,7 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		Warnings:    r.warnings,
 		FailedSets:  failedList{r},
 		Race:        r.race(),
+		Search:      r.search,
 		Offset:      r.offsetAdditions(),
 		Weights:     r.details.Weights,
 		Plots:       r.details.Plots,

@@ -48,6 +48,8 @@ type Sim struct {
 	TargetError float64
 	// Race is nil for a plain sim.
 	Race *Race
+	// Search is nil unless the sets are combinations of choices.
+	Search *Search
 	// Warnings are notices and SimC's warnings. They may repeat.
 	Warnings []string
 	// Elapsed is the sim's wall time.

@@ -61,6 +61,8 @@ func (m *Merger) mergeSets(r *Result, failed []bool) ([]score, error) {
 		if m.sim.Race != nil {
 			r.rounds.addSet(pieces, m.sim.Race.Eliminated[index])
 		}
+		first := m.sim.Search.firstRound(index)
+		pieces = slices.DeleteFunc(pieces, func(p piece) bool { return p.at.chunk.id.round < first })
 		switch {
 		case failed[index]:
 		case len(pieces) == 0:
@@ -103,7 +105,7 @@ func (m *Merger) mergeSet(index int, pieces []piece, offset float64, mixedBuilds
 		mean: set.Sample.Mean, merged: m.newestPiece[index], index: int32(index),
 		eliminated: m.sim.Race != nil && m.sim.Race.Eliminated[index] > 0, build: unique.Make(strings.Join(builds, " + ")),
 	}
-	if len(pieces) > 1 || offset > 0 {
+	if len(pieces) > 1 || offset > 0 || m.sim.Search != nil {
 		s.merged = m.spillPiece(piece{counted[0].at, set}, extent{})
 	}
 	return s, nil

@@ -59,10 +59,12 @@ type score struct {
 // the end. Ties keep the order of the input.
 func (m *Merger) rank(r *Result, scores []score) error {
 	sign := direction(m.sim.Metric)
+	// For the same reason, the combinations that a search raced come before those that it only tried.
+	raced := func(s score) int { return min(m.sim.Search.firstRound(int(s.index)), 1) }
 	slices.SortFunc(scores, func(a, b score) int {
 		switch {
 		case a.eliminated == b.eliminated:
-			return cmp.Or(cmp.Compare(sign*b.mean, sign*a.mean), cmp.Compare(a.index, b.index))
+			return cmp.Or(cmp.Compare(raced(b), raced(a)), cmp.Compare(sign*b.mean, sign*a.mean), cmp.Compare(a.index, b.index))
 		case a.eliminated:
 			return 1
 		default:

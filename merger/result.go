@@ -23,6 +23,7 @@ type Result struct {
 	failed     section // of failedSet records
 	sidegrades int
 	finishers  finishers
+	search     *ranking.Search
 	warnings   []string
 	rounds     rounds
 
@@ -80,11 +81,14 @@ func (m *Merger) Finish() (*Result, error) {
 	if err := m.rank(r, scores); err != nil {
 		return nil, err
 	}
+	if err := r.summariseSearch(); err != nil {
+		return nil, err
+	}
 	if err := m.rankActors(r); err != nil {
 		return nil, err
 	}
 	m.warnings.add(m.ignored.warnings(ranking.Noun(m.sim.ByActors)))
-	r.warnings = m.warnings.list(slices.Concat(r.metricNotices(), r.shortfallNotice(), r.offsetNotice()), r.builds, m.remarkBytes > maxRemarkBytes)
+	r.warnings = m.warnings.list(slices.Concat(m.sim.Search.notices(), r.metricNotices(), r.shortfallNotice(), r.offsetNotice()), r.builds, m.remarkBytes > maxRemarkBytes)
 	return r, nil
 }
 

@@ -124,6 +124,7 @@ func (r *Result) emptySummary() ranking.Summary {
 		Warnings:      r.warnings,
 		Details:       r.summaryDetails(),
 		OfActors:      r.ofActors(),
+		Search:        r.shortSearch(),
 		Baseline:      r.baselineRow(),
 	}
 	r.decide(&s)

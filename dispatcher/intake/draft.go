@@ -16,6 +16,11 @@ import (
 // Draft returns the record of a new sim, at the start of its first round, and
 // what its user should be told about the input.
 func Draft(id string, o sim.Options, a *Accepted, cfg settings.Settings, now time.Time) (*sim.Record, []string) {
+	var choices, groups int
+	if space := a.Space(); space != nil { // A search is a smart sim, whether or not its user said so.
+		o.Smart = true
+		o, choices, groups = o.WithDefaults(), space.Choices(), len(space.Groups)
+	}
 	whole := !a.Splittable() || !rolledOut(id, cfg.Rollout)
 	spec := strategy.Spec{Input: a.Input, Options: o, Stages: cfg.Stages, Whole: whole}
 	spec.Name = strategy.Choose(spec)
@@ -24,7 +29,7 @@ func Draft(id string, o sim.Options, a *Accepted, cfg settings.Settings, now tim
 		Format: sim.RecordFormat, ID: id, Secret: rand.Text(), Options: o, State: sim.Queued, Submitted: now,
 		Input: sim.Input{
 			Hash: a.Hash(), Strategy: spec.Name, Sets: a.Len(), Deterministic: a.Deterministic(), Whole: whole, Divisible: start.Divisible,
-			OnePrecision: start.OnePrecision, Actors: start.Actors,
+			OnePrecision: start.OnePrecision, Actors: start.Actors, Choices: choices, Groups: groups,
 		},
 		Stages: start.Stages, Round: start.Round, Todo: start.Work,
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/domain/stats"
@@ -79,12 +80,12 @@ func (b *Board) Leaders(ctx context.Context, record *sim.Record) (api.Leaders, e
 		return api.Leaders{}, err
 	}
 	defer b.lock.Release(1)
-	in, err := b.runner.input(ctx, record.ID, record.Input)
+	in, err := b.runner.input(ctx, record.ID, record.Input, record.Round)
 	if err != nil {
 		return api.Leaders{}, err
 	}
 	if b.sets == nil {
-		sets, err := newTable(in.Len(), setResultSize)
+		sets, err := newTable(strategy.MaxSets(in), setResultSize)
 		if err != nil {
 			return api.Leaders{}, err
 		}

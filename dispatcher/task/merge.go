@@ -43,7 +43,7 @@ const briefNotice = "SimC could not write its full report, as happens when a fig
 
 // Merge writes a sim's result files, and returns the name of their directory.
 func (r *Runner) Merge(ctx context.Context, record *sim.Record) (string, error) {
-	in, err := r.input(ctx, record.ID, record.Input)
+	in, err := r.input(ctx, record.ID, record.Input, record.Round)
 	if err != nil {
 		return "", err
 	}
@@ -108,7 +108,7 @@ func (m *merge) read(ctx context.Context, in *input.Input, entries []sim.Entry) 
 // describe returns what the merger must know of the sim, with a spill that fails once ctx is cancelled.
 func (m *merge) describe(ctx context.Context, in *input.Input) (merger.Sim, error) {
 	record := m.record
-	notices, err := s3store.Load[[]string](ctx, m.runner.store, s3store.Sim(record.ID).Notices(record.Input.Hash))
+	notices, err := m.runner.store.Notices(ctx, record)
 	if err != nil {
 		return merger.Sim{}, err
 	}
@@ -211,7 +211,7 @@ func (m *merge) store(ctx context.Context, in *input.Input, merged *merger.Resul
 	if err != nil {
 		return "", err
 	}
-	files := resultFiles(merged)
+	files := resultFiles(merged, in)
 	if err := m.addEngineFiles(ctx, files); err != nil {
 		return "", err
 	}
@@ -254,10 +254,13 @@ func (m *merge) page(ctx context.Context, in *input.Input, files []string) (merg
 }
 
 // resultFiles returns what writes each result file that the sim has, apart from data.json, index.html and input.txt.
-func resultFiles(merged *merger.Result) map[string]func(io.Writer) error {
+func resultFiles(merged *merger.Result, in *input.Input) map[string]func(io.Writer) error {
 	files := map[string]func(io.Writer) error{api.DataCSV: merged.WriteCSV, api.OutputTXT: merged.WriteText}
 	if merged.HasRanking() {
 		files[api.RankingCSV] = merged.WriteRankingCSV
+	}
+	if merged.IsSearch() {
+		files[api.BestSimc] = func(w io.Writer) error { return merged.WriteBest(w, in) }
 	}
 	if merged.HasWeights() {
 		files[api.WeightsCSV] = merged.WriteWeightsCSV

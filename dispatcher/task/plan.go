@@ -16,7 +16,7 @@ import (
 // The answer depends on nothing but the stored plan and the results in the
 // record's journal, so it is the same after a crash.
 func (r *Runner) Plan(ctx context.Context, record *sim.Record) (sim.Round, *sim.Baseline, error) {
-	in, err := r.input(ctx, record.ID, record.Input)
+	in, err := r.input(ctx, record.ID, record.Input, record.Round)
 	if err != nil {
 		return sim.Round{}, nil, err
 	}
@@ -25,7 +25,7 @@ func (r *Runner) Plan(ctx context.Context, record *sim.Record) (sim.Round, *sim.
 		return sim.Round{}, nil, err
 	}
 	var step strategy.Step
-	memory := needs{own: fetchBytes + int64(in.Len())*planBytesPerSet, pieces: min(in.Len(), usualPieces), maxShare: anyBundleBytes}
+	memory := needs{own: fetchBytes + int64(in.Len())*planBytesPerSet + strategy.ModelMemory(in), pieces: min(in.Len(), usualPieces), maxShare: anyBundleBytes}
 	err = memory.run(ctx, func(share int64) (err error) {
 		if step, err = r.nextStep(ctx, record, in, entries, share); err != nil {
 			return err

@@ -63,6 +63,12 @@ func encodePlan(w io.Writer, plan *strategy.Plan) error {
 		}
 		_, _ = fmt.Fprintf(out, `,"measured":%s`, measured)
 	}
+	if plan.Search != nil {
+		_, _ = out.WriteString(`,"search":`)
+		if err := json.MarshalWrite(out, plan.Search); err != nil {
+			return err
+		}
+	}
 	_, _ = out.WriteString("}}")
 	return out.Flush()
 }

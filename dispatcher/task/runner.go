@@ -10,6 +10,8 @@ import (
 	"context"
 	"fmt"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/simfleet/simfleet/dispatcher/internal/inputs"
 	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
 	"github.com/simfleet/simfleet/dispatcher/schedule"
@@ -19,6 +21,9 @@ import (
 	"github.com/simfleet/simfleet/internal/simc/input"
 )
 
+// cachedSearchRounds is few, because one may hold 6 MB. A usual one holds a twentieth of that.
+const cachedSearchRounds = 8
+
 // Runner runs tasks. It is safe for concurrent use.
 type Runner struct {
 	store *s3store.Store
@@ -26,11 +31,14 @@ type Runner struct {
 
 	inputs *inputs.Cache
 	pieces *pieceCache
+	// searches has the inputs of searches, each with the combinations of one round as its sets.
+	searches *lru.Cache[string, *input.Input]
 }
 
 // NewRunner returns a Runner with nothing cached.
 func NewRunner(store *s3store.Store, nomad *nomadclient.Client) *Runner {
-	return &Runner{store: store, nomad: nomad, inputs: inputs.NewCache(store), pieces: newPieceCache()}
+	searches, _ := lru.New[string, *input.Input](cachedSearchRounds) // only fails for a size below 1
+	return &Runner{store: store, nomad: nomad, inputs: inputs.NewCache(store), pieces: newPieceCache(), searches: searches}
 }
 
 // KeepInput caches the input of a sim that has just been stored, which saves its first task from loading it.
@@ -38,18 +46,31 @@ func (r *Runner) KeepInput(record *sim.Record, in *input.Input) {
 	r.inputs.Add(record.ID, record.Input, in)
 }
 
-// input returns a sim's input, from S3 the first time.
-func (r *Runner) input(ctx context.Context, id string, of sim.Input) (*input.Input, error) {
+// input returns a sim's input with the sets that it has in a round, from S3 the first time.
+func (r *Runner) input(ctx context.Context, id string, of sim.Input, round sim.Round) (*input.Input, error) {
 	in, err := r.inputs.Get(ctx, id, of)
 	if err != nil {
 		return nil, fmt.Errorf("load the input: %w", err)
 	}
+	if in.Space() == nil {
+		return in, nil
+	}
+	key := s3store.Sim(id).Plan(round.Plan) + of.Hash
+	if searched, found := r.searches.Get(key); found && searched.Err() == nil {
+		return searched, nil
+	}
+	plan, err := r.loadPlan(ctx, id, round, 0)
+	if err != nil {
+		return nil, err
+	}
+	in = strategy.WithSets(in, plan)
+	r.searches.Add(key, in)
 	return in, nil
 }
 
 // chunk asks the sim's strategy what SimC is to run for an attempt.
 func (r *Runner) chunk(ctx context.Context, o schedule.Order) (*input.Input, input.Chunk, error) {
-	in, err := r.input(ctx, o.Attempt.Sim, o.Input)
+	in, err := r.input(ctx, o.Attempt.Sim, o.Input, o.Round)
 	if err != nil {
 		return nil, input.Chunk{}, err
 	}

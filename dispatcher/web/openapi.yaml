@@ -434,7 +434,7 @@ components:
       name: name
       in: path
       required: true
-      schema: {type: string, enum: [index.html, data.json, data.csv, input.txt, output.txt, ranking.csv, weights.csv, plot.csv, simc.html, combat.log]}
+      schema: {type: string, enum: [index.html, data.json, data.csv, input.txt, output.txt, ranking.csv, weights.csv, plot.csv, best.simc, simc.html, combat.log]}
       description: Every sim has the first five. `result.files` in its status lists all that it has
 
   requestBodies:
@@ -565,6 +565,7 @@ components:
         of_actors: {type: boolean, description: "The rows and counts are of actors, and the baseline is one of them"}
         actors: {$ref: "#/components/schemas/Summary"}
         verdict: {type: string, description: "What the player should change, in a sentence or two"}
+        search: {$ref: "#/components/schemas/Search"}
         keep_baseline: {type: boolean, description: No set is clearly better than the baseline}
         total_sets: {type: integer, description: Failed sets count too}
         failed_count: {type: integer}
@@ -590,6 +591,31 @@ components:
         error_unknown: {type: boolean, description: "SimC gave no deviation, so `error` means nothing"}
         gain_error_unknown: {type: boolean, description: "The set's or the baseline's error is unknown, so `gain_error` means nothing"}
         winner: {type: boolean, description: "The best set, or in a smart sim one of the `top` best"}
+
+    Search:
+      type: object
+      description: What a search has found beyond its ranking
+      required: [scope, simulated, possible, best, runners_up, swaps, total_swaps]
+      properties:
+        scope: {type: string, description: "How much of the space was simulated, in a sentence"}
+        simulated: {type: integer}
+        possible: {type: string, description: "The number of legal combinations, in decimal"}
+        best: {type: array, items: {type: string}, description: The choices of the best combination}
+        runners_up: {type: array, items: {$ref: "#/components/schemas/Alternative"}}
+        swaps: {type: array, items: {$ref: "#/components/schemas/Alternative"}, description: "The best ten changes of one group. `data.json` has all"}
+        total_swaps: {type: integer}
+
+    Alternative:
+      type: object
+      description: A combination, told by how it differs from the best
+      required: [difference, error, measured]
+      properties:
+        set: {type: string, description: "Its name in the ranking, for a runner-up"}
+        takes: {type: array, items: {type: string}}
+        drops: {type: array, items: {type: string}}
+        difference: {type: number, description: "Percent of the best combination's mean; negative is worse"}
+        error: {type: number}
+        measured: {type: boolean, description: "False for the model's estimate"}
 
     Details:
       type: object

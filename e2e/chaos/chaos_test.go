@@ -90,7 +90,7 @@ func times(n int, faults ...fault) []fault { return slices.Repeat(faults, n) }
 // phase keeps the cluster busy with sims until every lane has applied its
 // faults, and then checks each sim's result. A lane that has a node's name
 // strikes only that node.
-func (w *world) phase(t *testing.T, name string, draw func(*rand.Rand) shape, plans map[string][]fault) {
+func (w *world) phase(t *testing.T, name string, draw func(*rand.Rand, int) shape, plans map[string][]fault) {
 	const users = 3
 	first := len(w.sims)
 	start := func(group *sync.WaitGroup, laneName string, run func(lane)) {

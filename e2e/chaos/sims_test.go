@@ -47,6 +47,8 @@ type shape struct {
 	actors int
 	// extra, if not empty, asks for stat weights or a plot.
 	extra string
+	// search makes the sim a search, whatever the other fields say.
+	search bool
 }
 
 const (
@@ -55,6 +57,10 @@ const (
 )
 
 func (s shape) input(critRating int) string {
+	if s.search {
+		input, _ := harness.Search("standin_iteration_time=500us", fmt.Sprint("gear_crit_rating=", critRating))
+		return input
+	}
 	options := []string{iterationTime, fmt.Sprint("iterations=", s.iterations), fmt.Sprint("gear_crit_rating=", critRating)}
 	if s.actors == 0 {
 		return harness.Input(s.sets, append(options, "deterministic=1")...)
@@ -68,6 +74,11 @@ func (s shape) input(critRating int) string {
 // check compares the sim's result with a run of the engine alone.
 func (s *trial) check(t *testing.T, got harness.Report) {
 	require.Empty(t, got.Simfleet.FailedSets, s.id)
+	if s.shape.search {
+		_, best := harness.Search()
+		require.Equal(t, best, got.Simfleet.Search.Best, s.id)
+		return
+	}
 	compare := harness.RequireEqual
 	if s.shape.actors > 0 {
 		compare = harness.RequireAgree
@@ -76,16 +87,20 @@ func (s *trial) check(t *testing.T, got harness.Report) {
 }
 
 // evenSim has chunks of a fixed size, which the dispatcher never cuts short by itself.
-func evenSim(random *rand.Rand) shape {
+func evenSim(random *rand.Rand, _ int) shape {
 	return shape{sets: evenChunk * (3 + random.IntN(3)), iterations: setIterations, chunkSize: evenChunk}
 }
 
-func anySim(random *rand.Rand) shape {
+// anySim is a user's sim with that number. The first is a search, whose many rounds meet many faults.
+func anySim(random *rand.Rand, number int) shape {
+	if number == 1 {
+		return shape{search: true}
+	}
 	switch random.IntN(10) {
 	case 0: // Without sets, an interrupted SimC exits 0 with a report that looks whole.
 		return shape{iterations: 10 * setIterations}
 	case 1, 2:
-		return evenSim(random)
+		return evenSim(random, number)
 	case 3:
 		return shape{actors: 1, iterations: 20 * setIterations}
 	case 4:
@@ -98,7 +113,7 @@ func anySim(random *rand.Rand) shape {
 }
 
 // use runs one sim after another until over is closed.
-func (l lane) use(user, traces string, draw func(*rand.Rand) shape, over <-chan struct{}) {
+func (l lane) use(user, traces string, draw func(*rand.Rand, int) shape, over <-chan struct{}) {
 	// Outages that follow each other can outlast the harness's own client.
 	client := api.NewClient(lost, l.Addrs()...)
 	for n := 1; ; n++ {
@@ -107,7 +122,7 @@ func (l lane) use(user, traces string, draw func(*rand.Rand) shape, over <-chan 
 			return
 		default:
 		}
-		id, shape := fmt.Sprintf("%s-%d", user, n), draw(l.random)
+		id, shape := fmt.Sprintf("%s-%d", user, n), draw(l.random, n)
 		// Each sim has numbers of its own, so that none can pass with another's result.
 		s := &trial{id: id, trace: harness.Trace(filepath.Join(traces, id)), shape: shape, input: shape.input(l.random.IntN(5000))}
 		text, fired := s.input+s.trace.Option()+"\n", filepath.Join(traces, id+".fired")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 	"github.com/simfleet/simfleet/merger"
 )
@@ -60,6 +61,7 @@ type Report struct {
 	Simfleet struct {
 		FailedSets []merger.FailedSet `json:"failed_sets"`
 		Warnings   []string           `json:"warnings"`
+		Search     ranking.Search     `json:"search"`
 	} `json:"simfleet"`
 }
 

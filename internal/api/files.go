@@ -20,12 +20,15 @@ const (
 	RankingCSV = "ranking.csv"
 	WeightsCSV = "weights.csv"
 	PlotCSV    = "plot.csv"
+	BestSimc   = "best.simc"
 	SimcHTML   = "simc.html"
 	CombatLog  = "combat.log"
 )
 
 // OptionalFiles lists the result files that only some sims have.
-func OptionalFiles() []string { return []string{RankingCSV, WeightsCSV, PlotCSV, SimcHTML, CombatLog} }
+func OptionalFiles() []string {
+	return []string{RankingCSV, WeightsCSV, PlotCSV, BestSimc, SimcHTML, CombatLog}
+}
 
 // FilesOf lists the files of a sim with the given result, which lists none if an earlier version stored
 // or sent it. Names that are not known here are left out, so each is safe as the name of a local file.

@@ -2,6 +2,7 @@
 
 function whyDropped(set) {
   const when = `It was dropped after round ${set.round} of ${race.rounds.length}, with ${plural(set.iterations, "iteration")}`;
+  if (summary.search) return `It last ran in round ${set.round} of ${race.rounds.length}, and has ${plural(set.iterations, "iteration")}. The search found others more promising.`;
   const lastWinner = setAt(Math.min(Math.max(race.top, 1), rankedCount) - 1);
   const rival = race.top > 1 ? `the last of the ${whole(race.top)} winners` : "the winner";
   if (lastWinner.mean === 0 || lastWinner.eliminated) return `${when}.`;
@@ -13,6 +14,7 @@ function whyDropped(set) {
 
 function raceSentence(dropped, iterations) {
   const { total_sets: total, failed_count: failed } = summary;
+  if (summary.search) return `The search took ${plural(iterations, "iteration")} in ${plural(race.rounds.length, "round")}. A combination counts as in the race from the start up to its last round.`;
   const finishers = Math.max(0, rankedCount - dropped);
   const outcomes = [`${whole(finishers)} ran to the end`, `${whole(dropped)} ${dropped === 1 ? "was" : "were"} dropped once unable to win`];
   if (failed > 0) outcomes.push(`${whole(failed)} failed`);

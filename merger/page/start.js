@@ -7,6 +7,7 @@ showHeader();
 if (summary.verdict) showVerdict();
 showBaseline();
 if (summary.total_sets > 0) showRanking();
+if (summary.search) showSearch();
 if (race) showRace();
 if (summary.actors) showActors();
 if (summary.details?.weights) showWeights();

@@ -27,6 +27,9 @@ func (f *field) chooseRunLength() int {
 	return max(int(length), shortest)
 }
 
+// RunLength is the Round.RunLength that a race among those sets would choose.
+func (r Rules) RunLength(tallies []Tally) int { return r.assess(tallies).runLength }
+
 // samplesForFinalError is how many samples in all take a set to the final error.
 func (f *field) samplesForFinalError(e estimate) float64 {
 	if f.Offset == 0 || f.runLength == 0 || e.score == 0 {

@@ -24,6 +24,8 @@ type Plan struct {
 	Finalists []int `json:"finalists,omitempty"`
 	// Measured comes from the runs of the race's finished rounds.
 	Measured Measured `json:"measured,omitzero"`
+	// Search is nil unless the sim is a search.
+	Search *Search `json:"search,omitempty"`
 }
 
 // Piece is what a plan says of one position.

@@ -127,6 +127,11 @@ func (r racing) Next(round sim.Round, plan *Plan, read ReadResults) (Step, error
 	r.rules.Offset, r.rules.Comparisons, r.rules.Threads = measured.Scatter.Offset(), measured.Scatter.Comparisons(), measured.Threads
 	step := r.decide(round, tallies)
 	step.Plan.Measured = measured
+	return r.thenBaseline(round, step), nil
+}
+
+// thenBaseline makes the baseline's top-ups follow the step, if the sim has any.
+func (r racing) thenBaseline(round sim.Round, step Step) Step {
 	if r.topsUp() {
 		if step.Round.Last {
 			// A round without work ends when the baseline's pilot has, and the first top-up is planned then.
@@ -134,12 +139,16 @@ func (r racing) Next(round sim.Round, plan *Plan, read ReadResults) (Step, error
 		}
 		step.Round.Beyond += float64(r.expectedIterations())
 	}
-	return step, nil
+	return step
 }
 
 // decide returns what follows a round that has ended with those tallies.
 func (r racing) decide(round sim.Round, tallies race.Tallies) Step {
-	decision := r.rules.Next(tallies, round.Number)
+	return r.stepFor(round, tallies, r.rules.Next(tallies, round.Number))
+}
+
+// stepFor turns a decision on what follows a round into a Step.
+func (r racing) stepFor(round sim.Round, tallies race.Tallies, decision race.Round) Step {
 	nextPlan := &Plan{Rounds: round.Number, Tallies: tallies, Finalists: decision.Finalists}
 	nextPlan.Sets, nextPlan.Iterations = make([]int, len(decision.Pieces)), make([]int, len(decision.Pieces))
 	for position, piece := range decision.Pieces {

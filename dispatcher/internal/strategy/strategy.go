@@ -9,6 +9,7 @@ package strategy
 
 import (
 	"cmp"
+	"hash/crc32"
 
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/simc/input"
@@ -46,11 +47,16 @@ type Spec struct {
 	Stages []float64
 	// Whole says that each round must run as a single chunk.
 	Whole bool
+	// Seed is the source of all that a strategy chooses at random.
+	Seed uint64
 }
 
 // SpecOf returns the Spec of a stored sim.
 func SpecOf(record *sim.Record, in *input.Input) Spec {
-	return Spec{Name: record.Input.Strategy, Input: in, Options: record.Options, Stages: record.Stages, Whole: record.Input.Whole}
+	return Spec{
+		Name: record.Input.Strategy, Input: in, Options: record.Options, Stages: record.Stages, Whole: record.Input.Whole,
+		Seed: uint64(crc32.ChecksumIEEE([]byte(record.ID))),
+	}
 }
 
 // The names under which a sim's record remembers its strategy.
@@ -59,12 +65,16 @@ const (
 	raceName                  = "race"
 	deterministicBaselineName = "deterministic-baseline"
 	actorsName                = "actors"
+	searchName                = "search"
 )
 
 // Choose returns the name of a new sim's strategy. The name is stored with the
 // sim, so a later release may choose otherwise without disturbing one that runs.
 func Choose(spec Spec) string {
-	if splitsByActors(spec) {
+	switch {
+	case spec.Input.Space() != nil:
+		return searchName
+	case splitsByActors(spec):
 		return actorsName
 	}
 	return chooseForSets(spec)
@@ -91,6 +101,8 @@ func For(spec Spec) Strategy {
 		rules := spec.RaceRules()
 		rules.ShortRuns = spec.canRepeat()
 		return racing{Spec: spec, rules: rules}
+	case searchName:
+		return newSearching(spec)
 	case actorsName:
 		return newActors(spec)
 	case deterministicBaselineName:

@@ -60,7 +60,7 @@ func printOutcome(cmd *cobra.Command, status api.Status, shown []string) error {
 	if err := summary.Write(cmd.OutOrStdout()); err != nil {
 		return err
 	}
-	if summary.FailedCount > 0 {
+	if summary.FailedCount > 0 && summary.Search == nil { // A search expects some combinations to fail.
 		return exitError{exitSetsFailed, fmt.Errorf("%d of %d %ss failed", summary.FailedCount, summary.TotalSets, ranking.Noun(summary.OfActors))}
 	}
 	return nil

@@ -25,6 +25,8 @@ type Summary struct {
 	Verdict string `json:"verdict,omitempty"`
 	// KeepBaseline says that no set is clearly better than the baseline.
 	KeepBaseline bool `json:"keep_baseline,omitempty"`
+	// Search is nil unless the sim is a search.
+	Search *Search `json:"search,omitempty"`
 	// Details is nil if the sim has none.
 	Details *Details `json:"details,omitempty"`
 	// Files names the sim's result files.

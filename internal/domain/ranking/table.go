@@ -16,6 +16,10 @@ import (
 
 // Write prints the ranking for a terminal, then the failed sets and the warnings.
 func (s Summary) Write(w io.Writer) error {
+	const searchRows = 10 // Further combinations say less than the swaps do.
+	if s.Search != nil {
+		s.Top = s.Top[:min(len(s.Top), searchRows)]
+	}
 	return WriteTable(bufio.NewWriter(w), s, slices.Values(s.Top), slices.Values(s.Failed))
 }
 
@@ -30,6 +34,7 @@ func WriteTable(out *bufio.Writer, s Summary, rows iter.Seq[Row], failed iter.Se
 	if s.Verdict != "" {
 		printf(out, "\n%s\n", terminal.Printable(s.Verdict))
 	}
+	s.Search.print(out)
 	s.Details.print(out)
 	if s.FailedCount > 0 {
 		printf(out, "\nFailed %ss (%d):\n", Noun(s.OfActors), s.FailedCount)

@@ -111,6 +111,9 @@ type Input struct {
 	OnePrecision bool `json:"one_precision,omitempty"`
 	// Actors is the number of actors, if those are the sim's pieces. It then has no sets.
 	Actors int `json:"actors,omitempty"`
+	// Choices and Groups are above 0 in a search. It has no sets at first, and makes them round by round.
+	Choices int `json:"choices,omitempty"`
+	Groups  int `json:"groups,omitempty"`
 }
 
 // Brief says for which work SimC has failed to write a full report. Further chunks of such work
@@ -133,8 +136,8 @@ func (b *Brief) Add(w Work) {
 	b.Baseline, b.Pieces = b.Baseline || w.Baseline != nil, b.Pieces || w.Baseline == nil
 }
 
-// Compared is the number of sets or actors that the sim's pieces are runs of.
-func (in Input) Compared() int { return in.Sets + in.Actors }
+// Compared is the number of sets or actors that the sim's pieces are runs of. A search counts its base and each choice.
+func (in Input) Compared() int { return in.Sets + in.Actors + in.Choices + min(in.Choices, 1) }
 
 // Noun is the user's word for one of those.
 func (in Input) Noun() string { return ranking.Noun(in.Actors > 0) }
