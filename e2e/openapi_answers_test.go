@@ -119,6 +119,11 @@ func TestOpenAPIFitsTheAnswers(t *testing.T) {
 		c.expect(413, request, strings.Repeat("#", 1<<20+1))
 	}
 	c.expect(400, "POST /v1/sims?top=many", exact(1))
+	require.Contains(t, c.expect(400, "POST /v1/sims?top=2", exact(1)), "top only applies to a smart sim")
+	c.expect(400, "POST /v1/sims?top_gear=true&lock=hat", addonExport(t))
+	c.expect(422, "POST /v1/sims?top_gear=true", exact(1))
+	c.expect(422, "POST /v1/gear", addonExport(t)+addonExport(t))
+	require.Contains(t, c.expect(200, "POST /v1/gear", addonExport(t)), "Iron Crown (276)")
 	for _, operation := range operations(doc) {
 		if strings.Contains(operation, "/v1/sims/{id}") {
 			c.expect(404, strings.NewReplacer("{id}", "none", "{chunk}", "1", "{name}", "input.txt").Replace(operation), "")

@@ -64,6 +64,7 @@ job "simfleet" {
     # With ACLs on, the namespace gives the tier and the user.
     meta_optional = concat(
       ["id", "input", "follow", "smart", "top", "target_error", "iterations", "chunk_size"],
+      ["top_gear", "lock", "leave_out", "no_enchant_copy"],
       var.acl ? [] : ["tier", "user"],
     )
   }

@@ -5,12 +5,14 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/simc/input"
+	"github.com/simfleet/simfleet/internal/simc/topgear"
 )
 
 // Draft returns the record of a new sim, at the start of its first round, and
@@ -18,9 +20,11 @@ import (
 func Draft(id string, o sim.Options, a *Accepted, cfg settings.Settings, now time.Time) (*sim.Record, []string) {
 	var choices, groups int
 	if space := a.Space(); space != nil { // A search is a smart sim, whether or not its user said so.
-		o.Smart = true
-		o, choices, groups = o.WithDefaults(), space.Choices(), len(space.Groups)
+		o.Smart, choices, groups = true, space.Choices(), len(space.Groups)
 	}
+	o = o.WithDefaults()
+	locked, _ := topgear.LockedSlots(sim.SplitNames(o.Lock)) // ReadFor has refused an unknown slot
+	o.Lock = strings.Join(locked, ",")
 	whole := !a.Splittable() || !rolledOut(id, cfg.Rollout)
 	spec := strategy.Spec{Input: a.Input, Options: o, Stages: cfg.Stages, Whole: whole}
 	spec.Name = strategy.Choose(spec)
@@ -33,7 +37,7 @@ func Draft(id string, o sim.Options, a *Accepted, cfg settings.Settings, now tim
 		},
 		Stages: start.Stages, Round: start.Round, Todo: start.Work,
 	}
-	return record, slices.Concat(a.Notices(), start.Notices)
+	return record, slices.Concat(a.Notices(), a.advice, start.Notices)
 }
 
 // rolledOut reports whether a sim is among the given percentage of all IDs.

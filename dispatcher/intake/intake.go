@@ -21,8 +21,10 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/internal/panics"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
+	"github.com/simfleet/simfleet/internal/simc/topgear"
 )
 
 var uploadKey = regexp.MustCompile(`^[0-9a-f]{32}$`)
@@ -48,6 +50,8 @@ type Accepted struct {
 	// counted is the bound of the input's size class. It is nil after Close.
 	counted  *semaphore.Weighted
 	detached bool
+	// advice follows the input's own notices.
+	advice []string
 }
 
 // Hash identifies the input by its meaning, however it was saved or packed.
@@ -76,6 +80,14 @@ func (a *Accepted) Close() error {
 // Read reads the input in body. A refusal is an *api.Error, with the status 503 if there is no room for an input
 // of this size just now.
 func (i *Intake) Read(ctx context.Context, body io.Reader, cfg settings.Settings) (*Accepted, error) {
+	return i.ReadFor(ctx, body, sim.Options{}, cfg)
+}
+
+// ReadFor is Read for a sim with those options. It applies Top Gear, and refuses options that do not suit the input.
+func (i *Intake) ReadFor(ctx context.Context, body io.Reader, o sim.Options, cfg settings.Settings) (*Accepted, error) {
+	if _, err := topgear.LockedSlots(sim.SplitNames(o.Lock)); err != nil {
+		return nil, api.Refusal(http.StatusBadRequest, err)
+	}
 	raw, err := i.receiver.receive(body, cfg.MaxInputMB)
 	if err != nil {
 		return nil, err
@@ -87,12 +99,24 @@ func (i *Intake) Read(ctx context.Context, body io.Reader, cfg settings.Settings
 		}
 	}()
 	limits := input.Limits{Bytes: int64(cfg.MaxInputMB) << 20, Sets: cfg.MaxSets, IncludeDepth: cfg.MaxIncludeDepth}
-	a, err = i.parse(ctx, raw, input.Policy{Limits: limits, AllowArmory: cfg.AllowArmory, Profiles: i.profiles})
-	return a, err
+	a, err = i.parse(ctx, raw, input.Policy{Limits: limits, AllowArmory: cfg.AllowArmory, Profiles: i.profiles}, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := o.CheckTop(a.Space() != nil); err != nil {
+		_ = a.Close() // the error that is returned says what matters
+		return nil, api.Refusal(http.StatusBadRequest, err)
+	}
+	return a, nil
 }
 
 // ReadUpload is Read for the input that Upload stored under key.
 func (i *Intake) ReadUpload(ctx context.Context, key string, cfg settings.Settings) (*Accepted, error) {
+	return i.ReadUploadFor(ctx, key, sim.Options{}, cfg)
+}
+
+// ReadUploadFor is ReadFor for the input that Upload stored under key.
+func (i *Intake) ReadUploadFor(ctx context.Context, key string, o sim.Options, cfg settings.Settings) (*Accepted, error) {
 	unknown := api.Refusal(http.StatusUnprocessableEntity,
 		fmt.Errorf("there is no uploaded input %q: give the key that `simfleet upload FILE` prints", key))
 	if !uploadKey.MatchString(key) {
@@ -106,7 +130,7 @@ func (i *Intake) ReadUpload(ctx context.Context, key string, cfg settings.Settin
 		return nil, err
 	}
 	defer body.Close()
-	return i.Read(ctx, body, cfg)
+	return i.ReadFor(ctx, body, o, cfg)
 }
 
 // Upload stores an input for later submissions, and returns its key.

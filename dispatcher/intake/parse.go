@@ -12,6 +12,7 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/internal/memory"
 	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 	"github.com/simfleet/simfleet/internal/simc/input"
 )
@@ -45,14 +46,14 @@ func newSizeClasses() []sizeClass {
 
 // parse reads a body in the smallest class that it fits. A small body can expand to any size, so the way to find
 // that class is to try: a failed try stops at the class's limit, and costs little beside the next.
-func (i *Intake) parse(ctx context.Context, raw *body, policy input.Policy) (a *Accepted, err error) {
+func (i *Intake) parse(ctx context.Context, raw *body, policy input.Policy, o sim.Options) (a *Accepted, err error) {
 	for _, class := range i.classes {
 		limited := policy
 		limited.Limits.Bytes = min(policy.Limits.Bytes, class.maxBytes)
 		if raw.size > limited.Limits.Bytes {
 			continue
 		}
-		a, err = class.parse(ctx, raw, limited)
+		a, err = class.parse(ctx, raw, limited, o)
 		refusal, refused := errors.AsType[*input.Error](err)
 		if !refused {
 			break
@@ -65,7 +66,7 @@ func (i *Intake) parse(ctx context.Context, raw *body, policy input.Policy) (a *
 }
 
 // parse waits for the input's turn, reads it, and writes its flat form.
-func (c sizeClass) parse(ctx context.Context, raw *body, policy input.Policy) (accepted *Accepted, err error) {
+func (c sizeClass) parse(ctx context.Context, raw *body, policy input.Policy, o sim.Options) (accepted *Accepted, err error) {
 	waiting, stopWaiting := context.WithTimeoutCause(ctx, maxWait, errNoTurn)
 	defer stopWaiting()
 	if c.accepted.Acquire(waiting, 1) != nil {
@@ -84,7 +85,8 @@ func (c sizeClass) parse(ctx context.Context, raw *body, policy input.Policy) (a
 
 	ctx, cancel := context.WithTimeout(ctx, maxParseTime)
 	defer cancel()
-	in, err := input.Read(checkedReader{raw.Reader(), func(int) error { return ctx.Err() }}, policy)
+	open := func() io.Reader { return checkedReader{raw.Reader(), func(int) error { return ctx.Err() }} }
+	in, advice, err := readText(open, policy, o)
 	if err != nil {
 		return nil, err
 	}
@@ -95,5 +97,5 @@ func (c sizeClass) parse(ctx context.Context, raw *body, policy input.Policy) (a
 	if err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
-	return &Accepted{Input: in, raw: raw, flat: flat, counted: c.accepted}, nil
+	return &Accepted{Input: in, raw: raw, flat: flat, counted: c.accepted, advice: advice}, nil
 }

@@ -25,11 +25,11 @@ paths:
       summary: Submit a sim
       description: |
         Once this has answered 200, the sim survives any crash. With an `id` it is safe to repeat: the same
-        input, `smart`, `top`, `target_error` and `iterations` are the same sim, in whatever state it has reached.
+        input, `smart`, `top`, `target_error`, `iterations` and options of Top Gear are the same sim, in whatever state it has reached.
       parameters:
         - {name: id, in: query, schema: {$ref: "#/components/schemas/ID"}, description: "Random by default. With ACLs, the sim is named TENANT.ID"}
         - {name: smart, in: query, schema: {type: boolean}, description: Race the sets}
-        - {name: top, in: query, schema: {type: integer, minimum: 1}, description: How many winners a smart sim has; 1 by default}
+        - {name: top, in: query, schema: {type: integer, minimum: 1}, description: How many winners a smart sim or a search has; 1 by default}
         - name: target_error
           in: query
           schema: {type: number, minimum: 0.001, maximum: 100}
@@ -41,6 +41,10 @@ paths:
         - {name: chunk_size, in: query, schema: {type: integer, minimum: 1}, description: A fixed number of sets in each chunk}
         - {name: tier, in: query, schema: {type: string}, description: The tier to queue in}
         - {name: user, in: query, schema: {type: string, maxLength: 128}, description: "Whose share the sim uses. With ACLs, one of the token's tenants"}
+        - {name: top_gear, in: query, schema: {type: boolean}, description: Search an addon export's bag items and saved loadouts}
+        - {name: lock, in: query, schema: {type: string}, example: "head,trinket1", description: "With `top_gear`, the slots that stay as they are"}
+        - {name: leave_out, in: query, schema: {type: string}, description: "With `top_gear`, the items not to try, with commas, as /v1/gear names them"}
+        - {name: no_enchant_copy, in: query, schema: {type: boolean}, description: "With `top_gear`, an item without an enchant does not get its slot's"}
         - {name: input, in: query, schema: {type: string}, description: "The key of an upload, in place of a body"}
         - {name: job, in: query, schema: {type: string}, description: The Nomad dispatch whose stop cancels the sim}
       requestBody: {$ref: "#/components/requestBodies/Input"}
@@ -80,6 +84,23 @@ paths:
         "200":
           description: The input is stored
           content: {application/json: {schema: {$ref: "#/components/schemas/Upload"}}}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Refused"}
+        default: {$ref: "#/components/responses/Trouble"}
+
+  /v1/gear:
+    post:
+      operationId: listGear
+      tags: [sims]
+      summary: List what an addon export offers to Top Gear
+      parameters:
+        - {name: no_enchant_copy, in: query, schema: {type: boolean}, description: "As for a submission. Items that differ only by a missing enchant are then both listed"}
+      requestBody: {$ref: "#/components/requestBodies/Input"}
+      responses:
+        "200":
+          description: The groups that have something to try. Other text has none. Nothing is stored
+          content: {application/json: {schema: {$ref: "#/components/schemas/Gear"}}}
+        "400": {$ref: "#/components/responses/Malformed"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/Refused"}
         default: {$ref: "#/components/responses/Trouble"}
@@ -519,6 +540,8 @@ components:
         sets: {type: integer}
         round: {type: integer}
         actors: {type: integer, description: "The number of actors, if the sim is split by them. The other counts of sets then count actors"}
+        choices: {type: integer, description: "The number of choices, if the sim is a search. `sets` is then 0"}
+        groups: {type: integer, description: The number of a search's groups}
         round_sets: {type: integer, description: The sets that this round runs}
         round_sets_done: {type: integer}
         chunks_done: {type: integer}
@@ -539,6 +562,10 @@ components:
         chunk_size: {type: integer}
         tier: {type: string}
         user: {type: string}
+        top_gear: {type: boolean}
+        lock: {type: string}
+        leave_out: {type: string}
+        no_enchant_copy: {type: boolean}
 
     Attempt:
       type: object
@@ -707,6 +734,28 @@ components:
         node: {type: string}
         running: {type: boolean}
         text: {type: string, description: At most the last 4 KiB}
+
+    Gear:
+      type: object
+      required: [groups]
+      properties:
+        groups: {type: array, items: {$ref: "#/components/schemas/GearGroup"}}
+
+    GearGroup:
+      type: object
+      description: A slot, a pair of slots, or the talents
+      required: [name, slots, items]
+      properties:
+        name: {type: string, example: trinket}
+        slots: {type: array, items: {$ref: "#/components/schemas/GearSlot"}}
+        items: {type: array, items: {type: string}, description: "The items or loadouts to try, by the names that `leave_out` takes"}
+
+    GearSlot:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string, example: trinket1, description: The name that `lock` takes}
+        worn: {type: string, description: "The name of its item, unless it is empty"}
 
     Upload:
       type: object

@@ -24,7 +24,10 @@ type Submission struct {
 
 // Parameters lists the names of a submission's parameters.
 func Parameters() []string {
-	return []string{"id", "input", "job", "smart", "top", "target_error", "iterations", "chunk_size", "tier", "user"}
+	return []string{
+		"id", "input", "job", "smart", "top", "target_error", "iterations", "chunk_size", "tier", "user",
+		"top_gear", "lock", "leave_out", "no_enchant_copy",
+	}
 }
 
 // Query returns the submission's parameters, without those at their defaults.
@@ -45,6 +48,10 @@ func (s Submission) Query() url.Values {
 	set("chunk_size", strconv.Itoa(o.ChunkSize), o.ChunkSize != 0)
 	set("tier", o.Tier, o.Tier != "")
 	set("user", o.User, o.User != "")
+	set("top_gear", "true", o.TopGear)
+	set("lock", o.Lock, o.Lock != "")
+	set("leave_out", o.LeaveOut, o.LeaveOut != "")
+	set("no_enchant_copy", "true", o.NoEnchantCopy)
 	return q
 }
 
@@ -65,6 +72,11 @@ func ParseSubmission(q url.Values) (Submission, error) {
 		ChunkSize:   parameter(q, "chunk_size", "a whole number", strconv.Atoi, &errs),
 		Tier:        q.Get("tier"),
 		User:        q.Get("user"),
+
+		TopGear:       parameter(q, "top_gear", "true or false", strconv.ParseBool, &errs),
+		Lock:          strings.Join(q["lock"], ","),
+		LeaveOut:      strings.Join(q["leave_out"], ","),
+		NoEnchantCopy: parameter(q, "no_enchant_copy", "true or false", strconv.ParseBool, &errs),
 	}}
 	return s, errors.Join(append(errs, s.Check())...)
 }

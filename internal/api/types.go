@@ -39,7 +39,10 @@ type Status struct {
 	Sets     int     `json:"sets"`
 	// Actors is the number of actors if the sim is split by them. Every other count of sets then counts actors.
 	Actors int `json:"actors,omitempty"`
-	Round  int `json:"round"`
+	// Choices and Groups are above 0 in a search, whose Sets are 0: it makes its own, round by round.
+	Choices int `json:"choices,omitempty"`
+	Groups  int `json:"groups,omitempty"`
+	Round   int `json:"round"`
 	// RoundSets is the sets that the round runs, and RoundSetsDone those it has finished.
 	RoundSets     int `json:"round_sets"`
 	RoundSetsDone int `json:"round_sets_done"`

@@ -103,6 +103,7 @@ func New(ctx context.Context, cfg Config) http.Handler {
 	mux.Handle("POST /v1/sims/{id}/share", answerJSON(h.share))
 	mux.Handle(sharedRoute, answerFile(h.sharedFile))
 	mux.Handle("POST /v1/uploads", answerJSON(h.upload))
+	mux.Handle("POST /v1/gear", answerJSON(h.listGear))
 	mux.Handle(progressRoute, answerJSON(h.progress))
 	mux.Handle(queueRoute, answerJSON(h.showQueue))
 	mux.Handle("GET /v1/queue/users", answerJSON(h.showUsers))

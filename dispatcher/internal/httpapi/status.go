@@ -104,7 +104,7 @@ func buildStatus(found leader.Sim, outlook forecast.Forecast, problems string) a
 	s := api.Status{
 		ID: r.ID, State: r.State, Reason: r.Reason, Options: r.Options,
 		Retries: r.Life, Submitted: r.Submitted, Started: r.Started, Ended: r.Ended,
-		Progress: found.Fraction, Sets: r.Input.Sets, Actors: r.Input.Actors, ChunksDone: r.Tally.Chunks,
+		Progress: found.Fraction, Sets: r.Input.Sets, Actors: r.Input.Actors, Choices: r.Input.Choices, Groups: r.Input.Groups, ChunksDone: r.Tally.Chunks,
 		Round: r.Round.Number, RoundSets: r.Round.Pieces(), RoundSetsDone: min(int(found.Sets+1e-6), r.Round.Pieces()),
 	}
 	if r.Rejection != nil {

@@ -95,12 +95,12 @@ func (s submission) follower() string {
 	return s.tenant.Qualify(s.Job)
 }
 
-// parseSubmission reads a request's parameters and fills in the defaults.
+// parseSubmission reads a request's parameters and fills in the ID, the user and the tier. The other defaults depend on the input.
 func parseSubmission(r *http.Request, cfg settings.Settings) (s submission, err error) {
 	if s.Submission, err = api.ParseSubmission(r.URL.Query()); err != nil {
 		return s, api.Refusal(http.StatusBadRequest, err)
 	}
-	if s.tenant, s.Options, err = callerOf(r).Claim(s.Options.WithDefaults()); err != nil {
+	if s.tenant, s.Options, err = callerOf(r).Claim(s.Options); err != nil {
 		return s, err
 	}
 	s.ID = s.tenant.Qualify(cmp.Or(s.ID, sim.NewID()))

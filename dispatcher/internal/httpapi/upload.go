@@ -1,9 +1,11 @@
 package httpapi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 
 	"github.com/simfleet/simfleet/dispatcher/intake"
 	"github.com/simfleet/simfleet/internal/api"
@@ -30,14 +32,24 @@ func (h *handlers) upload(r *http.Request) (api.Upload, error) {
 	return api.Upload{Key: key}, err
 }
 
+// listGear lists the items of an addon export, so that a user can choose among them. It stores nothing.
+func (h *handlers) listGear(r *http.Request) (api.Gear, error) {
+	text := cmp.Or(r.URL.Query().Get("no_enchant_copy"), "false")
+	noEnchantCopy, err := strconv.ParseBool(text)
+	if err != nil {
+		return api.Gear{}, api.Refusal(http.StatusBadRequest, fmt.Errorf("no_enchant_copy must be true or false, not %q", text))
+	}
+	return h.Intake.ListGear(r.Context(), r.Body, noEnchantCopy, h.Leader.Settings())
+}
+
 // readInput reads a submission's body, or the upload that it names. A key is
 // only a hash, so having it gives a tenant no right to the input.
 func (h *handlers) readInput(r *http.Request, s submission, cfg settings.Settings) (*intake.Accepted, error) {
 	ctx := r.Context()
 	if s.Input == "" {
-		return h.Intake.Read(ctx, r.Body, cfg)
+		return h.Intake.ReadFor(ctx, r.Body, s.Options, cfg)
 	}
-	// A key with odd characters must not become part of an S3 key. ReadUpload refuses it below.
+	// A key with odd characters must not become part of an S3 key. ReadUploadFor refuses it below.
 	if !callerOf(r).Operator && sim.CheckID(s.Input) == nil {
 		_, err := h.Store.Get(ctx, s3store.UploaderKey(s.Input, s.tenant))
 		if errors.Is(err, s3store.ErrMissing) {
@@ -47,5 +59,5 @@ func (h *handlers) readInput(r *http.Request, s submission, cfg settings.Setting
 			return nil, err
 		}
 	}
-	return h.Intake.ReadUpload(ctx, s.Input, cfg)
+	return h.Intake.ReadUploadFor(ctx, s.Input, s.Options, cfg)
 }

@@ -36,3 +36,9 @@ export function expected(time, now) {
   const seconds = (Date.parse(time) - now) / 1000;
   return seconds < imminentSeconds ? "any moment" : `in about ${duration(seconds)}`;
 }
+
+// simSize says how many sets, actors or choices a sim has.
+export function simSize({ sets, actors, choices, groups }) {
+  if (choices) return `${count(choices, "choice")} in ${count(groups, "group")}`;
+  return actors ? count(actors, "actor") : count(sets, "set");
+}

@@ -3,7 +3,7 @@
 import { call, now, runAction } from "./api.js";
 import { byId, element, facts, setText, updateChildren } from "./dom.js";
 import { poll } from "./poll.js";
-import { between, count, duration, expected, number, percent } from "./format.js";
+import { between, count, duration, expected, number, percent, simSize } from "./format.js";
 
 const pollMillis = 2000;
 const firstPage = "/v1/sims?limit=100";
@@ -117,7 +117,7 @@ function showSims(sims) {
       {},
       element("a", { href: `/sims/${sim.id}` }, sim.id),
       state,
-      element("small", {}, `${sim.actors ? count(sim.actors, "actor") : count(sim.sets, "set")} · ${sim.options.tier} · `, element("bdi", {}, sim.options.user)),
+      element("small", {}, `${simSize(sim)} · ${sim.options.tier} · `, element("bdi", {}, sim.options.user)),
       element("small", {}, outlook(sim)),
       element("progress", { max: 1, value: sim.progress, ariaLabel: sim.id }),
     );

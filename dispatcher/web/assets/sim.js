@@ -4,7 +4,8 @@ import { call, now, runAction, signedIn } from "./api.js";
 import { byId, element, facts, setText, updateChildren } from "./dom.js";
 import { poll, wake } from "./poll.js";
 import { rankingRows } from "./ranking.js";
-import { between, clock, count, expected, number, percent } from "./format.js";
+import { between, clock, count, expected, number, percent, simSize } from "./format.js";
+import { showSearch } from "./search.js";
 import { detailCards } from "./tables.js";
 
 const shownSets = 10;
@@ -48,9 +49,9 @@ function showStatus(status) {
   setText("state", state);
   byId("state").dataset.state = state;
   const described = [
-    status.sets > 0 && count(status.sets, "set"),
-    status.actors && count(status.actors, "actor"),
-    options.smart && `smart, ${count(options.top, "winner")}`,
+    options.top_gear && "Top Gear",
+    (status.sets || status.actors || status.choices) && simSize(status),
+    options.smart && `${status.choices ? "search" : "smart"}, ${count(options.top, "winner")}`,
     options.target_error && `${options.target_error}% error`,
     options.iterations && count(options.iterations, "iteration"),
     options.tier,
@@ -143,10 +144,12 @@ const sharedLink = async () => new URL((await call(`${path}/share`, { method: "P
 // A link cannot carry the token, so with one the report opens through its shared link.
 async function showResult({ result }) {
   showRanking(result.total_sets > 0 ? "Ranking" : "Result", result, result.total_sets - result.failed_count);
+  showSearch(result.search);
   byId("tables").replaceChildren(...detailCards(result.details));
   byId("report").href = signedIn() ? await sharedLink() : `${path}/files/index.html`;
   byId("simc-report").href = new URL("simc.html", byId("report").href);
   byId("simc-report").hidden = !result.files.includes("simc.html");
+  byId("save-best").hidden = !result.files.includes("best.simc");
   byId("files").replaceChildren(...result.files.map((name) => element("button", { id: name, className: "link", type: "button" }, name)));
   for (const name of result.files) onClick(name, () => save(`files/${name}`, name));
   byId("report").hidden = byId("share").hidden = byId("files").hidden = false;
@@ -226,6 +229,7 @@ onClick("share", async () => {
   await navigator.clipboard?.writeText(byId("link").value).then(() => setText("shared-note", `Copied. ${audience}`), () => {});
 });
 
+onClick("save-best", () => save("files/best.simc", "best.simc"));
 onClick("whole-log", () => save("log", "log.txt"));
 
 setText("id", decodeURIComponent(segment));

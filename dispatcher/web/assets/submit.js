@@ -2,9 +2,10 @@
 
 import { call, runAction } from "./api.js";
 import { byId, element, setText, updateChildren } from "./dom.js";
+import { listGear, listGearSoon } from "./gear.js";
 import { poll } from "./poll.js";
 import { recent, remember, rememberSender, sender } from "./recent.js";
-import { clock, count, duration } from "./format.js";
+import { clock, count, duration, simSize } from "./format.js";
 
 const form = byId("submission");
 const input = byId("input");
@@ -27,10 +28,11 @@ function choose(chosen) {
   byId("chosen-name").textContent = file ? `${file.name} (${count(file.size, "byte")})` : "";
   byId("file").value = ""; // so that the same file can be chosen again after an edit
   setText("refusal");
+  listGear(inputBody);
 }
 
 function showSmart() {
-  const smart = byId("smart").checked;
+  const smart = byId("smart").checked || byId("top-gear").checked;
   byId("top-field").hidden = byId("top").disabled = !smart;
   byId("target-error").placeholder = smart ? "0.05" : "from input";
   byId("iterations").placeholder = smart ? "as needed" : "from input";
@@ -51,9 +53,10 @@ function offerTiers(names, chosen) {
 // showOptions fills in a sim's options, which may be before the list of tiers has loaded.
 function showOptions({ smart, tier = "", ...others }) {
   byId("smart").checked = Boolean(smart);
+  for (const name of ["top_gear", "no_enchant_copy"]) form.elements[name].checked = Boolean(others[name]);
   const names = [...byId("tier").options].map((option) => option.value);
   offerTiers([...new Set([...names, tier])].filter(Boolean), tier);
-  for (const name of ["top", "target_error", "iterations", "chunk_size", "user"]) form.elements[name].value = others[name] ?? "";
+  for (const name of ["top", "target_error", "iterations", "chunk_size", "user", "lock", "leave_out"]) form.elements[name].value = others[name] ?? "";
   if (tier || others.user) byId("more").open = true;
   showSmart();
 }
@@ -97,7 +100,7 @@ function selectLine(line) {
 async function submit(signal) {
   const status = await call(`/v1/sims?${submissionQuery()}`, { method: "POST", body: await inputBody(), signal });
   unanswered = undefined;
-  remember({ id: status.id, label: [file?.name, status.actors ? count(status.actors, "actor") : count(status.sets, "set")].filter(Boolean).join(", "), time: status.submitted });
+  remember({ id: status.id, label: [file?.name, simSize(status)].filter(Boolean).join(", "), time: status.submitted });
   location.assign(`/sims/${status.id}`);
 }
 
@@ -138,6 +141,7 @@ async function startFrom(id, askedLine) {
     return;
   }
   input.value = await text.text();
+  listGear(inputBody);
   setText("source", `The input and options of ${status.id}. Running them makes a new sim.`);
   if (line) selectLine(line);
 }
@@ -160,11 +164,14 @@ form.addEventListener("drop", (event) => {
 byId("choose").addEventListener("click", () => byId("file").click());
 byId("file").addEventListener("change", (event) => choose(event.target.files[0]));
 byId("unchoose").addEventListener("click", () => choose());
-byId("smart").addEventListener("change", showSmart);
+for (const name of ["smart", "top-gear"]) byId(name).addEventListener("change", showSmart);
+for (const name of ["top-gear", "no-enchant-copy"]) byId(name).addEventListener("change", () => listGear(inputBody));
+input.addEventListener("input", () => listGearSoon(inputBody));
 for (const name of ["user", "tier"]) byId(name).addEventListener("change", () => rememberSender({ [name]: byId(name).value }));
 // Going back restores the page without running this again, and without a change event.
 addEventListener("pageshow", showSmart);
 addEventListener("pageshow", showRecent);
+addEventListener("pageshow", () => listGear(inputBody));
 // Another tab has submitted a sim.
 addEventListener("storage", showRecent);
 // On Back, a browser restores neither the tier, whose choices come later, nor what a script has filled in. So the

@@ -102,7 +102,7 @@ func TestCtrlCEndsAWaitForStdin(t *testing.T) {
 func TestFilesAreCompletedWhereTheyAreTaken(t *testing.T) {
 	const files, nothing, directories = ":0\n", ":4\n", ":16\n"
 	for line, want := range map[string]string{
-		"run": files, "submit": files, "upload": files, "policy check": files, "policy preview": files,
+		"run": files, "submit": files, "plan": files, "upload": files, "policy check": files, "policy preview": files,
 		"run --simc": files, "config set --file": files, "doctor --input": files,
 		"run --out": directories, "dev --dir": directories,
 		"run --iterations": nothing, "queue": nothing, "wait gear": nothing,

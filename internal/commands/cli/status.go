@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strconv"
 	"text/tabwriter"
 	"time"
 
@@ -60,12 +61,19 @@ func printSims(w io.Writer, sims []api.Status) {
 	}
 	fmt.Fprintln(w, "ID\tUSER\tTIER\tSETS\tDONE\tSTATE")
 	for _, s := range sims {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%.0f%%\t%s\n", s.ID, terminal.Printable(s.Options.User), s.Options.Tier, s.Sets, 100*s.Progress, statusLine(s, time.Now()))
+		size := strconv.Itoa(s.Sets)
+		if s.Choices > 0 {
+			size = simSize(s)
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%.0f%%\t%s\n", s.ID, terminal.Printable(s.Options.User), s.Options.Tier, size, 100*s.Progress, statusLine(s, time.Now()))
 	}
 }
 
-// simSize says how many sets a sim has, or how many actors if it is split by those.
+// simSize says how many sets a sim has, how many actors if it is split by those, or how many choices if it is a search.
 func simSize(s api.Status) string {
+	if s.Choices > 0 {
+		return english.Plural(s.Choices, "choice", "") + " in " + english.Plural(s.Groups, "group", "")
+	}
 	return english.Plural(s.Sets+s.Actors, ranking.Noun(s.Actors > 0), "")
 }
 
@@ -80,7 +88,11 @@ func printStatus(w io.Writer, s api.Status) {
 	} else if s.Actors > 0 {
 		label, count = "Actors", s.Actors
 	}
-	fmt.Fprintf(w, "Progress\t%.0f%%\n%s\t%d\nChunks done\t%d\n", 100*s.Progress, label, count, s.ChunksDone)
+	size := fmt.Sprintf("%s\t%d", label, count)
+	if s.Choices > 0 {
+		size = fmt.Sprintf("Choices\t%d\nGroups\t%d", s.Choices, s.Groups)
+	}
+	fmt.Fprintf(w, "Progress\t%.0f%%\n%s\nChunks done\t%d\n", 100*s.Progress, size, s.ChunksDone)
 	fmt.Fprintf(w, "User\t%s\nTier\t%s\n", terminal.Printable(s.Options.User), s.Options.Tier)
 	stamp := func(label string, t time.Time) {
 		if !t.IsZero() {

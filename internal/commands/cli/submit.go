@@ -1,19 +1,23 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
 	"github.com/simfleet/simfleet/internal/simc/input"
+	"github.com/simfleet/simfleet/internal/simc/topgear"
 	"github.com/simfleet/simfleet/internal/support/terminal"
 )
 
@@ -42,13 +46,25 @@ func submissionFlags(cmd *cobra.Command) *api.Submission {
 	s, flags := &api.Submission{}, cmd.Flags()
 	flags.StringVar(&s.ID, "id", "", "the sim's `ID`; the same ID with the same input is the same sim (default random)")
 	flags.BoolVar(&s.Options.Smart, "smart", false, "race the sets in rounds, and drop those that cannot win")
-	flags.IntVar(&s.Options.Top, "top", 0, "how many of the best sets a smart sim protects (default 1)")
-	flags.Float64Var(&s.Options.TargetError, "target-error", 0, "the final error in `percent` (default the input's; 0.05 with --smart)")
+	flags.IntVar(&s.Options.Top, "top", 0, "how many of the best sets a smart sim or a search finds (default 1)")
+	flags.Float64Var(&s.Options.TargetError, "target-error", 0, "the final error in `percent` (default the input's; 0.05 with --smart or in a search)")
 	flags.IntVar(&s.Options.Iterations, "iterations", 0, "iterations for each set; with a target error, the most (default the input's)")
 	flags.IntVar(&s.Options.ChunkSize, "chunk-size", 0, "a fixed number of `sets` in each chunk (default by measured time)")
 	flags.StringVar(&s.Options.Tier, "tier", "", "the `tier` to queue in (default the tenant's, else the cluster's)")
 	flags.StringVar(&s.Options.User, "user", "", "the `name` whose share of the pool the sim uses (default the token's tenant; with no token, $USER)")
+	flags.BoolVar(&s.Options.TopGear, "top-gear", false, "search an addon export's bag items and saved loadouts for the best combination")
+	flags.Func("lock", "with --top-gear: the `slots` that stay as they are, such as head,trinket1", appendTo(&s.Options.Lock))
+	flags.Func("leave-out", "with --top-gear: the `items` not to try, with commas, as simfleet plan names them", appendTo(&s.Options.LeaveOut))
+	flags.BoolVar(&s.Options.NoEnchantCopy, "no-enchant-copy", false, "with --top-gear: do not give an item without an enchant that of its slot")
 	return s
+}
+
+// appendTo returns the function of a flag that takes a list with commas, and may be repeated.
+func appendTo(list *string) func(string) error {
+	return func(names string) error {
+		*list = strings.TrimPrefix(*list+","+names, ",")
+		return nil
+	}
 }
 
 // readSubmission checks all that can be checked without a cluster, and returns the input.
@@ -56,7 +72,23 @@ func readSubmission(cmd *cobra.Command, s api.Submission, path string) ([]byte, 
 	if err := s.Check(); err != nil {
 		return nil, usageError(err)
 	}
-	return readInput(cmd, path)
+	if _, err := topgear.LockedSlots(sim.SplitNames(s.Options.Lock)); err != nil {
+		return nil, usageError(err)
+	}
+	text, err := readInput(cmd, path)
+	if err != nil || s.Options.CheckTop(s.Options.TopGear) == nil {
+		return text, err
+	}
+	// Only a search may have --top without --smart. An input that cannot be read here is left to the cluster.
+	accepted, err := acceptLocally(cmd, text, sim.Options{}, nil)
+	if err != nil {
+		return text, nil
+	}
+	defer accepted.Close()
+	if err := s.Options.CheckTop(accepted.Space() != nil); err != nil {
+		return nil, usageError(err)
+	}
+	return text, nil
 }
 
 // readInput reads a file, or stdin for "-", with the user's own includes inlined. It
@@ -90,9 +122,22 @@ func inlineIncludes(stdin io.Reader, path string) ([]byte, error) {
 	}
 	// Allow the most that any cluster can accept. The cluster applies its own limit.
 	limits := input.Limits{Bytes: settings.HighestMaxInputMB << 20, IncludeDepth: input.DefaultLimits().IncludeDepth}
-	text, err := input.Inline(source, filepath.Dir(path), limits)
+	start, err := io.ReadAll(io.LimitReader(source, topgear.MaxExportBytes+1))
+	if err != nil {
+		return nil, usageError(err)
+	}
+	if len(start) <= topgear.MaxExportBytes {
+		source = strings.NewReader("") // a terminal would wait for a second end of input
+	}
+	text, err := input.Inline(io.MultiReader(bytes.NewReader(start), source), filepath.Dir(path), limits)
 	if err != nil {
 		return nil, usageError(fmt.Errorf("%s: %w", path, err))
+	}
+	// Inlining drops the comments, and with them what an addon export offers to Top Gear.
+	if !bytes.HasPrefix(text, start) {
+		if export, err := topgear.Read(bytes.NewReader(start)); err == nil {
+			text = append(text, export.Comments()...)
+		}
 	}
 	return text, nil
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -41,6 +42,28 @@ type Options struct {
 	ChunkSize   int     `json:"chunk_size,omitempty"`
 	Tier        string  `json:"tier,omitempty"`
 	User        string  `json:"user,omitempty"`
+
+	// TopGear makes a search of an addon export's other items and loadouts. The rest applies only with it.
+	TopGear bool `json:"top_gear,omitempty"`
+	// Lock names the slots that stay as they are, and LeaveOut the items that are not tried. See SplitNames.
+	Lock     string `json:"lock,omitempty"`
+	LeaveOut string `json:"leave_out,omitempty"`
+	// NoEnchantCopy leaves an item without an enchant as it is.
+	NoEnchantCopy bool `json:"no_enchant_copy,omitempty"`
+}
+
+// maxNamesBytes bounds Lock and LeaveOut together, which are part of the sim's record.
+const maxNamesBytes = 8 << 10
+
+// SplitNames returns the names of a list with commas, sorted and each once.
+func SplitNames(list string) (names []string) {
+	for name := range strings.SplitSeq(list, ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Check reports the first option that is out of range.
@@ -48,8 +71,6 @@ func (o Options) Check() error {
 	switch {
 	case o.Top < 0:
 		return errors.New("top must be 1 or more")
-	case o.Top > 1 && !o.Smart:
-		return errors.New("top only applies to a smart sim: add smart, or leave top out")
 	case math.IsNaN(o.TargetError) || o.TargetError < 0 || o.TargetError > 100 || (o.TargetError > 0 && o.TargetError < 0.001):
 		return errors.New("target-error is a percentage from 0.001 to 100, such as 0.05")
 	case o.Iterations < 0 || o.Iterations > math.MaxInt32:
@@ -58,6 +79,18 @@ func (o Options) Check() error {
 		return errors.New("chunk-size must be 1 or more")
 	case len(o.User) > 128 || !utf8.ValidString(o.User) || strings.ContainsFunc(o.User, unicode.IsControl):
 		return errors.New("user must be at most 128 bytes of printable text")
+	case !o.TopGear && (o.Lock != "" || o.LeaveOut != "" || o.NoEnchantCopy):
+		return errors.New("lock, leave-out and no-enchant-copy only apply to Top Gear: add top-gear")
+	case len(o.Lock)+len(o.LeaveOut) > maxNamesBytes:
+		return fmt.Errorf("lock and leave-out hold more than the limit of %d bytes: remove the items from the export instead", maxNamesBytes)
+	}
+	return nil
+}
+
+// CheckTop reports a Top that has no effect. A search is smart without being told, which only its input shows.
+func (o Options) CheckTop(isSearch bool) error {
+	if o.Top > 1 && !o.Smart && !isSearch {
+		return errors.New("top only applies to a smart sim: add smart, or leave top out")
 	}
 	return nil
 }
@@ -65,6 +98,7 @@ func (o Options) Check() error {
 // WithDefaults fills in what a smart sim leaves open, so that two spellings of
 // one request compare equal.
 func (o Options) WithDefaults() Options {
+	o.LeaveOut = strings.Join(SplitNames(o.LeaveOut), ",")
 	if !o.Smart {
 		o.Top = 0
 		return o
@@ -79,5 +113,6 @@ func (o Options) WithDefaults() Options {
 // SameResult reports whether both options ask for the same figures. Chunk
 // size, tier and user do not affect the figures, only how soon they arrive.
 func (o Options) SameResult(p Options) bool {
-	return o.Smart == p.Smart && o.Top == p.Top && o.TargetError == p.TargetError && o.Iterations == p.Iterations
+	return o.Smart == p.Smart && o.Top == p.Top && o.TargetError == p.TargetError && o.Iterations == p.Iterations &&
+		o.TopGear == p.TopGear && o.Lock == p.Lock && o.LeaveOut == p.LeaveOut && o.NoEnchantCopy == p.NoEnchantCopy
 }

@@ -25,7 +25,7 @@ const (
 
 // Choices is as the function of that name, for an export that has been read.
 func (e *Export) Choices(o Options) (string, error) {
-	locked, err := o.lockedSlots()
+	locked, err := LockedSlots(o.Lock)
 	if err != nil {
 		return "", err
 	}
@@ -33,19 +33,19 @@ func (e *Export) Choices(o Options) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var w writer
+	w := writer{maxBytes: o.MaxBytes}
 	for _, group := range e.Groups {
 		if group.Name == offHand && slices.Contains(locked, mainHand) {
 			leftOut[emptyHand] = true
 		}
 		g := selection{worn: group.Worn, locked: locked, copiesEnchants: !o.NoEnchantCopy}
-		g.offer(group.Offered, leftOut)
+		g.offered = slices.DeleteFunc(group.Distinct(o.NoEnchantCopy), func(item Item) bool { return leftOut[item.Name] })
 		if err := w.writeGroup(group.Name, g.choices()); err != nil {
 			return "", err
 		}
 	}
 	switch {
-	case len(e.Groups) == 0:
+	case w.choices == 0 && len(locked) == 0 && len(o.LeaveOut) == 0:
 		return "", &input.Error{
 			Cause: "Top Gear finds no other items or saved loadouts in the input",
 			Try:   `type /simc in the game and send all of the text, with its comments under "### Gear from Bags"`,
@@ -83,25 +83,26 @@ type selection struct {
 	copiesEnchants bool
 }
 
-// offer keeps the items that are not left out, and that are still distinct once they have their enchants.
-func (g *selection) offer(items []Item, leftOut map[string]bool) {
-	seen := map[string]bool{}
+// Distinct returns the offered items that still differ, from each other and from the worn ones, once they have their enchants.
+func (group Group) Distinct(noEnchantCopy bool) (items []Item) {
+	g, seen := selection{worn: group.Worn, copiesEnchants: !noEnchantCopy}, map[string]bool{}
 	for _, worn := range g.worn {
 		seen[worn.identity()] = true
 	}
-	for _, item := range items {
+	for _, item := range group.Offered {
 		var forms []string
 		for slot := range g.worn {
 			forms = append(forms, g.put(item, slot).identity())
 		}
-		if leftOut[item.Name] || slices.ContainsFunc(forms, func(form string) bool { return seen[form] }) {
+		if slices.ContainsFunc(forms, func(form string) bool { return seen[form] }) {
 			continue
 		}
-		g.offered = append(g.offered, item)
+		items = append(items, item)
 		for _, form := range forms {
 			seen[form] = true
 		}
 	}
+	return items
 }
 
 // put returns an item as it is in the group's first or second slot.
@@ -162,6 +163,7 @@ type writer struct {
 	text      strings.Builder
 	choices   int
 	hasWeekly bool
+	maxBytes  int64
 }
 
 func (w *writer) writeGroup(group string, choices iter.Seq[[]Item]) error {
@@ -180,6 +182,9 @@ func (w *writer) writeGroup(group string, choices iter.Seq[[]Item]) error {
 		}
 		// An empty slot of a pair is empty in the base already.
 		w.writeChoice(group, slices.DeleteFunc(items, func(item Item) bool { return item.Name == "" }))
+		if w.maxBytes > 0 && int64(w.text.Len()) > w.maxBytes {
+			return &input.Error{Cause: "the choices are larger than the limit of " + humanize.IBytes(uint64(w.maxBytes)), Try: fewer, TooLarge: true}
+		}
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package topgear
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"regexp"
@@ -16,8 +17,8 @@ import (
 )
 
 const (
-	// maxExportBytes is many times the size of an export with a full bank and an action list.
-	maxExportBytes = 1 << 20
+	// MaxExportBytes is many times the size of an export with a full bank and an action list.
+	MaxExportBytes = 1 << 20
 	// maxOptionBytes bounds one item or loadout, which is repeated in every pair that it is part of.
 	maxOptionBytes = 1 << 10
 	// maxItems bounds the time for trying every pair.
@@ -56,20 +57,20 @@ func Read(r io.Reader) (*Export, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := io.ReadAll(io.LimitReader(decoded, maxExportBytes+1))
+	text, err := io.ReadAll(io.LimitReader(decoded, MaxExportBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxExportBytes {
+	if len(text) > MaxExportBytes {
 		return nil, &input.Error{
-			Cause: "the input is larger than the limit of " + humanize.IBytes(maxExportBytes) + " for Top Gear",
+			Cause: "the input is larger than the limit of " + humanize.IBytes(MaxExportBytes) + " for Top Gear",
 			Try:   "send one export of the SimulationCraft addon, without sets",
 		}
 	}
 	s := scanner{worn: map[string]string{}, captions: map[string]string{}}
-	for line := range strings.Lines(string(text)) {
+	for line := range bytes.Lines(text) {
 		s.line++
-		if err := s.scan(clean(line)); err != nil {
+		if err := s.scan(clean(string(line))); err != nil {
 			return nil, err
 		}
 	}
@@ -105,7 +106,7 @@ type scanner struct {
 	// hasVersion says that the addon's header has been seen, and pastCharacter that options now go to another actor.
 	hasVersion, pastCharacter bool
 
-	// worn has the value of each slot, and captions the first caption of each value.
+	// worn has the value of each slot, and captions the last caption of each value.
 	worn, captions map[string]string
 	offered        []Item
 }
@@ -188,7 +189,7 @@ func (s *scanner) offer(slot, value string) error {
 }
 
 func (s *scanner) keepCaption(value, caption string) {
-	if s.captions[value] == "" {
+	if caption != "" {
 		s.captions[value] = caption
 	}
 	s.caption = ""

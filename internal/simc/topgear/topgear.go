@@ -21,6 +21,8 @@ type Options struct {
 	LeaveOut []string
 	// NoEnchantCopy leaves an item without an enchant as it is. Otherwise it gets that of the item it replaces.
 	NoEnchantCopy bool
+	// MaxBytes, unless it is 0, bounds the choices' text. More is refused as input.Error.TooLarge.
+	MaxBytes int64
 }
 
 // Choices returns the options that make a search of the export in r, which may be in any form that input.Text reads.
@@ -102,14 +104,9 @@ func slotsNamed(name string) []string {
 	return nil
 }
 
-// Check refuses options that are wrong for any export.
-func (o Options) Check() error {
-	_, err := o.lockedSlots()
-	return err
-}
-
-func (o Options) lockedSlots() (locked []string, err error) {
-	for _, name := range o.Lock {
+// LockedSlots returns the slots that the names of Options.Lock stand for, sorted and each once.
+func LockedSlots(names []string) (locked []string, err error) {
+	for _, name := range names {
 		slots := slotsNamed(strings.ToLower(name))
 		if slots == nil {
 			return nil, &input.Error{
@@ -119,5 +116,6 @@ func (o Options) lockedSlots() (locked []string, err error) {
 		}
 		locked = append(locked, slots...)
 	}
-	return locked, nil
+	slices.Sort(locked)
+	return slices.Compact(locked), nil
 }

@@ -162,6 +162,7 @@ func TestRefusals(t *testing.T) {
 		{bags + items("head", 1), topgear.Options{Lock: []string{"head"}}, "nothing left to choose"},
 		{bags + items("head", 1), topgear.Options{Lock: []string{"head1"}}, `no slot "head1" to lock; name some of head, neck`},
 		{bags + items("head", 1), topgear.Options{LeaveOut: []string{"Hat"}}, `no item "Hat" to leave out`},
+		{bags + items("head", 9), topgear.Options{MaxBytes: 100}, "larger than the limit of 100 B"},
 		{export: bags + items("trinket1", 45), want: "trinket make more than the limit of 1,000 pairs"},
 		{export: bags + items("trinket1", 44) + items("finger1", 44) + items("head", 21), want: "limit of 2,000 choices"},
 		{export: bags + items("head", 1501), want: "line 1503: the export lists more than"},
