@@ -26,7 +26,7 @@ func (in *Input) Space() *choice.Space {
 // The result shares the files of in, and is not to be closed or stored.
 func (in *Input) WithCombinations(combinations []choice.Combination) *Input {
 	return &Input{
-		base: in.base, facts: in.facts, notices: in.notices, choices: in.choices,
+		base: in.base, facts: in.facts, notices: in.notices, choices: in.choices, scenarios: in.scenarios,
 		combinations: combinations, setTraits: make([]traits, len(combinations)),
 	}
 }
@@ -69,7 +69,7 @@ func (c *choices) memory() (size int) {
 	return size + c.space.Choices()*(maxChoiceName+overhead)
 }
 
-// ownOptionsMarker stands in the stored form above the options of a search. The first release kept
+// ownOptionsMarker stands in the stored form above the options of a search or of scenarios. The first release kept
 // such options in the base, where SimC ignored them, and what it stored must be read in that way.
 const ownOptionsMarker = "# simfleet's own options\n"
 

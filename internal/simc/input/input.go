@@ -41,6 +41,7 @@ type Input struct {
 	// choices is nil unless the input is a search. Its sets are then combinations, and not in names and options.
 	choices      *choices
 	combinations []choice.Combination
+	scenarios    []scenario
 }
 
 // traits records which options of special interest a list holds, so that nobody has to search it.
@@ -73,6 +74,9 @@ func (in *Input) Close() error {
 func (in *Input) Usage() spill.Usage {
 	const structBytes = 1 << 10
 	memory := structBytes + len(in.setTraits) + len(in.facts.metric) + in.facts.roster.memory() + in.choices.memory()
+	if in.scenarios != nil {
+		memory += maxScenarioBytes
+	}
 	for _, notice := range in.notices {
 		memory += len(notice)
 	}

@@ -32,10 +32,11 @@ type reader struct {
 	bundled     bundledProfiles
 	key         []byte // scratch space of the guard
 
-	in     *Input
-	sets   setsBuilder
-	search choicesBuilder
-	player playerFinder
+	in        *Input
+	sets      setsBuilder
+	search    choicesBuilder
+	scenarios scenariosBuilder
+	player    playerFinder
 	// openDepth is the depth of includes at which a set was last mentioned.
 	openDepth int
 	// wantsLog is the last value of log= in the base.
@@ -78,7 +79,6 @@ func (r *reader) finish() error {
 	if err := errors.Join(in.base.flush(), r.sets.finish(in)); err != nil {
 		return fmt.Errorf("keep the input on disk: %w", err)
 	}
-	in.notices = r.notices
 	for _, t := range in.setTraits {
 		in.anySet |= t
 	}
@@ -88,7 +88,9 @@ func (r *reader) finish() error {
 		in.facts.traits &^= hasNamedController
 		in.anySet &^= hasNamedController
 	}
-	return nil
+	err := r.finishScenarios()
+	in.notices = r.notices
+	return err
 }
 
 // hasSets reports whether the input has sets, or choices from which a search makes them.
@@ -105,6 +107,8 @@ func (r *reader) baseToken(token []byte) error {
 		return r.setOption(st)
 	case isSearchOption(st.name) && (!r.stored || r.sawOwnOptions):
 		return r.searchOption(st)
+	case isScenarioOption(st.name) && (!r.stored || r.sawOwnOptions):
+		return r.scenarioOption(st)
 	case string(st.name) == optLog && (string(st.value) == "0" || string(st.value) == "1"):
 		r.wantsLog = string(st.value) == "1"
 		return nil

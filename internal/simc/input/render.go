@@ -17,9 +17,14 @@ const (
 	maxLabel = 1 << 10
 )
 
+// Unchanged is the Set of a piece that runs the base itself in a scenario. Such a piece must have a Precision.
+const Unchanged = -1
+
 // Piece is one run of one set. A chunk may hold several pieces of the same set.
 type Piece struct {
 	Set int
+	// Scenario is the index of the fight, if the input has [Input.Scenarios]. The set's options follow the scenario's.
+	Scenario int
 	// Precision, unless zero, replaces both the sim's and the set's own.
 	Precision Precision
 	// Continues marks a further run of the work that the piece before it began. They count together or not at all.
@@ -35,6 +40,8 @@ type Chunk struct {
 	Pieces    []Piece
 	// Actors, if there are any, are all that the chunk runs, each for the iterations of Precision. See [Input.Actors].
 	Actors []int
+	// Scenario is the index of the fight of the Actors, if the input has [Input.Scenarios].
+	Scenario int
 	// Brief leaves abilities, buffs, resources and enemies out of the report.
 	Brief bool
 	// Part, unless nil, makes the baseline one of several runs whose reports will be
@@ -70,8 +77,11 @@ func (in *Input) RenderTo(w io.Writer, c Chunk) error {
 	out.write(metrics.levelOption())
 	out.write(l.preamble())
 	base := in.base.reader(0, &in.readFailure)
+	if in.scenarios != nil {
+		out.writeOptions(&base, 0, nil, func(name []byte) bool { return !in.yieldsToScenario(name) })
+	}
 	out.writeOptions(&base, 0, nil, func(name []byte) bool {
-		return (!l.inPlace && isPrecision(name)) || (!c.Baseline && isExtraBaseline(name)) || metrics.replaces(name)
+		return (!l.inPlace && isPrecision(name)) || (!c.Baseline && isExtraBaseline(name)) || metrics.replaces(name) || in.yieldsToScenario(name)
 	})
 	out.write(c.reportOptions())
 	if c.Part != nil {
@@ -87,6 +97,9 @@ func (in *Input) RenderTo(w io.Writer, c Chunk) error {
 	for i, label := range in.labels(c) {
 		piece := c.Pieces[i]
 		prefix, lines = appendSetPrefix(prefix[:0], label, "+="), lines[:0]
+		if in.scenarios != nil {
+			out.writeScenario(in.scenarios[piece.Scenario], prefix)
+		}
 		if precision, mustState := l.piece(piece); mustState {
 			l.writeSet(out, piece.Set, prefix, isPrecision)
 			lines = appendIterations(append(lines, prefix...), precision.Iterations)
@@ -156,6 +169,9 @@ func (in *Input) layOut(c Chunk) *layout {
 
 // writeSet is output.writeOptions for a set. A combination has no options to skip, since choices may not hold any.
 func (l *layout) writeSet(out *output, set int, prefix []byte, skip func(name []byte) bool) (wrote bool) {
+	if set == Unchanged {
+		return false
+	}
 	if l.in.choices == nil {
 		return out.writeOptions(&l.options, set, prefix, skip)
 	}
@@ -233,6 +249,12 @@ func (in *Input) labels(c Chunk) iter.Seq2[int, string] {
 		names := in.names.reader(readAhead, &in.readFailure)
 		seen := make([]uint64, in.Len()/64+1) // a bit for each set
 		for i, p := range c.Pieces {
+			if p.Set == Unchanged {
+				if !yield(i, aliasPrefix+strconv.Itoa(i+1)) {
+					return
+				}
+				continue
+			}
 			word, bit := &seen[p.Set/64], uint64(1)<<(p.Set%64)
 			var name string
 			switch {

@@ -62,6 +62,10 @@ func (in *Input) renderActors(out *output, c Chunk) {
 		}
 	}
 	out.markLeftOut(omitting, false)
+	if in.scenarios != nil {
+		out.write([]byte("active=none\n")) // or an actor's option would change the last one only
+		out.writeScenario(in.scenarios[c.Scenario], nil)
+	}
 	for actor, role := range roles {
 		name := []byte(r.actor(actor).name)
 		switch role {

@@ -26,6 +26,9 @@ func (in *Input) WriteTo(w io.Writer) (int64, error) {
 	if in.choices != nil {
 		out.writeChoices(in.choices)
 	}
+	if in.scenarios != nil {
+		out.writeScenarios(in.scenarios)
+	}
 	return out.written, out.finish()
 }
 
