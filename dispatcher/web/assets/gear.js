@@ -1,4 +1,4 @@
-// The form's part for Top Gear: the items that an export offers, which the player can untick, and the slots to keep.
+// The form's part for Top Gear: the items that an export offers, which the player can untick, and the slots to lock.
 // The dispatcher reads the export. The hidden fields "lock" and "leave_out" hold what the player has chosen.
 
 import { call } from "./api.js";
@@ -22,7 +22,7 @@ function checkbox(properties, text) {
 function groupField({ name, slots, items }) {
   const [locked, leftOut] = [namesIn("lock"), namesIn("leave-out")];
   const keep = ({ name: slot, worn }) =>
-    checkbox({ className: "keep", value: slot, checked: locked.includes(slot) }, worn ? `Keep ${worn}` : `Keep ${slot.replace("_", " ")} empty`);
+    checkbox({ className: "keep", value: slot, checked: locked.includes(slot) }, `Lock to ${worn ?? "an empty slot"}`);
   const offer = (item) => checkbox({ className: "offer", value: item, checked: !leftOut.includes(item) }, item);
   return element("fieldset", {}, element("legend", {}, title(name)), ...items.map(offer), ...slots.map(keep));
 }
@@ -37,7 +37,7 @@ function readBoxes() {
     for (const box of group.querySelectorAll(".offer")) box.disabled = allKept;
   }
   const tried = values(".offer:checked:enabled").length;
-  setText("gear-note", `Trying ${tried} of ${count(values(".offer").length, "item")}. Untick those that you would not use.`);
+  setText("gear-note", `Trying ${tried} of ${count(values(".offer").length, "item")}. Untick those that you would not use. What you wear is always tried.`);
 }
 
 // listGear shows what the input offers, if Top Gear is on. readInput returns the input's text or bytes.

@@ -204,7 +204,7 @@ func (s *scanner) export() *Export {
 		for _, slot := range slots {
 			worn := newItem(slot, s.worn[slot], source{})
 			if worn.value != "" && slot == talents {
-				worn.Name = names.name(worn, "Current talents")
+				worn.Name = names.name(worn, "the active loadout")
 			} else if worn.value != "" {
 				worn.Name = names.name(worn, s.captions[worn.value])
 			}
