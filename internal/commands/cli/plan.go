@@ -40,7 +40,7 @@ func newPlan() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan FILE",
 		Short: "Show what an input would run, with no cluster",
-		Long: "Show what an input would run, with no cluster: its kind, its sets or choices, and the notices about it.\n" +
+		Long: "Show what an input would run, with no cluster: its kind, its sets or choices, its scenarios, and the notices about it.\n" +
 			"It is checked as by a cluster with the default settings. FILE may be gzipped, or - for stdin.",
 		Example: "  simfleet plan gear.simc --smart\n  simfleet plan export.simc --top-gear --lock head,trinket1",
 		Args:    cobra.ExactArgs(1),
@@ -98,6 +98,10 @@ func printPlan(out io.Writer, record *sim.Record, in *input.Input, notices []str
 		fmt.Fprintf(w, "Sets\t%s\n", humanize.Comma(int64(in.Len())))
 		printNames(w, "Sets", in.Len(), maxListed, in.Name)
 	}
+	scenarios := in.Scenarios()
+	printNames(w, "Scenarios", len(scenarios), len(scenarios), func(i int) string {
+		return fmt.Sprintf("%s, weight %g", scenarios[i].Name, scenarios[i].Weight)
+	})
 	printNames(w, "Notices", len(notices), len(notices), func(i int) string { return notices[i] })
 	return w.Flush()
 }

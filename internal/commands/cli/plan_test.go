@@ -66,6 +66,8 @@ func TestPlanNamesTheKindAndWhatItCompares(t *testing.T) {
 		{inputFile(t, sets), "--smart --top 2", `^Kind +smart sim\n`},
 		{inputFile(t, "single_actor_batch=1\nmage=A\nspec=frost\ncopy=B\n"), "", `(?s)^Kind +several actors.*Actors +2\n.*  A\n  B\n`},
 		{inputFile(t, "mage=A\nchoice.race.Orc=race=orc\n"), "--top 2", `(?s)^Kind +search\n.*Combinations +2\n`},
+		{exportWith(t, "scenario.boss=desired_targets=1\nscenario.pack=desired_targets=5\nscenario_weight.boss=3\n"), "--top-gear",
+			`(?s)Combinations +96\n.*Scenarios:\n  boss, weight 3\n  pack, weight 1\n`},
 		{exampleExport, "", `(?s)Sets +0\n\nNotices:\n.*add --top-gear`},
 	} {
 		code, stdout, stderr := run(t, append([]string{"plan", c.file}, strings.Fields(c.flags)...)...)
