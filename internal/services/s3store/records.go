@@ -86,6 +86,11 @@ func (s *Store) Archive(ctx context.Context, r *sim.Record) error {
 
 // Archived returns the last archived record of a sim, or ErrMissing.
 func (s *Store) Archived(ctx context.Context, id string) (*sim.Record, error) {
+	// Every submission asks, and finds nothing. A sim that has ever ended has the record of
+	// its first life, and looking for one key costs S3 far less than a listing does.
+	if _, err := s.Modified(ctx, Sim(id).Record(0)); err != nil {
+		return nil, fmt.Errorf("sim %s: %w", id, err)
+	}
 	last := ""
 	for key, err := range s.Keys(ctx, Sim(id).Records()) {
 		if err != nil {
