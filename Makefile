@@ -37,11 +37,11 @@ chaos: cluster-tools
 	go test -count=1 -timeout 60m -run TestNoFaultScheduleBreaksThePromise ./dispatcher/internal/leader -schedules 10000 -seed $(SEED)
 	go test -tags chaos -count=1 -v -timeout 30m ./e2e/chaos -seed $(SEED)
 
-# The figures of docs/performance.md, in about 25 minutes on an otherwise idle
+# The figures of docs/performance.md, in about two hours on an otherwise idle
 # machine. SIMC=path adds a real engine's, and BENCH=regexp picks some.
 BENCH := .
 bench: cluster-tools
-	SIMC='$(abspath $(SIMC))' go test -p 1 -v -run '^$$' -bench '$(value BENCH)' -benchtime 1x -timeout 60m ./dispatcher/internal/race ./dispatcher/task ./dispatcher/internal/expiry ./internal/commands/simulate ./e2e/bench
+	SIMC='$(abspath $(SIMC))' go test -p 1 -v -run '^$$' -bench '$(value BENCH)' -benchtime 1x -timeout 3h ./dispatcher/internal/race ./dispatcher/internal/strategy ./dispatcher/task ./dispatcher/internal/expiry ./internal/commands/simulate ./e2e/bench
 
 # A release in dist/: an archive for each platform, and their checksums.
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
