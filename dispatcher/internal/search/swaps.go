@@ -39,8 +39,8 @@ func (s Swap) Apply(winner choice.Combination) choice.Combination {
 }
 
 // Swaps says for every other pick of every group what it would do in the winning trial, best first. It leaves out
-// those that SimC rejects, and gives none for a base that is no combination.
-func (r Rules) Swaps(s *State, winner int) (swaps []Swap) {
+// those that SimC rejects, and gives none for a base that is no combination. If the whole space has run, all are measured.
+func (r Rules) Swaps(s *State, winner int, whole bool) (swaps []Swap) {
 	best, points := s.Trials[winner], r.points(s)
 	if best.Combination == nil || best.Runs.Mean == 0 {
 		return nil
@@ -62,7 +62,7 @@ func (r Rules) Swaps(s *State, winner int) (swaps []Swap) {
 			ratio := math.Exp(r.direction() * gap)
 			if trial, tried := known[combinations[at].Key()]; tried && s.Trials[trial].Runs.N > 0 {
 				runs := s.Trials[trial].Runs
-				if own := r.noise(runs, deviation) + r.noise(best.Runs, deviation); own <= measuredAllowance*measuredAllowance*variance {
+				if own := r.noise(runs, deviation) + r.noise(best.Runs, deviation); whole || own <= measuredAllowance*measuredAllowance*variance {
 					ratio, variance, swap.Measured = runs.Mean/best.Runs.Mean, own, true
 				}
 			}

@@ -140,7 +140,7 @@ func (s searching) Next(round sim.Round, plan *Plan, read ReadResults) (Step, er
 	}
 	if len(next.Pieces) == 0 && len(next.Finalists) > 0 {
 		state.Best = s.best(next.Finalists, tallies)[0]
-		state.Swaps = s.searchRules().Swaps(&state.State, state.Best)
+		state.Swaps = s.searchRules().Swaps(&state.State, state.Best, state.Whole)
 	}
 	step := s.thenBaseline(round, s.stepFor(round, tallies, next))
 	step.Plan.Search, step.Plan.Measured = state, measured

@@ -201,5 +201,8 @@ func TestASmallSpaceIsRacedInFull(t *testing.T) {
 	s := runSearch(t, grid(t, 3, 3), loose, 1, modelEngine(1, rising))
 	assert.True(t, s.Search.Whole)
 	assert.Len(t, s.Search.Trials, 4*4*4)
+	for _, swap := range s.Search.Swaps {
+		assert.True(t, swap.Measured)
+	}
 	assert.Equal(t, choice.Combination{3, 3, 3}, s.winner())
 }
