@@ -49,7 +49,7 @@ func (m *Merger) addReportedActors(c Chunk, record *chunkRecord) {
 		if i == len(known.names) {
 			known.names, known.newestPiece = append(known.names, actor.Name), append(known.newestPiece, extent{})
 		}
-		known.newestPiece[i] = m.spillPiece(piece{position{record, i}, actor}, known.newestPiece[i])
+		known.newestPiece[i] = m.spillPiece(piece{at: position{record, i}, set: actor}, known.newestPiece[i])
 	}
 }
 
@@ -65,7 +65,7 @@ func (m *Merger) rankActors(r *Result) error {
 	second := *m
 	second.newestPiece = m.reported.newestPiece
 	second.sim.Sets, second.sim.Name = len(names), func(actor int) string { return names[actor] }
-	second.sim.Race, second.sim.Options, second.ignored = nil, nil, ignoredOptions{}
+	second.sim.Race, second.sim.Options, second.sim.Scenarios, second.ignored = nil, nil, nil, ignoredOptions{}
 	actors := r
 	if m.sim.Sets > 0 {
 		r.actors = &Result{baseline: r.baseline, builds: r.builds, setsOffset: r.offset, warnings: []string{}}

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/simfleet/simfleet/internal/domain/ranking"
+	"github.com/simfleet/simfleet/internal/simc/report"
 )
 
 // blockSize is how many sets the page parses at once. The page opens after parsing the first block, so a large
@@ -42,6 +43,8 @@ type block struct {
 	Flags      []int     `json:"flags"`
 	// Further has the metrics after the first, for each set.
 	Further [][]metricView `json:"further"`
+	// Scenarios has each set's result in each scenario, if the sim has any.
+	Scenarios [][]scenarioView `json:"scenarios,omitempty"`
 
 	Failures []string `json:"failures"`
 }
@@ -83,14 +86,37 @@ func (r *Result) options(set int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) { r.sim.Options(set)(yield) }
 }
 
-func (b *block) addRanked(row ranking.Row, s rankedSet, options iter.Seq[[]byte]) {
-	var further []metricView
-	for title, figures := range s.set.FurtherMetrics {
+// scenarioView is a set's mean, its error, its gain and that error. An unknown error is negative.
+type scenarioView [4]float32
+
+func newScenarioView(in ranking.InScenario) scenarioView {
+	if in.ErrorUnknown {
+		in.Error = -1
+	}
+	if in.GainErrorUnknown {
+		in.GainError = -1
+	}
+	return scenarioView{float32(in.Mean), float32(in.Error), float32(in.Gain), float32(in.GainError)}
+}
+
+func furtherMetrics(set report.Set) (further []metricView) {
+	for title, figures := range set.FurtherMetrics {
 		if len(further) < maxFurtherMetrics {
 			further = append(further, newMetricView(title, figures))
 		}
 	}
-	b.Further = append(b.Further, further)
+	return further
+}
+
+func (b *block) addRanked(row ranking.Row, s rankedSet, options iter.Seq[[]byte]) {
+	var views []scenarioView
+	for _, in := range row.InScenarios() {
+		views = append(views, newScenarioView(in))
+	}
+	if views != nil {
+		b.Scenarios = append(b.Scenarios, views)
+	}
+	b.Further = append(b.Further, furtherMetrics(s.set))
 	b.add(row.Name, options)
 	b.Means = append(b.Means, row.Mean)
 	b.Errors = append(b.Errors, float32(row.Error))

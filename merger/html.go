@@ -35,7 +35,7 @@ var (
 	// The scripts become one module, so each sees the names of those before it.
 	pageScript = stylesheet.Tables + concatenate(
 		// What the sections are built from.
-		"text.js", "options.js", "changes.js", "apply.js", "sets.js", "list.js", "rows.js", "figures.js",
+		"text.js", "options.js", "changes.js", "apply.js", "sets.js", "scenarios.js", "list.js", "rows.js", "figures.js",
 		// One file for each section.
 		"header.js", "answer.js", "details.js", "ranking.js", "race.js", "search.js", "actors.js", "weights.js", "plots.js", "breakdown.js", "problems.js",
 		"start.js")

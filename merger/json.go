@@ -22,20 +22,21 @@ const (
 
 // additions is what simfleet adds to the top level of SimC's report, under additionsKey.
 type additions struct {
-	Version        int               `json:"version"`
-	ID             string            `json:"id"`
-	Chunks         int               `json:"chunks"`
-	BaselinePieces int               `json:"baseline_pieces,omitzero"`
-	WallSeconds    float64           `json:"wall_time_seconds"`
-	Builds         []string          `json:"builds"`
-	Warnings       []string          `json:"warnings"`
-	FailedSets     failedList        `json:"failed_sets"`
-	Actors         *actorAdditions   `json:"actors,omitzero"`
-	Race           *raceAdditions    `json:"race,omitzero"`
-	Search         *ranking.Search   `json:"search,omitzero"`
-	Offset         *offsetAdditions  `json:"offset,omitzero"`
-	Weights        []ranking.Weights `json:"weights,omitempty"`
-	Plots          []ranking.Plot    `json:"plots,omitempty"`
+	Version        int                 `json:"version"`
+	ID             string              `json:"id"`
+	Chunks         int                 `json:"chunks"`
+	BaselinePieces int                 `json:"baseline_pieces,omitzero"`
+	WallSeconds    float64             `json:"wall_time_seconds"`
+	Builds         []string            `json:"builds"`
+	Warnings       []string            `json:"warnings"`
+	FailedSets     failedList          `json:"failed_sets"`
+	Actors         *actorAdditions     `json:"actors,omitzero"`
+	Race           *raceAdditions      `json:"race,omitzero"`
+	Search         *ranking.Search     `json:"search,omitzero"`
+	Scenarios      []scenarioAdditions `json:"scenarios,omitempty"`
+	Offset         *offsetAdditions    `json:"offset,omitzero"`
+	Weights        []ranking.Weights   `json:"weights,omitempty"`
+	Plots          []ranking.Plot      `json:"plots,omitempty"`
 }
 
 type raceAdditions struct {
@@ -70,6 +71,7 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		FailedSets:  failedList{r},
 		Race:        r.race(),
 		Search:      r.search,
+		Scenarios:   r.scenarioAdditions(),
 		Offset:      r.offsetAdditions(),
 		Weights:     r.details.Weights,
 		Plots:       r.details.Plots,
@@ -109,7 +111,11 @@ func (r *Result) entries(failure *error) iter.Seq[[]byte] {
 		for s := range r.rankedSets(failure) {
 			ours := setAdditions{s.standing, s.build}
 			value, known := encoded[ours]
-			if !known {
+			if r.scoring != nil {
+				if value, *failure = json.Marshal(r.scoredSetAdditions(s, ours), jsontext.AllowInvalidUTF8(true)); *failure != nil {
+					return
+				}
+			} else if !known {
 				if value, *failure = json.Marshal(ours, jsontext.AllowInvalidUTF8(true)); *failure != nil {
 					return
 				}

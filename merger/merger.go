@@ -50,6 +50,10 @@ type Sim struct {
 	Race *Race
 	// Search is nil unless the sets are combinations of choices.
 	Search *Search
+	// Scenarios is empty unless the sets were measured in several fights. With ByActors, Reference is then the
+	// index of the actor that is their baseline.
+	Scenarios []Scenario
+	Reference int
 	// Warnings are notices and SimC's warnings. They may repeat.
 	Warnings []string
 	// Elapsed is the sim's wall time.
@@ -74,6 +78,10 @@ type Chunk struct {
 	// Sets maps a set's label in the report to its index in Sim.Names. Sets of the report that it does not list
 	// are ignored, and so are labels that the report lacks.
 	Sets map[string]int
+	// Unchanged has the labels of the runs of the baseline in a scenario.
+	Unchanged []string
+	// Scenarios maps a label of Sets or Unchanged to its index in Sim.Scenarios. A label that it lacks has 0.
+	Scenarios map[string]int
 	// Log is SimC's standard output. Only that of the baseline's pieces is used.
 	Log string
 }
@@ -85,6 +93,8 @@ type Merger struct {
 	chunks map[chunkID]*chunkRecord
 	// newestPiece has, by set index, the head of the set's list of pieces in the spill.
 	newestPiece []extent
+	// newestUnchanged is the same for the baseline in all scenarios.
+	newestUnchanged extent
 	// repeated marks the sets that may have runs to compare.
 	repeated       []bool
 	baselinePieces []baselinePiece
@@ -159,9 +169,10 @@ func (m *Merger) Add(c Chunk) error {
 			if m.newestPiece[index] != (extent{}) && set.Sample.N >= stats.MinComparedSamples {
 				m.repeated[index] = true
 			}
-			m.newestPiece[index] = m.spillPiece(piece{position{record, i}, set}, m.newestPiece[index])
+			m.newestPiece[index] = m.spillPiece(piece{position{record, i}, set, c.Scenarios[set.Name]}, m.newestPiece[index])
 		}
 	}
+	m.addUnchanged(c, record)
 	m.addRemarks(c, record)
 	if c.Baseline {
 		m.addBaseline(c)
@@ -211,6 +222,11 @@ func (m *Merger) check(c Chunk) error {
 	for label, index := range c.Sets {
 		if index < 0 || index >= m.sim.Sets {
 			return fmt.Errorf("the label %q stands for set %d, but the sim has %d sets", label, index, m.sim.Sets)
+		}
+	}
+	for label, index := range c.Scenarios {
+		if index < 0 || index >= len(m.sim.Scenarios) {
+			return fmt.Errorf("the label %q is of scenario %d, but the sim has %d", label, index, len(m.sim.Scenarios))
 		}
 	}
 	return nil

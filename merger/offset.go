@@ -20,10 +20,31 @@ func (p piece) run() stats.Runs { return stats.RunOf(p.set.Iterations, p.set.Sam
 
 // measureOffset compares the equal runs of the sets and of the baseline. Deterministic runs are the same by design.
 func (m *Merger) measureOffset(r *Result) error {
+	if len(m.sim.Scenarios) > 0 {
+		return m.prepareScoring(r)
+	}
 	if m.sim.Deterministic {
 		return nil
 	}
-	var compared stats.Comparer
+	only := make([]stats.Comparer, 1)
+	if err := m.compareSets(only); err != nil {
+		return err
+	}
+	compared := &only[0]
+	amongSets := compared.Scatter.Offset()
+	for _, piece := range r.baselinePieces {
+		if piece.run.N > 0 && !m.sim.ByActors { // whose pieces are of different actors
+			compared.Add(stats.BaselineGroup, piece.run)
+			r.baselineRuns = r.baselineRuns.Add(piece.run)
+		}
+	}
+	r.scatter, r.offset = compared.Scatter, compared.Scatter.Offset()
+	r.setsOffset = m.offsetOfSets(amongSets, r.scatter)
+	return nil
+}
+
+// compareSets gives each run of a set to the Comparer of its scenario.
+func (m *Merger) compareSets(compared []stats.Comparer) error {
 	for index, repeated := range m.repeated {
 		if !repeated {
 			continue
@@ -33,24 +54,20 @@ func (m *Merger) measureOffset(r *Result) error {
 			return err
 		}
 		for _, p := range pieces {
-			compared.Add(stats.Group{Set: index, Round: p.at.chunk.id.round}, p.run())
+			compared[p.scenario].Add(stats.Group{Set: index, Round: p.at.chunk.id.round}, p.run())
 		}
-	}
-	amongSets := compared.Scatter.Offset()
-	for _, piece := range r.baselinePieces {
-		if piece.run.N > 0 && !m.sim.ByActors { // whose pieces are of different actors
-			compared.Add(stats.BaselineGroup, piece.run)
-			r.baselineRuns = r.baselineRuns.Add(piece.run)
-		}
-	}
-	r.scatter, r.offset = compared.Scatter, compared.Scatter.Offset()
-	r.setsOffset = r.offset
-	// A race took its winners to the final error by what the sets alone showed. The baseline's
-	// runs came later, and overrule that only if they clearly show an offset that the race missed.
-	if m.sim.Race != nil && (amongSets > 0 || !r.scatter.Clear()) {
-		r.setsOffset = amongSets
 	}
 	return nil
+}
+
+// offsetOfSets is the offset in the sets' errors, given that among the sets alone and the scatter of all runs.
+func (m *Merger) offsetOfSets(amongSets float64, all stats.Scatter) float64 {
+	// A race took its winners to the final error by what the sets alone showed. The baseline's
+	// runs came later, and overrule that only if they clearly show an offset that the race missed.
+	if m.sim.Race != nil && (amongSets > 0 || !all.Clear()) {
+		return amongSets
+	}
+	return all.Offset()
 }
 
 // withOffset adds to a pooled set's error what its runs leave of the offset.
@@ -78,6 +95,9 @@ func (r *Result) baselineError() (_ report.BaselineError, err error) {
 	if actors := cmp.Or(r.actors, r); actors.ofActors() {
 		player := actors.playerIndex()
 		for s := range actors.rankedSets(&err) {
+			if len(s.inScenarios) > 0 { // The report's players are those of the first.
+				s.set = s.inScenarios[0]
+			}
 			change.MeanStdDev[player(s)] = s.set.Figures.MeanStdDev
 		}
 	} else if figures, known := r.baselineFigures(); known {

@@ -15,11 +15,13 @@ import (
 type piece struct {
 	at  position
 	set report.Set
+	// scenario is 0 in a sim without any.
+	scenario int
 }
 
 func (m *Merger) spillPiece(p piece, previous extent) extent {
 	id := p.at.chunk.id
-	record := packed.AppendInts(m.spill.buffer(), previous.offset, previous.size, id.number, id.round, p.at.index)
+	record := packed.AppendInts(m.spill.buffer(), previous.offset, previous.size, id.number, id.round, p.at.index, p.scenario)
 	return m.spill.add(p.set.AppendPacked(record))
 }
 
@@ -30,14 +32,17 @@ func (m *Merger) readPiece(at extent) (p piece, previous extent, err error) {
 	}
 	previous = extent{r.Int(), r.Int()}
 	p.at = position{m.chunks[chunkID{r.Int(), r.Int()}], r.Int()}
+	p.scenario = r.Int()
 	p.set = report.UnpackSet(&r)
 	return p, previous, nil
 }
 
 // readPieces returns a set's pieces in the order of their positions.
-func (m *Merger) readPieces(index int) ([]piece, error) {
+func (m *Merger) readPieces(index int) ([]piece, error) { return m.readList(m.newestPiece[index]) }
+
+func (m *Merger) readList(newest extent) ([]piece, error) {
 	var pieces []piece
-	for at := m.newestPiece[index]; at != (extent{}); {
+	for at := newest; at != (extent{}); {
 		p, previous, err := m.readPiece(at)
 		if err != nil {
 			return nil, err
@@ -70,7 +75,7 @@ func (m *Merger) mergeSets(r *Result, failed []bool) ([]score, error) {
 				firstMissing = m.sim.Name(index)
 			}
 		default:
-			s, err := m.mergeSet(index, pieces, r.setsOffset, len(r.builds) > 1)
+			s, err := m.mergeSet(r, index, pieces)
 			if err != nil {
 				return nil, fmt.Errorf("pooling set %q: %w", m.sim.Name(index), err)
 			}
@@ -83,30 +88,37 @@ func (m *Merger) mergeSets(r *Result, failed []bool) ([]score, error) {
 	return scores, m.spill.flush()
 }
 
-// mergeSet pools the pieces of one set. With mixedBuilds it also records which builds ran them.
-func (m *Merger) mergeSet(index int, pieces []piece, offset float64, mixedBuilds bool) (score, error) {
+// mergeSet pools the pieces of one set. If the sim ran on several builds, it also records which ran them.
+func (m *Merger) mergeSet(r *Result, index int, pieces []piece) (_ score, err error) {
 	counted := stats.Counted(stats.PoolingFor(m.sim.Deterministic), pieces, func(p piece) stats.Sample { return p.set.Sample })
-	sets := make([]report.Set, len(counted))
 	var builds []string
-	for i, p := range counted {
-		sets[i] = p.set
-		if mixedBuilds && !slices.Contains(builds, p.at.chunk.build) {
+	for _, p := range counted {
+		if len(r.builds) > 1 && !slices.Contains(builds, p.at.chunk.build) {
 			builds = append(builds, p.at.chunk.build)
 		}
 	}
-	set, err := report.Pool(sets)
-	if err == nil && offset > 0 {
-		set, err = withOffset(set, counted, offset)
+	var set report.Set
+	merged := m.newestPiece[index]
+	if r.scoring != nil {
+		set, merged, err = m.blendSet(r.scoring, counted)
+	} else if set, err = poolPieces(counted, r.setsOffset); len(pieces) > 1 || r.setsOffset > 0 || m.sim.Search != nil {
+		merged = m.spillPiece(piece{at: counted[0].at, set: set}, extent{})
 	}
-	if err != nil {
-		return score{}, err
-	}
-	s := score{
-		mean: set.Sample.Mean, merged: m.newestPiece[index], index: int32(index),
+	return score{
+		mean: set.Sample.Mean, merged: merged, index: int32(index),
 		eliminated: m.sim.Race != nil && m.sim.Race.Eliminated[index] > 0, build: unique.Make(strings.Join(builds, " + ")),
+	}, err
+}
+
+// poolPieces pools runs of one set in one fight, with the offset in its error.
+func poolPieces(pieces []piece, offset float64) (report.Set, error) {
+	sets := make([]report.Set, len(pieces))
+	for i, p := range pieces {
+		sets[i] = p.set
 	}
-	if len(pieces) > 1 || offset > 0 || m.sim.Search != nil {
-		s.merged = m.spillPiece(piece{counted[0].at, set}, extent{})
+	set, err := report.Pool(sets)
+	if err != nil || offset == 0 {
+		return set, err
 	}
-	return s, nil
+	return withOffset(set, pieces, offset)
 }

@@ -76,11 +76,11 @@ func (m *Merger) rank(r *Result, scores []score) error {
 	lowerIsBetter := report.LowerIsBetter(m.sim.Metric)
 	var record []byte
 	for place, score := range scores {
-		p, _, err := m.readPiece(score.merged)
+		set, inScenarios, err := m.readMerged(score.merged)
 		if err != nil {
 			return err
 		}
-		s := rankedSet{index: int(score.index), name: m.sim.Name(int(score.index)), set: p.set, build: score.build.Value()}
+		s := rankedSet{index: int(score.index), name: m.sim.Name(int(score.index)), set: set, inScenarios: inScenarios, build: score.build.Value()}
 		row := r.row(s, nil)
 		if s.winner = place == 0; s.winner {
 			best = row
@@ -161,6 +161,8 @@ type rankedSet struct {
 	index int
 	name  string
 	set   report.Set
+	// inScenarios has the results of which set is the blend, if the sim has scenarios.
+	inScenarios []report.Set
 	// build names the SimC builds that ran the set. It is empty unless the sim ran on more than one.
 	build string
 	// winner marks the best set, or in a race as many as were asked for.
@@ -188,7 +190,11 @@ func (s rankedSet) appendPacked(dst []byte) []byte {
 	if s.winner {
 		winner = 1
 	}
-	return s.set.AppendPacked(packed.AppendInts(dst, s.index, winner, s.Round, s.flags()))
+	dst = packed.AppendInts(s.set.AppendPacked(packed.AppendInts(dst, s.index, winner, s.Round, s.flags())), len(s.inScenarios))
+	for _, set := range s.inScenarios {
+		dst = set.AppendPacked(dst)
+	}
+	return dst
 }
 
 func unpackRankedSet(r *packed.Reader) rankedSet {
@@ -197,6 +203,9 @@ func unpackRankedSet(r *packed.Reader) rankedSet {
 	s.Eliminated, s.Sidegrade = flags&flagEliminated != 0, flags&flagSidegrade != 0
 	s.OptionIgnored = flags&flagOptionIgnored != 0
 	s.set = report.UnpackSet(r)
+	for range r.Int() {
+		s.inScenarios = append(s.inScenarios, report.UnpackSet(r))
+	}
 	return s
 }
 

@@ -24,6 +24,7 @@ type Result struct {
 	sidegrades int
 	finishers  finishers
 	search     *ranking.Search
+	scoring    *scoring // nil without scenarios
 	warnings   []string
 	rounds     rounds
 
@@ -52,6 +53,11 @@ type Result struct {
 
 // Finish merges the chunks added so far. It fails if there is no baseline, or a set has no result and has not failed.
 func (m *Merger) Finish() (*Result, error) {
+	if len(m.sim.Scenarios) > 0 { // Such a sim ends early if it has no baseline, and this says why.
+		if _, err := m.baselinePiecesInScenarios(); err != nil {
+			return nil, err
+		}
+	}
 	if m.mainPiece == nil {
 		return nil, errors.New("no chunk holds the baseline")
 	}

@@ -125,6 +125,7 @@ func (r *Result) emptySummary() ranking.Summary {
 		Details:       r.summaryDetails(),
 		OfActors:      r.ofActors(),
 		Search:        r.shortSearch(),
+		Scenarios:     r.sim.Scenarios,
 		Baseline:      r.baselineRow(),
 	}
 	r.decide(&s)
@@ -139,6 +140,9 @@ func (r *Result) baselineRow() *ranking.Row {
 		return &row
 	}
 	base := r.baseline.Report
+	if r.scoring != nil {
+		return new(r.scoreRow(ranking.Row{Name: truncate(base.Actor())}, r.scoring.baselines, false))
+	}
 	sample, known := base.Baseline(r.sim.Metric)
 	if !known {
 		return nil
@@ -160,6 +164,9 @@ func (r *Result) row(s rankedSet, base *ranking.Row) ranking.Row {
 	row := ranking.Row{
 		Name: s.name, Mean: s.set.Sample.Mean, Iterations: s.set.Iterations, Winner: s.winner,
 		Round: s.Round, Eliminated: s.Eliminated, Sidegrade: s.Sidegrade, OptionIgnored: s.OptionIgnored,
+	}
+	if r.scoring != nil {
+		return r.scoreRow(row, s.inScenarios, base != nil && !r.isReference(s))
 	}
 	if row.ErrorUnknown = !s.set.Figures.HasDeviation(r.sim.Metric, s.set.Iterations); !row.ErrorUnknown {
 		row.Error = s.set.MeanError()

@@ -39,6 +39,8 @@ type Board struct {
 	unread []sim.Entry
 	// sets has a packed setResult for each set.
 	sets *table
+	// scenarios is nil in a sim without any.
+	scenarios *boardScenarios
 	// actors names the rows of sets if those are actors, and is otherwise nil.
 	actors []string
 	// baseline pools the pieces of the baseline, of which baselineChunk is the last.
@@ -85,7 +87,8 @@ func (b *Board) Leaders(ctx context.Context, record *sim.Record) (api.Leaders, e
 		return api.Leaders{}, err
 	}
 	if b.sets == nil {
-		sets, err := newTable(strategy.MaxSets(in), setResultSize)
+		b.scenarios = newBoardScenarios(in)
+		sets, err := newTable(strategy.MaxSets(in)*b.rowsPerSet(), setResultSize)
 		if err != nil {
 			return api.Leaders{}, err
 		}
@@ -123,7 +126,7 @@ func (b *Board) add(res result, in *input.Input) error {
 	b.unread = b.unread[1:]
 	b.leaders.Chunks++
 	for _, f := range res.failures() {
-		if err := b.update(f.Set, func(s *setResult) { s.failed = true }); err != nil {
+		if err := b.update(f.Set*b.rowsPerSet(), func(s *setResult) { s.failed = true }); err != nil {
 			return err
 		}
 	}
@@ -132,11 +135,13 @@ func (b *Board) add(res result, in *input.Input) error {
 	}
 	for _, run := range res.runs(in) {
 		if set, counts := res.verdict.Sets[run.Name]; counts {
-			if err := b.addRun(stats.Group{Set: set, Round: res.Round}, stats.RunOf(run.Iterations, run.Sample), in); err != nil {
+			row := set*b.rowsPerSet() + res.verdict.Scenarios[run.Name]
+			if err := b.addRun(stats.Group{Set: row, Round: res.Round}, stats.RunOf(run.Iterations, run.Sample), in); err != nil {
 				return err
 			}
 		}
 	}
+	b.addUnchanged(res, in)
 	if res.verdict.Baseline && in.Len() == 0 && res.report.ActorCount() > 1 {
 		return b.addPlayers(res, in)
 	}
@@ -201,8 +206,7 @@ func (b *Board) rank(in *input.Input) error {
 	}
 	var best []contender
 	ranked := 0
-	err := b.sets.scan(func(set int, row []byte) {
-		s := unpackSetResult(row)
+	consider := func(set int, s setResult) {
 		if s.N == 0 || s.failed {
 			return
 		}
@@ -214,7 +218,14 @@ func (b *Board) rank(in *input.Input) error {
 		if place < boardRows {
 			best = slices.Insert(best[:min(len(best), boardRows-1)], place, contender{set, s.Runs})
 		}
-	})
+	}
+	var blendedBaseline stats.Runs
+	var err error
+	if b.scenarios != nil {
+		blendedBaseline, err = b.scanBlended(in, consider)
+	} else {
+		err = b.sets.scan(func(set int, row []byte) { consider(set, unpackSetResult(row)) })
+	}
 	if err != nil {
 		return err
 	}
@@ -222,7 +233,10 @@ func (b *Board) rank(in *input.Input) error {
 	for place, c := range best {
 		b.leaders.Top[place] = boardRow(b.name(in, c.set), c.Runs, offset)
 	}
-	if b.actors != nil {
+	switch {
+	case blendedBaseline.N > 0:
+		b.leaders.Baseline = new(boardRow(b.baselineName(in), blendedBaseline, offset))
+	case b.actors != nil && b.scenarios == nil:
 		return b.showReference(in, offset)
 	}
 	return nil

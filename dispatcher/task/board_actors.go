@@ -8,7 +8,7 @@ import (
 // rankActors has the board rank the named actors in place of sets.
 func (b *Board) rankActors(names []string) (err error) {
 	b.actors, b.leaders.OfActors = names, true
-	b.sets, err = newTable(len(names), setResultSize)
+	b.sets, err = newTable(len(names)*b.rowsPerSet(), setResultSize)
 	return err
 }
 

@@ -101,7 +101,7 @@ func readResult(e sim.Entry, file *bundles.File, share int64) (result, error) {
 		return result{}, err
 	}
 	res := result{Entry: e, file: file, warnings: run.Warnings, noHTML: run.NoHTML, combatLogCut: run.CombatLogCut}
-	if res.verdict, err = file.Verdict(); err == nil && (res.verdict.Baseline || len(res.verdict.Sets) > 0) {
+	if res.verdict, err = file.Verdict(); err == nil && (res.verdict.Baseline || len(res.verdict.Sets)+len(res.verdict.Unchanged) > 0) {
 		res.report, err = readReport(file.Report(), share)
 	}
 	return res, err

@@ -48,9 +48,12 @@ func judge(o schedule.Order, in *input.Input, chunk input.Chunk, run process.Res
 	rep := j.usableReport(parsed)
 	ranToEnd := j.outcome.Ending == schedule.Finished
 	var unfinished []int
-	if positions := slices.Collect(o.Work.Span.All()); len(chunk.Actors) > 0 {
+	switch positions := slices.Collect(o.Work.Span.All()); {
+	case len(chunk.Actors) > 0:
 		unfinished = j.judgeActors(rep, positions)
-	} else {
+	case runsUnchanged(chunk):
+		j.judgeUnchanged(rep)
+	default:
 		unfinished = j.judgeSets(rep, positions, ranToEnd)
 	}
 	// A run that is stopped during its baseline also writes a report, in which the
@@ -58,7 +61,7 @@ func judge(o schedule.Order, in *input.Input, chunk input.Chunk, run process.Res
 	// finished set proves that this did not happen.
 	// A baseline that also runs as a set needs that set.
 	begunSets := j.outcome.Simulated.Len() > 0 && (rep.Unchanged != nil || !in.RunsBaselineAsSet())
-	if chunk.Baseline && (ranToEnd || begunSets) {
+	if chunk.Baseline && !runsUnchanged(chunk) && (ranToEnd || begunSets) {
 		j.judgeBaseline(rep)
 	}
 	j.outcome.Runs = j.outcome.Simulated.Len()
@@ -99,7 +102,7 @@ type parsedReport struct {
 // which is often only in a detail, such as the damage that a tank takes. Where the baseline ran with sets, the
 // scheduler must first find out which of them it was.
 func (j *judgement) briefReportMayHelp(parsed parsedReport) bool {
-	mixed := j.chunk.Baseline && len(j.chunk.Pieces) > 0
+	mixed := j.chunk.Baseline && len(j.chunk.Pieces) > 0 && !runsUnchanged(j.chunk)
 	return j.outcome.Ending == schedule.Finished && errors.Is(parsed.err, io.ErrUnexpectedEOF) && !j.chunk.Brief && !mixed
 }
 
@@ -135,30 +138,32 @@ func (j *judgement) judgeSets(rep *report.Report, positions []int, ranToEnd bool
 		for end < len(expects) && j.chunk.Pieces[end].Continues {
 			end++
 		}
-		runs := expects[first:end]
+		runs, pieces := expects[first:end], j.chunk.Pieces[first:end]
 		first = end
 		missing := slices.IndexFunc(runs, func(e input.Expect) bool { _, present := reported[e.Label]; return !present })
 		short := slices.ContainsFunc(runs, func(e input.Expect) bool { return !complete(reported[e.Label], e.Precision, rep.Threads) })
-		has := func(label string) bool {
-			return slices.ContainsFunc(runs, func(e input.Expect) bool { return e.Label == label })
+		find := func(label string) int {
+			return slices.IndexFunc(runs, func(e input.Expect) bool { return e.Label == label })
 		}
 		switch {
 		case missing < 0 && !short:
-			for _, run := range runs {
+			for i, run := range runs {
 				j.verdict.Sets[run.Label] = set
+				j.noteScenario(run.Label, pieces[i].Scenario)
 			}
 			simulated = append(simulated, position)
 		case missing >= 0 && ranToEnd:
-			j.verdict.Failed = append(j.verdict.Failed, bundle.Failure{Set: set, Error: omission(rep, runs[missing].Label, j.in.Metric())})
+			why := j.inScenario(pieces[missing].Scenario, omission(rep, runs[missing].Label, j.in.Metric()))
+			j.verdict.Failed = append(j.verdict.Failed, bundle.Failure{Set: set, Error: why})
 			simulated = append(simulated, position)
-		case j.outcome.Ending == schedule.Rejected && has(j.run.Named):
+		case j.outcome.Ending == schedule.Rejected && find(j.run.Named) >= 0:
 			j.outcome.Message = strings.ReplaceAll(j.outcome.Message, j.run.Named, j.in.Name(set))
-			j.verdict.Failed = append(j.verdict.Failed, bundle.Failure{Set: set, Error: j.outcome.Message})
+			j.verdict.Failed = append(j.verdict.Failed, bundle.Failure{Set: set, Error: j.inScenario(pieces[find(j.run.Named)].Scenario, j.outcome.Message)})
 			j.outcome.Bad = sim.SpanOf(position)
 		default:
 			j.distrust("a set has fewer iterations than it should")
 			unfinished = append(unfinished, set)
-			if has(cmp.Or(j.run.Named, j.run.Current)) {
+			if find(cmp.Or(j.run.Named, j.run.Current)) >= 0 {
 				j.outcome.Suspect = sim.SpanOf(position)
 			}
 		}
@@ -167,13 +172,15 @@ func (j *judgement) judgeSets(rep *report.Report, positions []int, ranToEnd bool
 	return unfinished
 }
 
-func (j *judgement) judgeBaseline(rep *report.Report) {
+// judgeBaseline reports whether the baseline counts.
+func (j *judgement) judgeBaseline(rep *report.Report) bool {
 	want := cmp.Or(j.chunk.Precision, j.in.Precision())
 	whole := want.TargetError > 0 || rep.Iterations >= want.Iterations
 	if !whole {
 		j.distrust("the baseline has fewer iterations than it should")
 	}
 	j.outcome.Baseline, j.verdict.Baseline = whole, whole
+	return whole
 }
 
 func ending(e process.Ending) schedule.Ending {

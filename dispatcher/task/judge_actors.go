@@ -25,9 +25,10 @@ func (j *judgement) judgeActors(rep *report.Report, positions []int) (unfinished
 		switch n := samples[name]; {
 		case n > 0 && n+rep.Threads >= j.chunk.Precision.Iterations: // Each thread discards an iteration.
 			j.verdict.Sets[name] = actor
+			j.noteScenario(name, j.chunk.Scenario)
 			simulated = append(simulated, positions[i])
 		case j.in.Copies(actor, rejected):
-			j.verdict.Failed = append(j.verdict.Failed, bundle.Failure{Set: actor, Error: j.outcome.Message})
+			j.verdict.Failed = append(j.verdict.Failed, bundle.Failure{Set: actor, Error: j.inScenario(j.chunk.Scenario, j.outcome.Message)})
 			bad = append(bad, positions[i])
 		default:
 			j.distrust("an actor has fewer iterations than it should")

@@ -36,7 +36,7 @@ func (r *Runner) explainRejection(ctx context.Context, o schedule.Order, chunk i
 		return
 	}
 	defer text.Close()
-	inSets := len(chunk.Pieces) > 0
+	inSets := len(chunk.Pieces) > 0 && !runsUnchanged(chunk)
 	if (inSets || !chunk.Baseline) && size > maxSetSearchBytes {
 		return
 	}

@@ -47,7 +47,7 @@ func (r *Runner) Merge(ctx context.Context, record *sim.Record) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	entries, err := r.entriesByChunk(ctx, record, 1)
+	entries, err := r.entriesByChunk(ctx, record, 0)
 	if err != nil {
 		return "", err
 	}
@@ -146,10 +146,8 @@ func (m *merge) add(ctx context.Context, results *merger.Merger, res result) err
 		return nil
 	}
 	results.Note(nil, res.warnings)
-	chunk := merger.Chunk{Number: res.Chunk, Round: res.Round, Report: res.report, Baseline: res.verdict.Baseline, Sets: res.verdict.Sets}
-	actors := 1
+	chunk, actors := res.forMerger(m.record.Input.Actors > 0), 1
 	if m.record.Input.Actors > 0 {
-		chunk.Baseline = true // Each has a part of sim.players.
 		actors = len(chunk.Sets)
 		res.dropLeftOutLogs()
 	}
@@ -167,6 +165,15 @@ func (m *merge) add(ctx context.Context, results *merger.Merger, res result) err
 		}
 	}
 	return m.blameData(ctx, results.Add(chunk))
+}
+
+// forMerger returns a result as a chunk of the merger's. Each chunk of actors has a part of sim.players, unless it is of a scenario after the first.
+func (res result) forMerger(ofActors bool) merger.Chunk {
+	v := res.verdict
+	return merger.Chunk{
+		Number: res.Chunk, Round: res.Round, Report: res.report, Baseline: v.Baseline || ofActors && len(v.Scenarios) == 0,
+		Sets: v.Sets, Unchanged: v.Unchanged, Scenarios: v.Scenarios,
+	}
 }
 
 // keepBaseline gives the chunk its log and the text of its report, which the result files are built around.

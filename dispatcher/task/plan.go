@@ -45,7 +45,7 @@ func (r *Runner) entriesToPlanFrom(ctx context.Context, record *sim.Record) ([]s
 	if record.Round.Pieces() > 0 || record.Input.Deterministic {
 		return r.entriesByChunk(ctx, record, record.Round.Number)
 	}
-	entries, err := r.entriesByChunk(ctx, record, 1)
+	entries, err := r.entriesByChunk(ctx, record, 0)
 	return slices.DeleteFunc(entries, func(e sim.Entry) bool { return !e.Baseline }), err
 }
 
@@ -94,8 +94,18 @@ func (res result) measurements(in *input.Input) strategy.Results {
 	}
 	for _, reported := range res.runs(in) {
 		if set, counts := res.verdict.Sets[reported.Name]; counts {
-			found.Runs = append(found.Runs, strategy.RunOf(set, reported))
+			run := strategy.RunOf(set, reported)
+			run.Scenario = res.verdict.Scenarios[reported.Name]
+			found.Runs = append(found.Runs, run)
 		}
+	}
+	for _, run := range res.unchanged() {
+		found.Baselines = append(found.Baselines, strategy.BaselineRun{
+			Iterations: run.Iterations, Threads: run.Iterations - run.Sample.N, Sample: run.Sample, Scenario: res.verdict.Scenarios[run.Name],
+		})
+	}
+	if found.Baselines != nil {
+		return found
 	}
 	res.report.Player = cmp.Or(in.ReportedPlayer(), res.report.Player)
 	sample, known := res.report.Baseline(in.Metric())

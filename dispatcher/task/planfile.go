@@ -69,6 +69,12 @@ func encodePlan(w io.Writer, plan *strategy.Plan) error {
 			return err
 		}
 	}
+	if plan.Scoring != nil {
+		_, _ = out.WriteString(`,"scoring":`)
+		if err := json.MarshalWrite(out, plan.Scoring); err != nil {
+			return err
+		}
+	}
 	_, _ = out.WriteString("}}")
 	return out.Flush()
 }

@@ -47,6 +47,7 @@ type soloSim struct {
 	in       *input.Input
 	strategy strategy.Strategy
 	results  []result
+	rules    sim.CutRules
 }
 
 func runSolo(t testing.TB, engine engineRun, text string, options sim.Options) *merger.Result {
@@ -56,8 +57,12 @@ func runSolo(t testing.TB, engine engineRun, text string, options sim.Options) *
 	spec.Name = strategy.Choose(spec)
 	s := &soloSim{TB: t, engine: engine, in: in, strategy: strategy.For(spec)}
 	start := s.strategy.Start()
+	s.rules.OnePrecision = start.OnePrecision && in.Scenarios() != nil
 	round, todo, plan := start.Round, start.Work, &strategy.Plan{}
 	for {
+		s.in = strategy.WithSets(in, plan)
+		spec.Input = s.in
+		s.strategy = strategy.For(spec)
 		s.runRound(round, plan, todo)
 		if round.Last {
 			return s.merge(plan)
@@ -65,7 +70,7 @@ func runSolo(t testing.TB, engine engineRun, text string, options sim.Options) *
 		step, err := s.strategy.Next(round, plan, func(visit func(strategy.Results)) error {
 			for _, res := range s.results {
 				if round.Pieces() == 0 && res.Baseline || res.Round == round.Number {
-					visit(res.measurements(in))
+					visit(res.measurements(s.in))
 				}
 			}
 			return nil
@@ -79,7 +84,7 @@ func runSolo(t testing.TB, engine engineRun, text string, options sim.Options) *
 
 func (s *soloSim) runRound(round sim.Round, plan *strategy.Plan, todo []sim.Work) {
 	const ampleSeconds = 1e6
-	sizer := sizing.Sizer{Round: round, Pace: 0.001, Target: ampleSeconds, Load: sizing.Load{Slots: 1}}
+	sizer := sizing.Sizer{Round: round, Rules: s.rules, Pace: 0.001, Target: ampleSeconds, Load: sizing.Load{Slots: 1}}
 	for len(todo) > 0 {
 		if todo[0].Empty() {
 			todo = todo[1:]
@@ -106,7 +111,7 @@ func (s *soloSim) merge(plan *strategy.Plan) *merger.Result {
 	about := s.strategy.Report(plan)
 	m := merger.New(about)
 	for _, res := range s.results {
-		require.NoError(s, m.Add(merger.Chunk{Number: res.Chunk, Round: res.Round, Report: res.report, Baseline: res.Baseline || about.ByActors, Sets: res.verdict.Sets}))
+		require.NoError(s, m.Add(res.forMerger(about.ByActors)))
 	}
 	merged, err := m.Finish()
 	require.NoError(s, err)

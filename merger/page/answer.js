@@ -14,7 +14,9 @@ function showVerdict() {
   show("#best").classList.toggle("keep", Boolean(summary.keep_baseline));
   show("#verdict", isolated(summary.verdict));
   if (summary.keep_baseline) return;
-  show("#best-note", `It reaches ${withError(figure(best.mean), best.error, figure)} ${unit}. ${rivalsOfBest()}`.trim());
+  const reaches = best.inScenarios?.map(({ gain }, i) => `${signedPercent(gain)} in “${visible(scenarios[i].name)}”`).join(", ") ??
+    `${withError(figure(best.mean), best.error, figure)} ${unit}`;
+  show("#best-note", `It reaches ${reaches}. ${rivalsOfBest()}`.trim());
   $("#best-changes").replaceChildren(...changeList(changesOf(best) ?? [], mostChanges));
   $("#best-actions").replaceChildren(...applyButtons(best, "primary"));
 }
@@ -25,8 +27,8 @@ function contextFacts() {
   const parts = [visible(fight.fight_style), length, fight.desired_targets > 0 && plural(fight.desired_targets, "target")].filter(Boolean);
   const isNews = ({ name, mean }) => name !== "time" || Math.abs(mean - fight.max_time) > 0.05 * fight.max_time;
   return [
-    ["Fight", parts.join(", ")],
-    ...metrics.filter(isNews).map((metric) => metric.name === "time" ? ["Mean length", `${whole(metric.mean)} s`] : [titled(unitOf(metric.name)), metricFigure(metric)]),
+    ["Fight", scenarios.length === 0 && parts.join(", ")],
+    ...metrics.filter((metric) => scenarios.length === 0 && isNews(metric)).map((metric) => metric.name === "time" ? ["Mean length", `${whole(metric.mean)} s`] : [titled(unitOf(metric.name)), metricFigure(metric)]),
     ["Engine", visible(sim.builds.map((build) => cut(build, ",")[0]).join("; "))], // The footer adds the game data.
     ["Date", sim.submitted && new Date(sim.submitted).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })],
   ].filter(([, value]) => value);
@@ -34,6 +36,7 @@ function contextFacts() {
 
 function showBaseline() {
   $("#context").replaceChildren(...facts(contextFacts()));
+  if (scenarios.length > 0) return showScenarioBaselines();
   if (!baseline) {
     show("#baseline-mean", "Unknown");
     show("#baseline-note", `SimC reports no ${visible(summary.metric)} for this actor, so there are no gains.`);

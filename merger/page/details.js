@@ -12,8 +12,8 @@ function standing(set) {
 
 function setFacts(set) {
   if (set.failed) return [];
-  const pairs = [[`Mean ${unit}`, withError(figure(set.mean), set.error, figure)]];
-  if (sim.has_gains && !isBaseline(set)) pairs.push(["Gain", withError(signedPercent(set.gain), set.gainError, percent)]);
+  const pairs = set.inScenarios ? scoreFacts(set) : [[`Mean ${unit}`, withError(figure(set.mean), set.error, figure)]];
+  if (!set.inScenarios && sim.has_gains && !isBaseline(set)) pairs.push(["Gain", withError(signedPercent(set.gain), set.gainError, percent)]);
   if (set.place > 1 && best.mean !== 0) pairs.push(["Against the best", signedPercent(-lagOf(set, best).lag)]);
   return [...pairs, ...set.further.map((metric) => [visible(metric.name), metricFigure(metric)]), ["Iterations", whole(set.iterations)]];
 }

@@ -56,11 +56,17 @@ function showRanking() {
   ranking.style.setProperty("--gain", sim.has_gains ? Math.max(signedPercent(best?.gain ?? 0).length, minGainChars) + 1 + "ch" : "0px");
   ranking.classList.toggle("no-gains", !sim.has_gains);
   $("#unit").textContent = unit;
+  if (scenarios.length > 0) {
+    ranking.classList.add("scored");
+    ranking.style.setProperty("--mean", scenariosInRow.length * (minGainChars + 1) + "ch");
+    show("#unit", ...scenarioHeaders());
+    show(".columns .gain", "Score");
+  }
   $(".columns .label").textContent = titled(noun);
   $("#filter").ariaLabel = `${titled(noun)}s to show`;
   $("#list").ariaLabel = `${titled(noun)}s, best first`;
   $("#legend").textContent = [
-    sim.has_gains ? "Bars show the gain over the baseline, and whiskers its 95% interval." : "Bars show the mean, and whiskers its 95% interval.",
+    `Bars show the ${scenarios.length > 0 ? "score" : sim.has_gains ? "gain over the baseline" : "mean"}, and whiskers its 95% interval.`,
     summary.lower_is_better ? (sim.has_gains ? "Lower is better, so a gain is a lower figure." : "Lower is better.") : "",
     race ? `“Out after” names ${summary.of_actors ? "an actor" : "a set"}'s last round.` : "",
   ].join(" ");

@@ -72,7 +72,7 @@ function chartRow(axis, set) {
   if (set.failed) return element("div", "row failed", label, element("span", "reason", visible(set.reason)));
   return element("div", "row",
     element("span", "place", whole(set.place)), label, plot(axis, set),
-    element("span", "mean", figure(set.mean)), element("span", "gain " + gainTone(set), signedPercent(set.gain)));
+    element("span", "mean", ...set.inScenarios ? scenarioCells(set) : [figure(set.mean)]), element("span", "gain " + gainTone(set), signedPercent(set.gain)));
 }
 
 function drawChart(sets) {

@@ -12,11 +12,13 @@ function setAt(index) {
   const i = index % sim.block_size;
   const options = () => b.options[i].map((line) => b.lines[line]);
   if (index >= rankedCount) return { name: b.names[i], options, failed: true, reason: b.failures[i - b.means.length] };
+  const known = (error) => error < 0 ? undefined : error;
   const has = (flag) => Boolean(b.flags[i] & flag);
   return {
     name: b.names[i], options, place: index + 1, iterations: b.iterations[i], round: b.rounds[i], further: b.further[i],
     mean: b.means[i], error: has(flagErrorUnknown) ? undefined : b.errors[i],
     gain: b.gains[i], gainError: has(flagGainErrorUnknown) ? undefined : b.gain_errors[i],
+    inScenarios: b.scenarios?.[i].map(([mean, error, gain, gainError]) => ({ mean, error: known(error), gain, gainError: known(gainError) })),
     eliminated: has(flagEliminated), sidegrade: has(flagSidegrade), optionIgnored: has(flagOptionIgnored), winner: has(flagWinner),
   };
 }

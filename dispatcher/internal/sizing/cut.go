@@ -37,6 +37,9 @@ func (s *Sizer) Cut(w sim.Work, seconds float64) (chunk sim.Work, rest []sim.Wor
 	if s.Rules.OneChunk && (!w.Careful || w.Span.Len() <= limit) {
 		return w, nil
 	}
+	if scenarios := len(s.Round.Shares); scenarios > 1 && !s.Rules.OneChunk {
+		limit = min(limit, maxPieces/scenarios)
+	}
 	if s.Rules.OnePrecision {
 		if parts := s.shortRuns(w); len(parts) > 1 {
 			chunk, rest = s.Cut(parts[0], seconds)

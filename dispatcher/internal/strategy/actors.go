@@ -35,7 +35,8 @@ type actors struct{ racing }
 // actors in one process, and with deterministic=1 an actor's result depends on those that ran before it.
 func splitsByActors(spec Spec) bool {
 	in := spec.Input
-	return in.Actors() > 0 && in.Len() == 0 && !in.ExtraBaselines() && !in.Deterministic() && !spec.Whole && in.Metric() != "raid_dps"
+	whole := spec.Whole && in.Scenarios() == nil // One process cannot give actors several fights.
+	return in.Actors() > 0 && in.Len() == 0 && !in.ExtraBaselines() && !in.Deterministic() && !whole && in.Metric() != "raid_dps"
 }
 
 func newActors(spec Spec) actors {

@@ -26,6 +26,8 @@ type Plan struct {
 	Measured Measured `json:"measured,omitzero"`
 	// Search is nil unless the sim is a search.
 	Search *Search `json:"search,omitempty"`
+	// Scoring is nil unless the sim has scenarios.
+	Scoring *Scoring `json:"scoring,omitempty"`
 }
 
 // Piece is what a plan says of one position.

@@ -42,6 +42,7 @@ func (s Spec) RaceRules() race.Rules {
 	rules := race.Rules{
 		Top: s.Options.Top, TargetError: s.Options.TargetError, MaxIterations: s.requested().Iterations,
 		LowerIsBetter: report.LowerIsBetter(s.Input.Metric()), Deterministic: s.Input.Deterministic(),
+		MinRunLength: scenarioRunLength * len(s.Input.Scenarios()),
 	}
 	if !rules.Deterministic {
 		rules.Stages = race.Stages(s.Stages, s.Options.TargetError)

@@ -16,6 +16,7 @@ type Results struct {
 	Failed []int
 	// Baselines are the full runs of the baseline that have the sim's metric. Outside a
 	// deterministic sim, DPS stands in for a metric that the baseline's report lacks.
+	// With scenarios, they are the runs of input.Unchanged instead.
 	Baselines []BaselineRun
 }
 
@@ -23,12 +24,15 @@ type Results struct {
 type Run struct {
 	Set, Iterations int
 	Sample          stats.Sample
+	// Scenario is 0 in a sim without any.
+	Scenario int
 }
 
 // BaselineRun is the result of one run of the baseline.
 type BaselineRun struct {
 	Iterations, Threads int
 	Sample              stats.Sample
+	Scenario            int
 }
 
 // RunOf converts a set's entry in a report. If SimC has computed no deviation, as

@@ -32,6 +32,7 @@ func (s Spec) plainRunLength() int {
 	if s.Precision().TargetError > 0 {
 		shortest = errorSliceIterations
 	}
+	shortest *= max(len(s.Input.Scenarios()), 1) // among which a run is divided
 	if sets == 0 || iterations < 2*shortest || !s.canRepeat() || s.Input.OwnPrecision() || s.ranksByDeaths() {
 		return 0
 	}
@@ -44,7 +45,7 @@ func (s Spec) inShortRuns(c input.Chunk, round sim.Round, work sim.Work, end int
 	if round.RunLength == 0 || work.Span.Lo >= end {
 		return c
 	}
-	pieces, spare := c.Pieces, maxRunsPerChunk
+	pieces, spare := c.Pieces, maxRunsPerChunk/max(len(round.Shares), 1)
 	c.Pieces = nil
 	for position := range work.Span.All() {
 		piece := pieces[0]

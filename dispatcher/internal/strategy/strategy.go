@@ -96,6 +96,14 @@ func chooseForSets(spec Spec) string {
 
 // For returns the strategy that a Spec names.
 func For(spec Spec) Strategy {
+	if spec.Input.Scenarios() != nil {
+		return newScoring(spec, inOneFight(spec))
+	}
+	return inOneFight(spec)
+}
+
+// inOneFight returns the strategy that a Spec names, as it is without scenarios.
+func inOneFight(spec Spec) Strategy {
 	switch cmp.Or(spec.Name, chooseForSets(spec)) {
 	case raceName:
 		rules := spec.RaceRules()

@@ -27,6 +27,8 @@ type Summary struct {
 	KeepBaseline bool `json:"keep_baseline,omitempty"`
 	// Search is nil unless the sim is a search.
 	Search *Search `json:"search,omitempty"`
+	// Scenarios is empty unless the sim has them. A row's gain is then its score, and its mean is the baseline's, changed by that score.
+	Scenarios []Scenario `json:"scenarios,omitempty"`
 	// Details is nil if the sim has none.
 	Details *Details `json:"details,omitempty"`
 	// Files names the sim's result files.
@@ -63,6 +65,8 @@ type Row struct {
 	GainErrorUnknown bool `json:"gain_error_unknown,omitempty"`
 	// Winner marks the best set, or in a smart sim as many as were asked for.
 	Winner bool `json:"winner,omitempty"`
+	// Scenarios has a result for each of the Summary's. It is a pointer so that rows stay comparable, as they were released.
+	Scenarios *[]InScenario `json:"scenarios,omitempty"`
 }
 
 // FailedSet is a set without a result, and why.

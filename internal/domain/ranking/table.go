@@ -59,6 +59,8 @@ func (s Summary) printBaseline(out *bufio.Writer) {
 	switch base := s.Baseline; {
 	case base == nil:
 		printf(out, "Baseline: SimC reports no %s for this actor\n", metric)
+	case len(s.Scenarios) > 0:
+		s.printScenarioBaselines(out)
 	case base.Iterations == 1:
 		printf(out, "Baseline %s: %s %s (1 iteration, so its error is unknown)\n", terminal.Printable(base.Name), s.figure(base.Mean), metric)
 	case base.ErrorUnknown:
@@ -76,18 +78,21 @@ func (s Summary) printRanking(out *bufio.Writer, rows iter.Seq[Row]) {
 	}
 
 	header := cells{"#", metric, "error", "gain", "error", "iterations", "round", Noun(s.OfActors)}
-	var widths [len(header)]int
+	if len(s.Scenarios) > 0 {
+		header, metric = s.scoreHeader(), "score, the weighted mean of their gains in "+metric
+	}
+	widths := make([]int, len(header))
 	count := 0
 	for row := range rows {
 		count++
 		for i, cell := range s.cells(count, row) {
 			if cell != "" {
-				widths[i] = max(widths[i], utf8.RuneCountInString(cell), len(header[i]))
+				widths[i] = max(widths[i], utf8.RuneCountInString(cell), utf8.RuneCountInString(header[i]))
 			}
 		}
 	}
 	better := "higher"
-	if s.LowerIsBetter {
+	if s.LowerIsBetter && len(s.Scenarios) == 0 {
 		better = "lower"
 	}
 	title := "Sets"
@@ -96,12 +101,12 @@ func (s Summary) printRanking(out *bufio.Writer, rows iter.Seq[Row]) {
 	}
 	printf(out, "\n%s by %s, %s is better; errors at 95%% confidence:\n", title, metric, better)
 	if count > 0 {
-		header.print(out, widths[:])
+		header.print(out, widths)
 	}
 	count = 0
 	for row := range rows {
 		count++
-		s.cells(count, row).print(out, widths[:])
+		s.cells(count, row).print(out, widths)
 	}
 	printRemainder(out, ranked-count)
 }
@@ -110,35 +115,49 @@ func (s Summary) printRanking(out *bufio.Writer, rows iter.Seq[Row]) {
 const unknown = "unknown"
 
 // cells are one line of the table. The name is last, so that neither its length nor its script moves a column.
-type cells [8]string
+type cells []string
 
 func (s Summary) cells(place int, row Row) cells {
-	var gain, gainError, round string
+	if len(s.Scenarios) > 0 {
+		return scoreCells(place, row)
+	}
+	var gain, gainError string
 	if HasGains(s.Baseline) {
-		gain, gainError = fmt.Sprintf("%+.2f%%", row.Gain), fmt.Sprintf("±%.2f%%", row.GainError)
-		if row.GainErrorUnknown {
-			gainError = unknown
-		}
+		gain, gainError = fmt.Sprintf("%+.2f%%", row.Gain), gainErrorCell(row.GainError, row.GainErrorUnknown)
 	}
 	meanError := "±" + s.figure(row.Error)
 	if row.ErrorUnknown {
 		meanError = unknown
 	}
+	return cells{strconv.Itoa(place), s.figure(row.Mean), meanError, gain, gainError, strconv.Itoa(row.Iterations), roundCell(row), nameCell(row)}
+}
+
+func gainErrorCell(gainError float64, isUnknown bool) string {
+	if isUnknown {
+		return unknown
+	}
+	return fmt.Sprintf("±%.2f%%", gainError)
+}
+
+func roundCell(row Row) string {
 	switch {
 	case row.Winner && row.Round > 0:
-		round = "winner " + strconv.Itoa(row.Round)
+		return "winner " + strconv.Itoa(row.Round)
 	case row.Sidegrade:
-		round = "sidegrade " + strconv.Itoa(row.Round)
+		return "sidegrade " + strconv.Itoa(row.Round)
 	case row.Eliminated:
-		round = "out after " + strconv.Itoa(row.Round)
+		return "out after " + strconv.Itoa(row.Round)
 	case row.Round > 0:
-		round = strconv.Itoa(row.Round)
+		return strconv.Itoa(row.Round)
 	}
-	name := terminal.Printable(row.Name)
+	return ""
+}
+
+func nameCell(row Row) string {
 	if row.OptionIgnored {
-		name += "  (option ignored)"
+		return terminal.Printable(row.Name) + "  (option ignored)"
 	}
-	return cells{strconv.Itoa(place), s.figure(row.Mean), meanError, gain, gainError, strconv.Itoa(row.Iterations), round, name}
+	return terminal.Printable(row.Name)
 }
 
 // print writes one line, leaving out the columns of width 0, which no row uses.

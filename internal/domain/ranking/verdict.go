@@ -79,6 +79,10 @@ func (s *Summary) describe(row Row) string {
 	switch {
 	case !HasGains(s.Baseline):
 		return fmt.Sprintf("%s %s, where the baseline has 0", s.figure(row.Mean), s.Metric)
+	case len(s.Scenarios) > 0 && row.GainErrorUnknown:
+		return fmt.Sprintf("a score of %+.2f%%", row.Gain)
+	case len(s.Scenarios) > 0:
+		return fmt.Sprintf("a score of %+.2f%% ± %.2f%%", row.Gain, row.GainError)
 	case row.GainErrorUnknown:
 		return fmt.Sprintf("a gain of %+.2f%% in %s", row.Gain, s.Metric)
 	}

@@ -25,7 +25,7 @@ func (c CutRules) SizedByTime() bool { return !c.OneChunk && c.PiecesPerChunk ==
 // CutRules derives the sim's rules from its input and options.
 func (r *Record) CutRules() CutRules {
 	return CutRules{
-		OneChunk:       r.Input.Whole,
+		OneChunk:       r.Input.Whole && !r.Input.OnePrecision,
 		PiecesPerChunk: r.Options.ChunkSize,
 		SplitPieces:    r.Input.Divisible,
 		FixedThreads:   r.Input.Deterministic,

@@ -10,6 +10,7 @@ const StartCost = 8
 // which is one set. The list grows with the input and so is stored in S3. The
 // record keeps only what the scheduler needs to estimate the pieces' cost.
 type Round struct {
+	// Number counts from 1. A sim with scenarios first measures its baselines in a round 0.
 	Number int `json:"number"`
 	// Plan is the hash of the object that lists the pieces. Without one, the
 	// pieces are all sets in order, at the iterations of the only group.
@@ -21,6 +22,8 @@ type Round struct {
 	// many iterations. The strategy puts them in one process, unless the sim has
 	// OnePrecision: each run is then a part of the piece, in a chunk of its own.
 	RunLength int `json:"run_length,omitempty"`
+	// Shares, if there are any, divide each run of a set or of the baseline into one for each scenario.
+	Shares []float64 `json:"shares,omitempty"`
 	// Groups cover the pieces in order.
 	Groups []Group `json:"groups,omitempty"`
 	// Beyond is the work expected in later rounds, in units.

@@ -51,6 +51,10 @@ type Verdict struct {
 	// the report, which is the name that the chunk's input gave the set. The value is the set's index in the sim.
 	Sets   map[string]int `json:"sets,omitempty"`
 	Failed []Failure      `json:"failed,omitempty"`
+	// Unchanged names the results that are runs of the baseline in a scenario.
+	Unchanged []string `json:"unchanged,omitempty"`
+	// Scenarios has the scenario's index for each result in Sets and Unchanged, unless that is 0.
+	Scenarios map[string]int `json:"scenarios,omitempty"`
 	// Alone is set if the run left exactly one set unfinished. That set counts as failed only if the journal says
 	// that the dispatcher gave up on it.
 	Alone *Failure `json:"alone,omitempty"`

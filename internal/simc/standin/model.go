@@ -35,7 +35,7 @@ type model struct {
 
 func newModel(options effectiveOptions) model {
 	m := model{mean: ungearedDPS, tank: options["role"] == "tank", knownHealth: options["override.target_health"] != ""}
-	factor := 1.0
+	factor, fight := fightOf(options)
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		text := name + "=" + options[name]
 		m.hash ^= hash(text)
@@ -43,7 +43,7 @@ func newModel(options effectiveOptions) model {
 		if err == nil && math.Abs(amount) < maxAmount && strings.HasPrefix(name, "gear_") {
 			m.mean += statWeight(name) * amount
 		} else {
-			factor *= 1 + optionEffect*(2*hashFraction(text)-1)
+			factor *= 1 + optionEffect*(2*hashFraction(text+fight)-1)
 		}
 	}
 	m.mean = max(m.mean*factor, 0)
@@ -52,6 +52,19 @@ func newModel(options effectiveOptions) model {
 	}
 	m.stddev = relativeStdDev * m.mean
 	return m
+}
+
+// fightOf returns by what factor more targets raise the damage, and a text that tells kinds of fight apart. An
+// option's effect depends on that text, so a set can win one fight and lose another. It is empty for the default fight.
+func fightOf(options effectiveOptions) (factor float64, kind string) {
+	factor = 1
+	if targets, err := strconv.ParseInt(options["desired_targets"], 10, 32); err == nil && targets > 1 {
+		factor, kind = math.Sqrt(float64(targets)), fmt.Sprintf(" on %d targets", targets)
+	}
+	if seconds, err := strconv.ParseFloat(options["max_time"], 64); err == nil && seconds != defaultMaxTime {
+		kind += fmt.Sprintf(" for %g s", seconds)
+	}
+	return factor, kind
 }
 
 // plus returns the model of an actor that does that much more damage per second.
