@@ -47,6 +47,7 @@ func TestThePage(t *testing.T) {
 		}
 		testTheRanking(run)
 		testOddResults(run)
+		testScenarios(run)
 		testFindingASet(run)
 		testWhatToChange(run)
 		testTheCards(run)

@@ -61,7 +61,9 @@ func (w watchedSim) finish(samples int, means map[int]float64, verdict bundle.Ve
 	verdict.Sets = map[string]int{}
 	var results []string
 	for set, mean := range means {
-		verdict.Sets[fmt.Sprint("s", set)] = set
+		if set != input.Unchanged {
+			verdict.Sets[fmt.Sprint("s", set)] = set
+		}
 		results = append(results, fmt.Sprintf(`{"name":"s%d","mean":%g,"stddev":1,"mean_stddev":%g,"iterations":%d}`,
 			set, mean, 1/math.Sqrt(float64(samples)), samples))
 	}

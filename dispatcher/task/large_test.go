@@ -153,7 +153,7 @@ func TestACancelledMergeIsNotTakenForLostData(t *testing.T) {
 	w := racingSim(t, 10)
 	w.plan()
 	ctx, cancel := context.WithCancel(t.Context())
-	in, err := w.runner.input(ctx, w.record.ID, w.record.Input)
+	in, err := w.runner.input(ctx, w.record.ID, w.record.Input, w.record.Round)
 	require.NoError(t, err)
 	m := &merge{runner: w.runner, record: w.record, share: bundleBytes}
 	defer m.closeFiles()
