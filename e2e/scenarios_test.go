@@ -43,8 +43,8 @@ func TestScenariosRankByTheirScore(t *testing.T) {
 
 	t.Run("a scenario that SimC rejects fails the sim", func(t *testing.T) {
 		t.Parallel()
-		out, err := c.Run(t, "simfleet", "run", harness.File(t, hero+"scenario.pack+=max_time=long\nprofileset.a=gear_intellect=1\n"), "--out", t.TempDir())
-		require.Error(t, err)
-		assert.Contains(t, out, `(in the scenario "pack") (line 6: `)
+		out := c.Exec(t, "simfleet", "run", harness.File(t, hero+"scenario.pack+=max_time=long\nprofileset.a=gear_intellect=1\n"), "--out", t.TempDir())
+		assert.NotZero(t, out.Code)
+		assert.Contains(t, out.Stderr, `(in the scenario "pack") (line 6: `)
 	})
 }

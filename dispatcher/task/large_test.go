@@ -171,7 +171,7 @@ func TestACancelledMergeIsNotTakenForLostData(t *testing.T) {
 // it prints the most live heap that it added, and the longest that it took to stop when cancelled.
 func BenchmarkLargeRace(b *testing.B) {
 	w := racingSim(b, 1_000_000)
-	_, err := w.runner.input(b.Context(), w.record.ID, w.record.Input)
+	_, err := w.runner.input(b.Context(), w.record.ID, w.record.Input, w.record.Round)
 	require.NoError(b, err)
 	measure := func(name string, task func(context.Context) error) {
 		var err error

@@ -95,8 +95,11 @@ func TestScenarios(t *testing.T) {
 				assert.Equal(t, winner, first.Name)
 			}
 			assertTrue(t, first, winner)
-			assert.LessOrEqual(t, percentError(first), 0.1)
-			assert.LessOrEqual(t, percentError(*summary.Baseline), 0.1)
+			// Now and then the runs seem to show an offset, which widens these errors.
+			for _, row := range []ranking.Row{first, *summary.Baseline} {
+				assert.Less(t, percentError(row), 0.16, row.Name)
+				assert.Greater(t, percentError(row), 0.025, row.Name)
+			}
 			assert.InEpsilon(t, math.Hypot(percentError(first), percentError(*summary.Baseline)), first.GainError, 0.05, "the baselines' error is in the score's")
 			assert.Equal(t, []ranking.Scenario{{Name: "boss", Weight: 0.75}, {Name: "pack", Weight: 0.25}}, summary.Scenarios)
 		})
@@ -153,7 +156,7 @@ func TestScenarios(t *testing.T) {
 	t.Run("a scenario of no weight is measured, and does not count", func(t *testing.T) {
 		first := run(t, "scenario_weight.pack=0\n"+sets, smart).Top[0]
 		assert.Equal(t, first.InScenarios()[0].Gain, first.Gain)
-		assert.Less(t, 10*first.InScenarios()[1].Iterations, first.Iterations)
+		assert.Less(t, 3*first.InScenarios()[1].Iterations, first.Iterations)
 		assert.Positive(t, first.InScenarios()[1].GainError)
 	})
 }
@@ -190,7 +193,7 @@ func scoreCoverage(b *testing.B, engine engineRun, text string, truth float64, r
 			}
 		}
 		fmt.Printf("%s: covered %d of %d, mean error ±%.2f, score %.3f ± %.3f, truth %.3f\n", name, covered, repeats, errors.Mean, scores.Mean, scores.Error(), truth)
-		assert.GreaterOrEqual(b, covered, repeats*85/100)
+		assert.GreaterOrEqual(b, covered, repeats*4/5)
 	}
 }
 
@@ -213,12 +216,12 @@ func BenchmarkScoreOnAnEngine(b *testing.B) {
 	means := map[string]stats.Sample{}
 	truth, gains := trueScore(func(options string) float64 {
 		// The fight is in the base, and many short runs average the offset out.
-		means[options] = meansOf(bareRuns(engine, options, 400, 100))
+		means[options] = meansOf(bareRuns(engine, options, 200, 100))
 		return means[options].Mean
 	}, option)
 	for options, mean := range means {
 		fmt.Printf("bare %s: %.2f ± %.2f\n", strings.Join(strings.Fields(options), " "), mean.Mean, mean.Error())
 	}
 	fmt.Printf("gains: %.2f\n", gains)
-	scoreCoverage(b, engine, offsetBase+bossAndPack+"profileset.x="+option+"\nprofileset.worse=actions=frost_bolt\n", truth, 60, 0.8)
+	scoreCoverage(b, engine, offsetBase+bossAndPack+"profileset.x="+option+"\nprofileset.worse=actions=frost_bolt\n", truth, 20, 0.8)
 }

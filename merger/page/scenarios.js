@@ -20,7 +20,7 @@ function showScenarioBaselines() {
   const weight = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 1 }).format;
   show("#baseline-mean", plural(scenarios.length, "scenario"));
   show("#baseline-note", "A score is the weighted mean of the gains in them, with errors at 95% confidence. " +
-    `Abilities and buffs below are from ${summary.of_actors ? "the first" : "the input's own fight, without a scenario"}.`);
+    `The cards on abilities and single fights show ${summary.of_actors ? "the first" : "the input's own fight, without a scenario"}.`);
   $("#context").prepend(...facts(baseline.scenarios.map(({ scenario, mean, error, error_unknown: unknown }, i) =>
     [isolated(scenario), `${metricFigure({ mean, error: unknown ? undefined : error })} ${unit}, weight ${weight(scenarios[i].weight)}`])));
 }

@@ -1,6 +1,7 @@
 package sizing
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -96,7 +97,8 @@ func (s *Sizer) longestPart() float64 { return max(maxPartOfTarget*s.Target-s.St
 // shortRuns divides the first group of the work's pieces into one part for each of the round's short runs,
 // followed by the other pieces. It returns nil if they stay whole or are divided already.
 func (s *Sizer) shortRuns(w sim.Work) []sim.Work {
-	runs := min(s.Round.Runs(s.Round.Iterations(w.Span.Lo)), maxPartsAtOnce)
+	group := s.Round.GroupAt(w.Span.Lo)
+	runs := min(cmp.Or(group.Runs, s.Round.Runs(group.Iterations)), maxPartsAtOnce)
 	if runs == 1 || w.Parts > 1 || w.Careful || w.Baseline != nil {
 		return nil
 	}

@@ -150,15 +150,13 @@ func (s scoring) inScenarios(step Step, state *Scoring) Step {
 		round.Groups = nil
 		for _, share := range state.Shares {
 			for _, g := range groups {
-				round.Groups = append(round.Groups, sim.Group{Pieces: g.Pieces, Iterations: shareOf(g.Iterations, share)})
+				runs := round.Runs(g.Iterations) // the same in each scenario, so that they can be blended one by one
+				iterations := max(shareOf(g.Iterations, share), runs*shareOf(g.Iterations/runs, share))
+				round.Groups = append(round.Groups, sim.Group{Pieces: g.Pieces, Iterations: iterations, Runs: runs})
 			}
 		}
 		// A chunk of actors takes its iterations from the groups.
 		plan.Sets, plan.Iterations = slices.Repeat(plan.Sets, len(s.weights)), slices.Repeat(plan.Iterations, len(s.weights))
-		if round.RunLength > 0 {
-			round.RunLength = max(round.RunLength/len(s.weights), minBaselineRun)
-		}
-		step.Round = withBoundedRuns(step.Round)
 		return step
 	}
 	if state.InnerLast = round.Last; round.Last {

@@ -36,6 +36,8 @@ type Round struct {
 type Group struct {
 	Pieces     int `json:"pieces"`
 	Iterations int `json:"iterations"`
+	// Runs, if set, is the number of short runs of each piece in a sim with OnePrecision, in place of what RunLength gives.
+	Runs int `json:"runs,omitempty"`
 }
 
 // Runs is the number of short runs for a piece, or a part of one, with that many iterations.
@@ -56,14 +58,17 @@ func (r Round) Pieces() int {
 }
 
 // Iterations is the expected iterations of the piece at a position.
-func (r Round) Iterations(position int) int {
+func (r Round) Iterations(position int) int { return r.GroupAt(position).Iterations }
+
+// GroupAt returns the group of the piece at a position, or the zero Group if there is no such piece.
+func (r Round) GroupAt(position int) Group {
 	for _, g := range r.Groups {
 		if position < g.Pieces {
-			return g.Iterations
+			return g
 		}
 		position -= g.Pieces
 	}
-	return 0
+	return Group{}
 }
 
 // InFirstGroup is how many of a span's pieces are in the group of its first.
