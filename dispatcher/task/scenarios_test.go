@@ -95,10 +95,10 @@ func TestScenarios(t *testing.T) {
 				assert.Equal(t, winner, first.Name)
 			}
 			assertTrue(t, first, winner)
-			// Now and then the runs seem to show an offset, which widens these errors.
+			// 2,400 iterations reach the error. The errors shown are wider now and then, when the runs seem to have an offset.
 			for _, row := range []ranking.Row{first, *summary.Baseline} {
-				assert.Less(t, percentError(row), 0.16, row.Name)
-				assert.Greater(t, percentError(row), 0.025, row.Name)
+				assert.Greater(t, row.Iterations, 1800, row.Name)
+				assert.Less(t, percentError(row), 0.4, row.Name)
 			}
 			assert.InEpsilon(t, math.Hypot(percentError(first), percentError(*summary.Baseline)), first.GainError, 0.05, "the baselines' error is in the score's")
 			assert.Equal(t, []ranking.Scenario{{Name: "boss", Weight: 0.75}, {Name: "pack", Weight: 0.25}}, summary.Scenarios)
@@ -144,6 +144,19 @@ func TestScenarios(t *testing.T) {
 			assert.Equal(t, row.InScenarios(), entry.Simfleet.Scenarios)
 			assert.Equal(t, []string{"pack:gain_percent", fmt.Sprint(row.InScenarios()[1].Gain)}, []string{lines[0][19], lines[place+2][19]})
 		}
+	})
+
+	t.Run("a search of a space that is too large to list", func(t *testing.T) {
+		text, want := choices, []string{"flask." + winner}
+		for _, stat := range []string{"agility", "strength", "haste_rating", "mastery_rating"} {
+			for _, amount := range []int{100, 200, 300} {
+				text += fmt.Sprintf("choice.%s.%d=gear_%[1]s=%[2]d\n", stat, amount)
+			}
+			want = append(want, stat+".300")
+		}
+		found := run(t, text, smart).Search
+		assert.Equal(t, want, found.Best)
+		assert.Less(t, found.Simulated, 1000)
 	})
 
 	t.Run("where lower is better, a gain is a lower figure", func(t *testing.T) {

@@ -124,7 +124,7 @@ func TestRealInputsSplitWithNothingLost(t *testing.T) {
 						want.Sets[m[1]] = nil
 					}
 					want.Sets[m[1]] = append(want.Sets[m[1]], m[3])
-				} else if line != "" && line[0] != '#' {
+				} else if line != "" && line[0] != '#' && !strings.HasPrefix(line, "choice") { // A search's options are not the base's.
 					want.Base = append(want.Base, line)
 				}
 			}
