@@ -24,6 +24,8 @@ const (
 	// remainderAllowance is how many times too long a chunk may be if it then leaves
 	// nothing over. A small remainder is not worth a dispatch of its own.
 	remainderAllowance = 1.3
+	// partAllowance is the share of a chunk's time by which pieces of one run may exceed it without a further part.
+	partAllowance = 0.1
 	// maxPartOfTarget is how much of the target one part of a split run may take. Stopping it might lose
 	// all of it, so it should end by itself in time for a new sim to start within the target.
 	maxPartOfTarget = 0.9
@@ -81,9 +83,10 @@ func (s *Sizer) shape(w sim.Work, seconds float64, limit int) (pieces, parts int
 		pieces = min(max(s.piecesThatFit(w, seconds), minPiecesInOneRun), w.Span.Len(), limit)
 		head.Span, _ = w.Span.Cut(pieces)
 		whole := s.Seconds(head)
-		needed := max(math.Round(whole/seconds), math.Ceil(whole/s.longestPart()))
+		// Rounding up keeps one part from running on while the other slots stand idle.
+		needed := max(math.Ceil(whole/seconds-partAllowance), math.Ceil(whole/s.longestPart()))
 		if needed <= float64(min(s.maxParts(head), maxPartsAtOnce)) {
-			return pieces, int(needed)
+			return pieces, max(int(needed), 1)
 		}
 	}
 	pieces = min(s.piecesThatFit(w, seconds), limit)
