@@ -68,12 +68,13 @@ linters:
         # Strategies and the merger call no service, and do not see the scheduler.
         strategies:
           list-mode: lax
-          files: ["**/dispatcher/internal/strategy/**", "**/dispatcher/internal/race/**", "**/merger/**", "!$test"]
+          files: ["**/dispatcher/internal/strategy/**", "**/dispatcher/internal/race/**", "**/dispatcher/internal/search/**", "**/merger/**", "!$test"]
           allow:
             - github.com/simfleet/simfleet/internal/domain
             - github.com/simfleet/simfleet/internal/simc
             - github.com/simfleet/simfleet/internal/support
             - github.com/simfleet/simfleet/dispatcher/internal/race
+            - github.com/simfleet/simfleet/dispatcher/internal/search
             - github.com/simfleet/simfleet/merger
           deny:
             - pkg: github.com/simfleet/simfleet/

@@ -38,4 +38,9 @@ func TestASearchFindsTheBestCombinationAndAvoidsABadChoice(t *testing.T) {
 	bare, err := harness.Whole(t, alone+"iterations=5000\n").Sim.Players[0].CollectedData.DPS.Mean.Float64()
 	require.NoError(t, err)
 	assert.InEpsilon(t, winner.Mean, bare, 0.003)
+
+	worse := harness.Input(0, "choice.intellect.less=gear_intellect=500", "choice.intellect.none=gear_intellect=0")
+	out = c.Must(t, "simfleet", "run", harness.File(t, worse), "--target-error", "0.5", "--out", dir)
+	assert.Contains(t, out, "Keep what you have: the search found nothing better.\nThis is the best of all 3 combinations.")
+	assert.Equal(t, strings.TrimSpace(harness.Input(0)), strings.TrimSpace(read(t, filepath.Join(dir, api.BestSimc))))
 }

@@ -45,6 +45,10 @@ func (r *Result) decide(s *ranking.Summary) {
 	if r.ranking.records == 0 || r.ofActors() && r.ranking.records == 1 || r.unmeasuredActorsLead() {
 		return
 	}
+	if r.sim.Search != nil && r.finishers.best.index == 0 { // Any gain of the base over the baseline is luck.
+		s.Verdict, s.KeepBaseline = "Keep what you have: the search found nothing better.", true
+		return
+	}
 	best := r.row(r.finishers.best, s.Baseline)
 	best.Name = truncate(best.Name)
 	s.Decide(best, r.finishers.contenders)

@@ -593,6 +593,10 @@ components:
         actors: {$ref: "#/components/schemas/Summary"}
         verdict: {type: string, description: "What the player should change, in a sentence or two"}
         search: {$ref: "#/components/schemas/Search"}
+        scenarios:
+          type: array
+          description: "The fights, if the sim has scenarios. A row's `gain` is then its score, and its `mean` is the baseline's, changed by that score"
+          items: {$ref: "#/components/schemas/Scenario"}
         keep_baseline: {type: boolean, description: No set is clearly better than the baseline}
         total_sets: {type: integer, description: Failed sets count too}
         failed_count: {type: integer}
@@ -613,11 +617,33 @@ components:
         iterations: {type: integer}
         round: {type: integer, description: The last round of a smart sim that the set was in}
         eliminated: {type: boolean, description: A smart sim dropped the set early}
+        scenarios: {type: array, items: {$ref: "#/components/schemas/InScenario"}, description: "The row's result in each of the sim's scenarios, in their order"}
         sidegrade: {type: boolean, description: "In a smart sim, the set ties with the winner"}
         option_ignored: {type: boolean, description: "SimC did not know one of the set's options, and ran the set without it"}
         error_unknown: {type: boolean, description: "SimC gave no deviation, so `error` means nothing"}
         gain_error_unknown: {type: boolean, description: "The set's or the baseline's error is unknown, so `gain_error` means nothing"}
         winner: {type: boolean, description: "The best set, or in a smart sim one of the `top` best"}
+
+    Scenario:
+      type: object
+      required: [name, weight]
+      properties:
+        name: {type: string}
+        weight: {type: number, description: Its part in the score; the weights add up to 1}
+
+    InScenario:
+      type: object
+      description: A row's result in one scenario. The figures are as in Row
+      required: [scenario, mean, error, gain, gain_error, iterations]
+      properties:
+        scenario: {type: string}
+        mean: {type: number}
+        error: {type: number}
+        gain: {type: number, description: Percent over the baseline in this scenario}
+        gain_error: {type: number}
+        iterations: {type: integer}
+        error_unknown: {type: boolean}
+        gain_error_unknown: {type: boolean}
 
     Search:
       type: object

@@ -12,10 +12,18 @@ const errorKnown = (row) => !row.error_unknown && (row.iterations === undefined 
 
 const margin = (row) => (errorKnown(row) ? row.error : 0);
 
-function label(row) {
+const signedPercent = (percent) => `${percent < 0 ? "−" : "+"}${number(Math.abs(percent), 2)}%`;
+
+// fights lists a row's result in each scenario: a set's gains, or the baseline's means.
+function fights(row, isBaseline) {
+  const parts = (row.scenarios ?? []).map((s) => `${s.scenario} ${isBaseline ? number(s.mean, 1) : signedPercent(s.gain)}`);
+  return parts.length > 0 ? element("small", { className: "fights" }, element("bdi", {}, parts.join(" · "))) : "";
+}
+
+function label(row, isBaseline) {
   const name = element("bdi", { className: "name", title: row.name }, row.option_ignored ? `${row.name} (option ignored)` : row.name);
   const tag = row.winner ? "winner" : row.sidegrade ? "sidegrade" : row.eliminated ? "eliminated" : "";
-  return element("span", { className: "label" }, name, tag && element("span", { className: `state ${tag}` }, tag));
+  return element("span", { className: "label" }, name, tag && element("span", { className: `state ${tag}` }, tag), fights(row, isBaseline));
 }
 
 // rankingRows draws the sets in order, with the baseline where it ranks among them.
@@ -48,20 +56,23 @@ export function rankingRows({ top, baseline, lower_is_better: lowerIsBetter }) {
     if (row === baseline) return ["baseline"];
     if (!baseline?.mean) return [];
     const percent = (100 * sign * (row.mean - baseline.mean)) / Math.abs(baseline.mean);
-    const text = `${percent < 0 ? "−" : "+"}${number(Math.abs(percent), 2)}%`;
+    const text = signedPercent(percent);
     if (row.gain_error === undefined) return [text]; // a front-runner
     const known = !row.gain_error_unknown && errorKnown(row) && errorKnown(baseline);
     return [text, element("small", known ? {} : { title: "The error is unknown" }, known ? ` ±${number(row.gain_error, 2)}` : " ±?")];
   }
+
+  // With scenarios, the mean only carries the score, and is no fight's figure.
+  const mean = (row) => (row.scenarios ? [] : [number(row.mean, decimals), element("small", {}, errorKnown(row) ? ` ±${number(row.error, decimals)}` : " error unknown")]);
 
   const line = (row, place) =>
     element(
       "li",
       { className: row === baseline ? "baseline" : "set" },
       element("span", { className: "place" }, place),
-      label(row),
+      label(row, row === baseline),
       plot(row),
-      element("span", { className: "mean" }, number(row.mean, decimals), element("small", {}, errorKnown(row) ? ` ±${number(row.error, decimals)}` : " error unknown")),
+      element("span", { className: "mean" }, ...mean(row)),
       element("span", { className: "gain" }, ...gain(row)),
     );
 

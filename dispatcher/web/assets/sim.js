@@ -71,7 +71,7 @@ function showStatus(status) {
     ["Done in", status.result?.verdict && timeTaken(status)],
     ["Starts", expected(status.expected_start, now())],
     ["Finishes", expected(status.expected_finish, now())],
-    ["Round", underway && options.smart && number(status.round)],
+    ["Round", underway && options.smart && status.round > 0 && number(status.round)],
     [status.actors ? "Actors done" : "Sets done", underway && `${number(status.round_sets_done)} of ${number(status.round_sets)}`],
     ["Chunks done", number(status.chunks_done)],
     [status.actors ? "Failed actors" : "Failed sets", status.result?.failed_count && number(status.result.failed_count)],
@@ -122,7 +122,8 @@ function showRanking(title, ranking, sets) {
   byId("ranking").hidden = top.length === 0 && !ranking.baseline;
   setText("ranking-title", title);
   const extent = sets > 0 ? ` · best ${top.length} of ${count(sets, ranking.of_actors ? "actor" : "set")}` : "";
-  setText("ranking-note", `${ranking.metric}, ${ranking.lower_is_better ? "lower" : "higher"} is better${extent}`);
+  const order = ranking.scenarios ? `score: the weighted mean of the gains in ${ranking.metric}` : `${ranking.metric}, ${ranking.lower_is_better ? "lower" : "higher"} is better`;
+  setText("ranking-note", order + extent);
   // The actor that the others are compared with may have a row already.
   const baseline = (ranking.of_actors && top.find((row) => row.name === ranking.baseline?.name)) || ranking.baseline;
   updateChildren(byId("leaders"), rankingRows({ ...ranking, top, baseline }));

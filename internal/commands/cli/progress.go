@@ -108,7 +108,7 @@ func statusLine(s api.Status, now time.Time) string {
 	add(!active && !reasonNamesState(s), string(s.State))
 	add(s.QueuePosition > 0, fmt.Sprintf("position %d", s.QueuePosition))
 	add(s.State == sim.Queued && !s.ExpectedStart.IsZero(), fmt.Sprintf("starts in about %s", until(s.ExpectedStart)))
-	add(active && s.Options.Smart, fmt.Sprintf("round %d", s.Round))
+	add(active && s.Options.Smart && s.Round > 0, fmt.Sprintf("round %d", s.Round))
 	add(active && s.RoundSets > 0, fmt.Sprintf("%d/%d %ss", s.RoundSetsDone, s.RoundSets, ranking.Noun(s.Actors > 0)))
 	add(active, fmt.Sprintf("%d running", running))
 	add(!s.State.Ended() && !s.ExpectedFinish.IsZero(), fmt.Sprintf("about %s left", until(s.ExpectedFinish)))

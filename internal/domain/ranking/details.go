@@ -70,7 +70,7 @@ var pawnNames = map[string]string{
 	"Str": "Strength", "Agi": "Agility", "Int": "Intellect", "Sta": "Stamina", "Spi": "Spirit", "Spiri": "Spirit",
 	"AP": "Ap", "SP": "SpellPower", "Wdps": "Dps", "Armor": "Armor",
 	"Crit": "CritRating", "Haste": "HasteRating", "Mastery": "MasteryRating", "Vers": "Versatility",
-	"Hit": "HitRating", "Exp": "ExpertiseRating", "Expertis": "ExpertiseRating",
+	"Hit": "HitRating", "Exp": "ExpertiseRating", "Expertis": "ExpertiseRating", //nolint:misspell // FellowSimc cuts the name short
 	"Leech": "Leech", "Avoidance": "Avoidance", "RunSpeed": "MovementSpeed",
 }
 
