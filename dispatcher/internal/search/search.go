@@ -185,7 +185,8 @@ func (r Rules) points(s *State) (points []point) {
 	}
 	slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(b.score, a.score) })
 	for i := range points {
-		points[i].noise += math.Pow(farNoise*(points[0].score-points[i].score), 2)
+		far := farNoise * (points[0].score - points[i].score)
+		points[i].noise += far * far
 	}
 	return thinned(points, maxPoints)
 }
