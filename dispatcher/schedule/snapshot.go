@@ -45,10 +45,13 @@ type SimSnapshot struct {
 	prepaid float64
 }
 
+// SetAside lists the nodes that get no work, oldest first.
+func (s *Scheduler) SetAside() []sim.SetAside { return s.nodes.SetAside() }
+
 // Snapshot copies the present state.
 func (s *Scheduler) Snapshot(now time.Time) Snapshot {
 	snap := Snapshot{
-		Time: now, Settings: s.settings, Pool: s.pool, SetAside: s.nodes.SetAside(), Pending: len(s.attempts.pending), Counters: s.counters,
+		Time: now, Settings: s.settings, Pool: s.pool, SetAside: s.SetAside(), Pending: len(s.attempts.pending), Counters: s.counters,
 		Traffic: s.traffic, typicalPace: s.typicalPace, firstComeFirstServed: !s.queue.Fair(),
 	}
 	for _, st := range s.oldestFirst() {

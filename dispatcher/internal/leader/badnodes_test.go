@@ -2,6 +2,7 @@ package leader
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -22,7 +23,10 @@ func forEachDefect(t *testing.T, test func(*testing.T, defect)) {
 func (w *world) awaitSetAside(n *node) time.Duration {
 	w.t.Helper()
 	began := w.now
-	w.until("a node is set aside", func() bool { return len(w.setAside()) > 0 })
+	w.until("a node is set aside", func() bool {
+		synctest.Wait() // so that the answer does not depend on how far the loop has got
+		return len(w.setAside()) > 0
+	})
 	require.Equal(w.t, []string{n.id}, w.setAside())
 	return w.now.Sub(began)
 }

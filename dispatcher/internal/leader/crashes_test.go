@@ -1,15 +1,16 @@
 package leader
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/simfleet/simfleet/dispatcher/forecast"
+	"github.com/simfleet/simfleet/dispatcher/schedule"
 )
 
 // crashTrial runs a sim on an engine that crashes in one of so many sets. The
@@ -74,10 +75,18 @@ func TestTheStatusAllowsForTheCrashesToCome(t *testing.T) {
 		w.odds.eachSet = 1.0 / 8
 		s := w.submit(spec{sets: 500})
 		w.pass(2 * time.Minute)
-		synctest.Wait() // the loop is at rest, so its scheduler may be read
-		from := w.now
-		predicted := forecast.Of(w.leader.scheduler.Snapshot(from)).Sims[s.id].Finish.Sub(from)
-		view, _ := w.leader.scheduler.View(s.id)
+		var state schedule.Snapshot
+		var view schedule.View
+		copied := false
+		w.send(func(ctx context.Context, l *Leader) error {
+			return l.sendAndWait(ctx, func(now time.Time) {
+				state = l.scheduler.Snapshot(now)
+				view, _ = l.scheduler.View(s.id)
+			})
+		}, func(err error) { copied = err == nil })
+		w.until("the loop has copied its state", func() bool { return copied })
+		from := state.Time
+		predicted := forecast.Of(state).Sims[s.id].Finish.Sub(from)
 		assert.Contains(t, view.Note, "SimC has crashed")
 		assert.Equal(t, view.Record.Tally.Settled, view.Sets, "sets that a crash can still take do not count")
 

@@ -171,8 +171,8 @@ func (j *job) leftOver() bool {
 
 // setAside names the nodes that the leader has set aside.
 func (w *world) setAside() (names []string) {
-	if w.leader != nil && w.leader.Leader != nil {
-		for _, n := range w.leader.scheduler.Snapshot(w.now).SetAside {
+	if w.leader != nil && w.leader.nodesAside.Load() != nil {
+		for _, n := range *w.leader.nodesAside.Load() {
 			names = append(names, n.Name)
 		}
 	}

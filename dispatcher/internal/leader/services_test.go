@@ -117,6 +117,7 @@ func (s services) Load(ctx context.Context) ([]*sim.Record, map[string]error, er
 }
 
 func (s services) Save(ctx context.Context, records []*sim.Record, deleted []string) error {
+	s.l.nodesAside.Store(new(s.l.core.SetAside()))
 	if len(records)+len(deleted) == 0 {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/health"
+	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/support/retry"
@@ -29,6 +30,9 @@ type term struct {
 	cancel  context.CancelFunc
 	ended   bool
 	deposed atomic.Bool
+	// core is the Leader's scheduler, which only the loop may read. The loop copies nodesAside from it in each step.
+	core       *schedule.Scheduler
+	nodesAside atomic.Pointer[[]sim.SetAside]
 	// unsent has the attempts that are in Consul, and whose first dispatch has yet to reach Nomad.
 	unsent map[sim.Attempt]bool
 }
@@ -49,6 +53,7 @@ func (w *world) elect() {
 	go func() {
 		restored, err := Restore(l.ctx, cfg)
 		if err == nil {
+			l.core = restored.scheduler
 			w.post(l.name("restored"), func() { l.Leader = restored })
 			err = restored.Run(l.ctx)
 		}
