@@ -99,7 +99,7 @@ func TestBadNodesAreSetAsideAndFailNoSim(t *testing.T) {
 	defer response.Body.Close()
 	metrics, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
-	assert.Contains(t, queue, "of 1 slots")
+	assert.Contains(t, queue, "of 1 slot ")
 	assert.Contains(t, doctor, "libcurl.so.4")
 	for name := range named {
 		assert.Contains(t, queue, "The node "+name+" has been set aside")

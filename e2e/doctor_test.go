@@ -83,7 +83,7 @@ func TestDoctor(t *testing.T) {
 	})
 
 	testenv.SpotNode(t, nomad, "spot-1")
-	harness.Until(t, "the dispatcher sees the node", func() bool { return strings.Contains(shell.Must(t, "simfleet", "queue"), "of 1 slots") })
+	harness.Until(t, "the dispatcher sees the node", func() bool { return strings.Contains(shell.Must(t, "simfleet", "queue"), "of 1 slot ") })
 	t.Run("the stand-in is told from a real engine", func(t *testing.T) {
 		d := diagnose(t, shell)
 		assert.Empty(t, d.faulty())
@@ -172,7 +172,7 @@ func TestDoctorWithACLsAndTLS(t *testing.T) {
 		return admin.With("NOMAD_TOKEN=" + harness.Secret(t, admin.Must(t, "nomad", "acl", "token", "create", "-policy", policy)))
 	}
 	operator := holder("simfleet-operator")
-	harness.Until(t, "the dispatcher sees the node", func() bool { return strings.Contains(operator.Must(t, "simfleet", "queue"), "of 1 slots") })
+	harness.Until(t, "the dispatcher sees the node", func() bool { return strings.Contains(operator.Must(t, "simfleet", "queue"), "of 1 slot ") })
 
 	d := diagnose(t, operator)
 	assert.Empty(t, d.faulty())

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -85,6 +86,8 @@ func configure(t *testing.T, c *harness.Cluster, text string) {
 	require.NoError(t, err)
 }
 
+var unknownOption = regexp.MustCompile(`^Warning.*Unknown option '([^']+)'`)
+
 func TestInputs(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, devcluster.Config{Nodes: 3})
@@ -97,7 +100,7 @@ func TestInputs(t *testing.T) {
 			"dotted-name":     {sets: []string{"b", "ilvl 6.5"}},
 			"bad-set-named":   {sets: []string{"a", "c"}, failed: []string{"bad"}},
 			"bad-set-unnamed": {sets: []string{"a", "c"}, failed: []string{"bad"}},
-			"zero-mean":       {failed: []string{"idle", "b"}},
+			"zero-mean":       {sets: []string{"idle", "b"}},
 		}
 		for _, rc := range cases {
 			t.Run(rc.Name, func(t *testing.T) {
@@ -115,9 +118,15 @@ func TestInputs(t *testing.T) {
 					require.Equal(t, want.Iterations, sets[name].Iterations, name)
 				}
 				for _, line := range rc.Stderr {
-					if strings.HasPrefix(line, "Warning") {
-						require.Equal(t, 1, strings.Count(out.Stdout, line), out.Stdout)
+					if !strings.HasPrefix(line, "Warning") {
+						continue
 					}
+					// SimC's warning of an unknown option names no set. If a set has the option, simfleet words it anew.
+					shown := strings.Count(out.Stdout, line)
+					if unknown := unknownOption.FindStringSubmatch(line); unknown != nil {
+						shown += strings.Count(out.Stdout, fmt.Sprintf("ran without the option %q", unknown[1]))
+					}
+					require.Equal(t, 1, shown, out.Stdout)
 				}
 			})
 		}
@@ -204,7 +213,8 @@ func TestInputs(t *testing.T) {
 		out, _ := runFile(t, c, harness.File(t, input))
 		require.Equal(t, 1, out.Code)
 		require.Regexp(t, "every set.*no_such_spell", out.Stderr)
-		require.Less(t, processes(t, trace), 50)
+		// Each of about 40 tries fails on two nodes, and the first of them repeats it while it waits for the second.
+		require.Less(t, processes(t, trace), 150)
 	})
 
 	t.Run("a retry continues from what the sim has", func(t *testing.T) {

@@ -37,6 +37,7 @@ func raceInput(t *testing.T, twin bool, options ...string) string {
 			mean = 3000
 		}
 		field += fmt.Sprintf("Set %d,%d,60\n", i+1, mean)
+		options = append(options, fmt.Sprintf(`profileset."Set %d"+=standin_row="Set %[1]d"`, i+1))
 	}
 	return harness.File(t, harness.Input(sets, append(options, `standin_field="`+harness.File(t, field)+`"`)...))
 }

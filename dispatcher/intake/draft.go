@@ -37,7 +37,11 @@ func Draft(id string, o sim.Options, a *Accepted, cfg settings.Settings, now tim
 		},
 		Stages: start.Stages, Round: start.Round, Todo: start.Work,
 	}
-	return record, slices.Concat(a.Notices(), a.advice, start.Notices)
+	var advice []string
+	if a.advice != "" {
+		advice = []string{a.advice}
+	}
+	return record, slices.Concat(a.Notices(), advice, start.Notices)
 }
 
 // rolledOut reports whether a sim is among the given percentage of all IDs.

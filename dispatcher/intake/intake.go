@@ -34,7 +34,7 @@ type Intake struct {
 	store    *s3store.Store
 	profiles fs.FS
 	receiver *receiver
-	classes  []sizeClass
+	classes  [3]sizeClass
 }
 
 // New returns an Intake that inlines includes from profiles, which may be nil.
@@ -50,8 +50,8 @@ type Accepted struct {
 	// counted is the bound of the input's size class. It is nil after Close.
 	counted  *semaphore.Weighted
 	detached bool
-	// advice follows the input's own notices.
-	advice []string
+	// advice follows the input's own notices, unless it is empty.
+	advice string
 }
 
 // Hash identifies the input by its meaning, however it was saved or packed.

@@ -36,8 +36,8 @@ type sizeClass struct {
 	accepted *semaphore.Weighted
 }
 
-func newSizeClasses() []sizeClass {
-	return []sizeClass{
+func newSizeClasses() [3]sizeClass {
+	return [...]sizeClass{
 		{maxBytes: 128 << 10, memory: memory.Small / 2, accepted: semaphore.NewWeighted(128)},
 		{maxBytes: 4 << 20, memory: memory.Medium, accepted: semaphore.NewWeighted(16)},
 		{maxBytes: math.MaxInt64, memory: memory.Large, accepted: semaphore.NewWeighted(3)},

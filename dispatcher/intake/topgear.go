@@ -20,8 +20,8 @@ const suggestTopGear = "the export lists other items or loadouts, which this sim
 	"to find their best combination, add --top-gear (the meta top_gear=true, or Top Gear on the page)"
 
 // readText parses the text that open returns, anew on each call. With Top Gear, the export's choices follow that text.
-// It also returns the notices that the input itself does not have.
-func readText(open func() io.Reader, policy input.Policy, o sim.Options) (*input.Input, []string, error) {
+// It also returns a notice that the input itself does not have, or an empty string.
+func readText(open func() io.Reader, policy input.Policy, o sim.Options) (*input.Input, string, error) {
 	if o.TopGear {
 		in, err := readWithChoices(open, policy, o)
 		if faultIn(err) != nil {
@@ -33,16 +33,16 @@ func readText(open func() io.Reader, policy input.Policy, o sim.Options) (*input
 				err = aloneErr
 			}
 		}
-		return in, nil, err
+		return in, "", err
 	}
 	in, err := input.Read(open(), policy)
 	if err != nil || in.Len() > 0 || in.Space() != nil {
-		return in, nil, err
+		return in, "", err
 	}
 	if export, err := topgear.Read(open()); err == nil && len(export.Groups) > 0 {
-		return in, []string{suggestTopGear}, nil
+		return in, suggestTopGear, nil
 	}
-	return in, nil, nil
+	return in, "", nil
 }
 
 func readWithChoices(open func() io.Reader, policy input.Policy, o sim.Options) (*input.Input, error) {

@@ -8,16 +8,15 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/stats"
 )
 
-type (
-	// Piece is one run of a set.
-	Piece = race.Piece
-	// Opening is the first round, in which every set runs alike.
-	Opening = race.Opening
-	// Tally is one set's results so far in a race.
-	Tally = race.Tally
-	// Tallies has a tally for each set.
-	Tallies = race.Tallies
-)
+// Piece is one run of a set.
+type Piece struct{ Set, Iterations int }
+
+// Opening is the first round, in which every set runs alike.
+type Opening struct {
+	Iterations int
+	// TargetError and Beyond are as in Round.
+	TargetError, Beyond float64
+}
 
 // Rules are what stays the same throughout a race.
 type Rules struct {
@@ -54,17 +53,21 @@ func (r Rules) internal() race.Rules {
 }
 
 // Open returns the first round of a race among the given number of sets.
-func (r Rules) Open(sets int) Opening { return r.internal().Open(sets) }
+func (r Rules) Open(sets int) Opening { return Opening(r.internal().Open(sets)) }
 
 // Next returns the round that follows the given number of finished ones. tallies is indexed by set.
 func (r Rules) Next(tallies []Tally, finished int) Round {
-	next := r.internal().Next(tallies, finished)
-	return Round{Pieces: next.Pieces, TargetError: next.TargetError, Beyond: next.Beyond, Finalists: next.Finalists}
+	next := r.internal().Next(Tallies(tallies).internal(), finished)
+	round := Round{TargetError: next.TargetError, Beyond: next.Beyond, Finalists: next.Finalists}
+	for _, piece := range next.Pieces {
+		round.Pieces = append(round.Pieces, Piece(piece))
+	}
+	return round
 }
 
 // Record returns the tally after a round in which the set ran that many iterations and gave that sample.
 func (r Rules) Record(t Tally, round, iterations int, run stats.Sample) Tally {
-	return r.internal().Record(t, round, iterations, run)
+	return tallyOf(r.internal().Record(t.internal(), round, iterations, run))
 }
 
 // Enough returns how many iterations a single run needs to reach the final error, if its samples vary as those of like.

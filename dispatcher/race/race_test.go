@@ -1,9 +1,11 @@
 package race_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/dispatcher/race"
 	"github.com/simfleet/simfleet/internal/domain/stats"
@@ -21,4 +23,10 @@ func TestTheReleasedRulesStillRunARace(t *testing.T) {
 	}
 	assert.Equal(t, []int{1}, round.Finalists)
 	assert.True(t, rules.Precise(tallies[1].Sample))
+
+	stored, err := json.Marshal(tallies)
+	require.NoError(t, err)
+	var read race.Tallies
+	require.NoError(t, json.Unmarshal(stored, &read))
+	assert.Equal(t, tallies, read)
 }

@@ -87,7 +87,7 @@ func BenchmarkLatency(b *testing.B) {
 		field := filepath.Join(testenv.Root(b), "testdata/simc/fields/gear-400.csv")
 		race := harness.Input(0, "standin_iteration_time=0.1ms", "standin_trace="+trace, "standin_field="+field)
 		for i := 1; i <= 400; i++ {
-			race += fmt.Sprintf("profileset.\"Combo %d\"=gear_haste_rating=%[1]d\n", i)
+			race += fmt.Sprintf("profileset.\"Combo %d\"=standin_row=\"Combo %[1]d\"\n", i)
 		}
 		run(b, c, race, "--smart", "--chunk-size", "400")
 		found := roundGaps(b, trace)

@@ -76,7 +76,7 @@ func (s *trial) check(t *testing.T, got harness.Report) {
 	require.Empty(t, got.Simfleet.FailedSets, s.id)
 	if s.shape.search {
 		_, best := harness.Search()
-		require.Equal(t, best, got.Simfleet.Search.Best, s.id)
+		require.Equal(t, best, got.Kinds.Simfleet.Search.Best, s.id)
 		return
 	}
 	compare := harness.RequireEqual

@@ -48,12 +48,7 @@ type Report struct {
 					MeanStdDev float64     `json:"mean_std_dev"`
 				} `json:"dps"`
 			} `json:"collected_data"`
-			ScaleFactors map[string]float64 `json:"scale_factors"`
 		} `json:"players"`
-		// Plots has one item for each actor, and in it the points of each stat.
-		Plots []struct {
-			Data []map[string][]PlotPoint `json:"data"`
-		} `json:"dps_plot"`
 		Profilesets struct {
 			Results []Set `json:"results"`
 		} `json:"profilesets"`
@@ -61,7 +56,24 @@ type Report struct {
 	Simfleet struct {
 		FailedSets []merger.FailedSet `json:"failed_sets"`
 		Warnings   []string           `json:"warnings"`
-		Search     ranking.Search     `json:"search"`
+	} `json:"simfleet"`
+	// Kinds is read from the same file. It stands apart because a release has fixed the types of Sim and Simfleet.
+	Kinds KindResults `json:"-"`
+}
+
+// KindResults are the parts of a data.json that only some kinds of sim have.
+type KindResults struct {
+	Sim struct {
+		Players []struct {
+			ScaleFactors map[string]float64 `json:"scale_factors"`
+		} `json:"players"`
+		// Plots has one item for each actor, and in it the points of each stat.
+		Plots []struct {
+			Data []map[string][]PlotPoint `json:"data"`
+		} `json:"dps_plot"`
+	} `json:"sim"`
+	Simfleet struct {
+		Search ranking.Search `json:"search"`
 	} `json:"simfleet"`
 }
 
@@ -97,17 +109,17 @@ func RequireAgree(t testing.TB, want, got Report) {
 		require.NoError(t, errors.Join(pooledErr, wholeErr))
 		tolerance := sigmas * math.Hypot(pooled.MeanStdDev, whole.MeanStdDev)
 		require.InDelta(t, wholeMean, pooledMean, tolerance, "actor %d", i)
-		for stat, factor := range want.Sim.Players[i].ScaleFactors {
+		for stat, factor := range want.Kinds.Sim.Players[i].ScaleFactors {
 			// A factor is the difference of two runs, of which the one with more of the stat scatters up to three times as much.
-			require.InDelta(t, factor, player.ScaleFactors[stat], 3*tolerance/statAdded, "actor %d, %s", i, stat)
+			require.InDelta(t, factor, got.Kinds.Sim.Players[i].ScaleFactors[stat], 3*tolerance/statAdded, "actor %d, %s", i, stat)
 		}
 	}
-	require.Len(t, got.Sim.Plots, len(want.Sim.Plots))
-	for i, plot := range want.Sim.Plots {
-		require.Len(t, got.Sim.Plots[i].Data, len(plot.Data))
+	require.Len(t, got.Kinds.Sim.Plots, len(want.Kinds.Sim.Plots))
+	for i, plot := range want.Kinds.Sim.Plots {
+		require.Len(t, got.Kinds.Sim.Plots[i].Data, len(plot.Data))
 		for j, stats := range plot.Data {
 			for stat, points := range stats {
-				pooled := got.Sim.Plots[i].Data[j][stat]
+				pooled := got.Kinds.Sim.Plots[i].Data[j][stat]
 				require.Len(t, pooled, len(points), stat)
 				for k, whole := range points {
 					tolerance := sigmas * math.Hypot(whole.Error, pooled[k].Error) / sigmasInHalfWidth
@@ -124,6 +136,7 @@ func ReadReport(t testing.TB, path string) (r Report) {
 	data, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.NoError(t, json.Unmarshal(data, &r))
+	require.NoError(t, json.Unmarshal(data, &r.Kinds))
 	return r
 }
 
@@ -159,5 +172,6 @@ func Whole(t testing.TB, input string, options ...string) Report {
 func RequireEqual(t testing.TB, want, got Report) {
 	t.Helper()
 	require.Equal(t, want.Sim.Players, got.Sim.Players)
+	require.Equal(t, want.Kinds.Sim.Players, got.Kinds.Sim.Players)
 	require.Equal(t, want.Sets(t), got.Sets(t))
 }

@@ -107,12 +107,15 @@ func (in *Input) lines(t *table, entry int) iter.Seq[[]byte] {
 	}
 }
 
+// As literals in the calls, these could cost an allocation for each option.
+var equalsSign, lineEnd, quoteMark = []byte{'='}, []byte{'\n'}, []byte{'"'}
+
 // writeOption writes what appendOption appends, without a copy of an option that may be very long.
 func (t *table) writeOption(name, value []byte) {
 	t.writeText(name)
-	t.write([]byte{'='})
+	t.write(equalsSign)
 	t.writeText(value)
-	t.write([]byte{'\n'})
+	t.write(lineEnd)
 }
 
 func (t *table) writeText(text []byte) {
@@ -120,9 +123,9 @@ func (t *table) writeText(text []byte) {
 		t.write(text)
 		return
 	}
-	t.write([]byte{'"'})
+	t.write(quoteMark)
 	t.write(text)
-	t.write([]byte{'"'})
+	t.write(quoteMark)
 }
 
 func appendSetPrefix(out []byte, name, operator string) []byte {

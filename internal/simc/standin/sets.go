@@ -66,7 +66,7 @@ func (p *plan) prepareSets(warn func(string)) error {
 		if err != nil {
 			return err
 		}
-		if m, ok := measured[name]; ok {
+		if m, ok := measured[cmp.Or(s.row, name)]; ok {
 			a := &s.actors[s.reportActor]
 			a.mean, a.stddev = m.mean, m.stddev
 		}

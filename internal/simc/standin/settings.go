@@ -42,7 +42,8 @@ type settings struct {
 	runOffset     float64
 	spin          bool
 	build         string
-	field, trace  string
+	field, row    string
+	trace         string
 	fault         fault
 	faultOnce     string
 	faultChance   float64
@@ -125,6 +126,8 @@ func (s *settings) setter(name string) func(string) error {
 		return into(&s.build, parseText)
 	case "standin_field":
 		return into(&s.field, parseText)
+	case "standin_row":
+		return into(&s.row, parseText)
 	case "standin_trace":
 		return into(&s.trace, parseText)
 	case "standin_fault":
