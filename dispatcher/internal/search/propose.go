@@ -43,6 +43,23 @@ type explorer struct {
 	rejected rejections
 	// boldness falls from 1 in the first round to 0 in the last.
 	boldness float64
+	// kept is a pick that all candidates must have, or nil.
+	kept *Taken
+}
+
+// propose returns a round's combinations, each of which is to be measured with that noise. Some are for the rivals.
+func (e *explorer) propose(count int, noise float64) (batch []choice.Combination) {
+	m, optimism := e.walker.model, minOptimism+(maxOptimism-minOptimism)*e.boldness
+	if e.boldness > minRivalBoldness {
+		each := int(rivalShare*float64(count)) / rivalsPerRound
+		for _, rival := range e.rivals(rivalsPerRound) {
+			if found := e.keeping(rival).candidates(max(minRivalCandidates, candidatesPerPlace*each)); len(found) > 0 {
+				batch = append(batch, m.predict(found).choose(each, optimism, noise)...)
+			}
+		}
+	}
+	count -= len(batch)
+	return append(batch, m.predict(e.candidates(max(minCandidates, candidatesPerPlace*count))).choose(count, optimism, noise)...)
 }
 
 // candidates returns about that many combinations among which the best are likely: the best that have been
@@ -50,15 +67,23 @@ type explorer struct {
 func (e *explorer) candidates(count int) []choice.Combination {
 	var found candidates
 	best := e.walker.bestPoints()
-	for _, i := range best[:min(len(best), count/10)] {
+	suitable := slices.DeleteFunc(slices.Clone(best), func(i int) bool { return !e.suits(e.walker.points[i].combination) })
+	for _, i := range suitable[:min(len(suitable), count/10)] {
 		found.add(e.walker.points[i].combination)
 	}
 	for range count / perClimb {
 		start := e.anywhere()
 		steps := longClimb * len(start)
 		if e.random.Float64() > freshStarts*e.boldness {
-			rank := math.Pow(e.random.Float64(), 2) * (1 + e.boldness) * startingShare * float64(len(best))
-			start, steps = e.walker.points[best[int(rank)]].combination, shortClimb*len(start)
+			from := suitable
+			if len(from) == 0 || e.random.IntN(2) == 0 {
+				from = best
+			}
+			rank := math.Pow(e.random.Float64(), 2) * (1 + e.boldness) * startingShare * float64(len(from))
+			start, steps = e.walker.points[from[int(rank)]].combination, shortClimb*len(start)
+		}
+		if !e.suits(start) {
+			start = e.with(start, *e.kept, true)
 		}
 		visited, taken := e.climb(start, min(max(steps, minClimb), maxClimb)), 0
 		for _, v := range visited {
@@ -96,7 +121,7 @@ func (e *explorer) climb(start choice.Combination, steps int) (visited []scored)
 	here := e.walker.jump(start) + luck(start)
 	for range steps {
 		next := e.near(e.walker.at)
-		if slices.Equal(next, e.walker.at) || !e.rejected.allow(next) {
+		if slices.Equal(next, e.walker.at) || !e.suits(next) || !e.rejected.allow(next) {
 			continue
 		}
 		score := e.walker.peek(next) + luck(next)
@@ -113,6 +138,7 @@ func (e *explorer) climb(start choice.Combination, steps int) (visited []scored)
 // choose picks a batch from the predicted combinations, each time the one whose score could be highest: its
 // mean plus optimism times its deviation. A chosen one counts as measured with that noise, which makes those
 // like it less uncertain, and so spreads the batch (GP-BUCB, Desautels, Krause and Burdick 2014).
+// Those of which one more run would teach little come last.
 func (p *prediction) choose(count int, optimism, noise float64) (batch []choice.Combination) {
 	variance, chosen := slices.Clone(p.variance), make([]bool, len(p.means))
 	// gains has, for each chosen one, what measuring it tells of every combination.
@@ -120,7 +146,11 @@ func (p *prediction) choose(count int, optimism, noise float64) (batch []choice.
 	for range min(count, len(chosen)) {
 		best, highest := -1, math.Inf(-1)
 		for i, mean := range p.means {
-			if bound := mean + optimism*math.Sqrt(max(variance[i], 0)); !chosen[i] && (best < 0 || bound > highest) {
+			bound := mean + optimism*math.Sqrt(max(variance[i], 0))
+			if variance[i] < settledVariance*noise {
+				bound -= settledPenalty
+			}
+			if !chosen[i] && (best < 0 || bound > highest) {
 				best, highest = i, bound
 			}
 		}

@@ -3,7 +3,7 @@
 //
 // The opening tries each choice alone. Each further round fits a model to all results so far (model.go,
 // prior.go), climbs on it to find candidates (walk.go, moves.go), and runs those that could be the best
-// (propose.go). Picks that SimC rejects are found and avoided (rejected.go). The caller then races the
+// (propose.go, rivals.go). Picks that SimC rejects are found and avoided (rejected.go). The caller then races the
 // contenders. docs/search.md has the measurements.
 package search
 
@@ -82,7 +82,7 @@ func Open(space *choice.Space) (_ *State, whole bool) {
 // Budget is the iterations that a search spends between its opening and its race, if a winner needs that many.
 func Budget(space *choice.Space, winnersIterations float64) float64 {
 	bits := float64(space.Count().BitLen())
-	return winnersIterations * min(max(bits/bitsPerBudget, minBudget), maxBudget)
+	return winnersIterations * min(max(1+math.Log2(bits/unitBudgetBits), minBudget), maxBudget)
 }
 
 // Next adds to the state the trials of the round that follows that many finished ones. The batch is empty when the race is due.
@@ -114,8 +114,7 @@ func (r Rules) Next(s *State, finished int) Batch {
 		m := r.learn(s, points)
 		e := explorer{mover: moves, walker: newWalker(m), rejected: rejected, boldness: 1 - progress}
 		noise := math.Pow(s.deviation(), 2)/float64(batch.Iterations) + r.Offset*r.Offset + m.unexplained
-		predicted := m.predict(e.candidates(max(minCandidates, candidatesPerPlace*count)))
-		proposed = append(proposed, predicted.choose(count, minOptimism+(maxOptimism-minOptimism)*e.boldness, noise)...)
+		proposed = append(proposed, e.propose(count, noise)...)
 	}
 	batch.Trials = s.add(proposed)
 	return batch

@@ -5,9 +5,9 @@ const MaxListed = 1000
 
 // How much a search does before its race.
 const (
-	// The budget is a multiple of the iterations that take one winner to the final error. It grows
-	// by one for each bitsPerBudget doublings of the space.
-	bitsPerBudget        = 28.0
+	// The budget is a multiple of the iterations that take one winner to the final error. The multiple is 1 for a
+	// space of 2^unitBudgetBits combinations, and grows by 1 each time that their number is squared.
+	unitBudgetBits       = 20.0
 	minBudget, maxBudget = 0.5, 8.0
 	// minBatch keeps a round wide enough for a pool, and maxBatch bounds the time to plan it.
 	minBatch, maxBatch = 16, 192
@@ -19,7 +19,7 @@ const (
 	// Iterations is the length of the first rounds' runs. SimC's shorter runs are biased.
 	Iterations = 24
 	// lastIterations is about the length of the last round's.
-	lastIterations = 160
+	lastIterations = 100
 )
 
 // The model.
@@ -52,4 +52,18 @@ const (
 	minJitter, maxJitter = 0.002, 0.01
 	// The optimism with which a batch is chosen, in the last and the first round.
 	minOptimism, maxOptimism = 1.5, 3.0
+	// A combination is settled once the variance of its prediction is below this share of one run's.
+	settledVariance = 0.1
+	// settledPenalty is more than any difference between the scores of good combinations.
+	settledPenalty = 1.0
+)
+
+// How much is spent on rivals.
+const (
+	// rivalsPerRound divide rivalShare of a batch among them.
+	rivalsPerRound, rivalShare = 3, 0.6
+	// minRivalCandidates is the fewest that one rival's part of a batch is chosen from.
+	minRivalCandidates = 64
+	// minRivalBoldness keeps the last rounds for the best combinations.
+	minRivalBoldness = 0.15
 )
