@@ -28,7 +28,8 @@ var recordFormat = flag.Bool("record-format", false, "record what this release s
 // A recording has all that a cluster held in Consul and S3: a sim that is done,
 // one cancelled with enough chunks for a page of the journal, a smart one that
 // is paused in a later round, and an upload. From version 2 on, it also has a
-// sim with a combat log that is done, and the halfway sims.
+// sim with a combat log that is done, the halfway sims, and a search in two scenarios
+// that was cancelled once it had a model.
 const (
 	doneSets, cancelledSets, liveSets = 4, 72, 12
 	cancelledAfter                    = 66
@@ -87,6 +88,7 @@ func TestEveryStoredFormatStillOpens(t *testing.T) {
 			require.Equal(t, cancelledSets, c.Status(t, "cancelled").ChunksDone, "no finished chunk runs again")
 			if version >= 2 {
 				finishKinds(t, c)
+				finishSearch(t, c)
 			}
 		})
 	}
@@ -118,6 +120,29 @@ func recordKinds(t *testing.T, c *harness.Cluster) {
 		require.Equal(t, sim.Cancelled, c.Status(t, s.id).State)
 	}
 	c.Must(t, "simfleet", "config", "set", "chunk_duration", "30s")
+}
+
+// firstModelRound is the first round of a search that a model has planned.
+const firstModelRound = 3
+
+func recordSearch(t *testing.T, c *harness.Cluster) {
+	input, _ := harness.Search("standin_iteration_time=0.5ms", "scenario.boss=desired_targets=1", "scenario.pack=desired_targets=4")
+	c.Must(t, "simfleet", "submit", harness.File(t, input), "--id", "search", "--target-error", "0.2")
+	c.Await(t, "search", "has a model", func(s api.Status) bool { return s.Round >= firstModelRound })
+	c.Must(t, "simfleet", "cancel", "search")
+	c.AwaitClean(t)
+	require.Equal(t, sim.Cancelled, c.Status(t, "search").State)
+}
+
+// finishSearch checks the restored sim that recordSearch left.
+func finishSearch(t *testing.T, c *harness.Cluster) {
+	require.GreaterOrEqual(t, c.Status(t, "search").Round, firstModelRound)
+	c.Must(t, "simfleet", "retry", "search")
+	c.Must(t, "simfleet", "wait", "search")
+	_, best := harness.Search()
+	result := c.Status(t, "search").Result
+	require.Equal(t, best, result.Search.Best)
+	require.Len(t, result.Top[0].InScenarios(), 2)
 }
 
 // restore fills a cluster's Consul and S3, and has a new leader load them.
@@ -152,6 +177,7 @@ func record(t *testing.T, path string) {
 	c.AwaitClean(t)
 
 	recordKinds(t, c)
+	recordSearch(t, c)
 
 	c.Must(t, "simfleet", "submit", harness.File(t, harness.Input(liveSets, "standin_iteration_time=1ms")), "--id", "live", "--smart", "--target-error", "0.2")
 	c.Await(t, "live", "is in a later round", func(s api.Status) bool { return s.Round > 1 })
