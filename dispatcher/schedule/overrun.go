@@ -50,7 +50,11 @@ func (s *Scheduler) freeSlot(now time.Time) {
 		return
 	}
 	if st := cheapest.sim; cheapest.progress.Latest.Sets < 1 {
-		st.lastChunkAtLoss = cmp.Or(st.lastChunkAtLoss, st.LastChunk)
+		// The pace of several sets is rough, since they may differ in length and SimC does not say which
+		// it is running. The smaller chunks that follow may thus overrun too, and may be stopped once more.
+		if w := cheapest.chunk.Work; w.Baseline != nil || w.Span.Len() <= 1 {
+			st.lastChunkAtLoss = cmp.Or(st.lastChunkAtLoss, st.LastChunk)
+		}
 		// The timings so far would cut the same chunk again, so the reported pace replaces them.
 		st.Speed.Sequential, st.Speed.Parallel = sim.Timing{}, sim.Timing{}
 	}

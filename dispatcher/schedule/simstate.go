@@ -49,8 +49,8 @@ type simState struct {
 	protected bool
 	// restarted is set once an attempt was stopped early before it had saved a set.
 	restarted bool
-	// lastChunkAtLoss is the sim's LastChunk when an attempt lost all its work to let
-	// another sim start. No later chunk suffers that until one has finished, which resets it to 0.
+	// lastChunkAtLoss is the sim's LastChunk when a baseline or a single set lost all its work
+	// to let another sim start. No later chunk suffers that until one has finished, which resets it to 0.
 	lastChunkAtLoss int
 
 	// touched says that the sim is in Scheduler.touched, and unsaved that its record has changed.

@@ -73,9 +73,8 @@ func TestChunksShrinkSoThatAllSlotsFinishTogether(t *testing.T) {
 	for _, iterations := range []int{50, 1000, 20_000} { // the first guess of speed is 20 times too fast, right, and 20 times too slow
 		p := play(t, 8, 480, iterations, 480, nil)
 		require.Less(t, p.took, 480/7.55)
-		require.LessOrEqual(t, len(p.orders), 36, "each costs a turnaround")
+		require.LessOrEqual(t, len(p.orders), 32, "each costs a turnaround")
 		require.LessOrEqual(t, slices.Max(p.lengths), 45.0)
-		require.Less(t, p.lengths[len(p.lengths)-1], 3.0)
 	}
 }
 

@@ -24,6 +24,10 @@ const (
 	// remainderAllowance is how many times too long a chunk may be if it then leaves
 	// nothing over. A small remainder is not worth a dispatch of its own.
 	remainderAllowance = 1.3
+	// roundingAllowance is how many times too long a chunk may become by being rounded up to whole pieces or slices.
+	roundingAllowance = 1.5
+	// unevenAllowance is how many times longer than an even share of its round a piece may be without being split.
+	unevenAllowance = 1.3
 	// partAllowance is the share of a chunk's time by which pieces of one run may exceed it without a further part.
 	partAllowance = 0.1
 	// maxPartOfTarget is how much of the target one part of a split run may take. Stopping it might lose
@@ -89,9 +93,24 @@ func (s *Sizer) shape(w sim.Work, seconds float64, limit int) (pieces, parts int
 			return pieces, max(int(needed), 1)
 		}
 	}
-	pieces = min(s.piecesThatFit(w, seconds), limit)
-	head.Span, _ = w.Span.Cut(pieces)
-	return pieces, s.parts(head, seconds)
+	first := func(n int) sim.Work {
+		head.Span, _ = w.Span.Cut(n)
+		return head
+	}
+	pieces = s.piecesThatFit(w, seconds)
+	if pieces < min(w.Span.Len(), maxPieces) && s.roundsUp(s.Seconds(first(pieces)), s.Seconds(first(pieces+1)), seconds) {
+		pieces++
+	}
+	pieces = min(pieces, limit)
+	return pieces, s.parts(first(pieces), seconds)
+}
+
+// roundsUp reports whether a chunk that should take the wanted seconds had better take the longer time than the shorter.
+// If every slot's chunk fell a little short, the rest would need a further chunk while most slots stand idle.
+// A guessed pace is too rough to tell.
+func (s *Sizer) roundsUp(shorter, longer, wanted float64) bool {
+	const closeEnough = 0.99
+	return s.Measured && shorter < closeEnough*wanted && longer <= min(roundingAllowance*wanted, s.longestPart())
 }
 
 // longestPart is the most seconds that a part of a split run should take.
@@ -119,8 +138,11 @@ func (s *Sizer) slicesThatFit(b *sim.Baseline, seconds float64) int {
 	n := b.Slices.Len()
 	whole, longest := b.Units*s.Pace, s.longestPart()
 	if s.Rules.SizedByTime() && b.Splittable() && whole > min(remainderAllowance*seconds, longest) {
-		evenPart := whole / math.Ceil(whole/longest)
-		n = max(int(min(seconds, evenPart)/(b.SmallestPart()*s.Pace)), 1)
+		wanted, slice := min(seconds, whole/math.Ceil(whole/longest)), b.SmallestPart()*s.Pace
+		n = max(int(wanted/slice), 1)
+		if s.roundsUp(float64(n)*slice, float64(n+1)*slice, wanted) {
+			n++
+		}
 	}
 	if limit := b.Slices.MaxPerChunk; limit > 0 {
 		return min(n, limit)
@@ -153,7 +175,10 @@ func (s *Sizer) parts(w sim.Work, seconds float64) int {
 		return 1
 	}
 	whole := s.Seconds(w)
-	if float64(s.Round.Pieces()) >= s.Load.share() && whole <= s.Target {
+	// Slots stand idle if there are fewer pieces than slots, and also while one long piece outlasts all the others.
+	slots, all := s.Load.share(), s.Round.Pieces()
+	evenShare := s.Seconds(sim.Work{Span: sim.Span{Hi: all}}) / slots
+	if float64(all) >= slots && whole <= min(unevenAllowance*evenShare, s.Target) {
 		return 1
 	}
 	parts := max(math.Round(whole/seconds), math.Ceil(whole/s.Target))

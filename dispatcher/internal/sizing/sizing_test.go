@@ -105,6 +105,26 @@ func TestAPieceIsSplitOnlyIfAllowedAndSlotsWouldBeIdle(t *testing.T) {
 	assert.Zero(t, parts(10, true))
 }
 
+func TestAPieceThatWouldOutlastItsRoundIsSplit(t *testing.T) {
+	s := newSizer(0)
+	s.Rules.SplitPieces = true
+	s.Round.Groups = []sim.Group{{Pieces: 1, Iterations: 10*1024 - sim.StartCost}, {Pieces: 10, Iterations: 1024 - sim.StartCost}}
+
+	chunk, _ := s.Cut(work(0, 11), 2)
+	assert.Equal(t, sim.Work{Span: sim.SpanOf(0), Parts: 5}, chunk)
+}
+
+func TestChunksAreRoundedUpSoThatOneForEachSlotIsEnough(t *testing.T) {
+	s := newSizer(100)
+	for seconds, want := range map[float64]int{4: 4, 4.3: 5, 2.2: 3, 1.2: 1, s.Target - 0.5: 59} {
+		chunk, _ := s.Cut(work(0, 100), seconds)
+		assert.Equal(t, want, chunk.Span.Len(), "pieces for %v s", seconds)
+	}
+	baseline := &sim.Baseline{Units: 43 / s.Pace, Slices: sim.Slices{To: 43, Of: 43}}
+	chunk, _ := s.Cut(sim.Work{Baseline: baseline}, 4.3)
+	assert.Equal(t, 5, chunk.Baseline.Slices.Len())
+}
+
 func TestThreadingTriesTheOtherModeOnceAndKeepsTheFaster(t *testing.T) {
 	s, chunk := newSizer(100), work(0, 20)
 	var threading sizing.Threading
