@@ -26,8 +26,9 @@ import (
 )
 
 var (
-	firstSeed = flag.Uint64("first-seed", 1001, "the first seed of the Search benchmarks; tune with others than are reported")
-	searches  = flag.Int("searches", 0, "how many searches each Search benchmark runs, if not as many as are reported")
+	firstSeed    = flag.Uint64("first-seed", 1001, "the first seed of the Search benchmarks; tune with others than are reported")
+	searches     = flag.Int("searches", 0, "how many searches each Search benchmark runs, if not as many as are reported")
+	baselineCost = flag.Int("baseline-cost", 0, "what each baseline may cost on the real engine, if not the median of this run's searches")
 )
 
 // sharedInput reads an input whose licence keeps it out of this repository.
@@ -163,8 +164,9 @@ func benchmarkRealSearch(b *testing.B, name string, count int) {
 		fmt.Printf("%s, reported as %.0f, for %d in %d rounds and %d combinations: %s\n",
 			judge(s.winner()), s.Tallies[s.Search.Best].Sample.Mean, s.cost, s.Rounds, len(s.Tallies), in.Space().Describe(s.winner()))
 	}
-	cost := int(quantile(0.5, costs))
-	fmt.Println("median cost:", cost)
+	median := int(quantile(0.5, costs))
+	fmt.Println("median cost:", median)
+	cost := cmp.Or(*baselineCost, median)
 	fmt.Println("the best of each slot:", judge(bestOfEachSlot(in, run, cost)))
 	fmt.Println("a race of 500:", judge(raceOfRandom(in, run, cost, *firstSeed)))
 }
