@@ -107,10 +107,10 @@ func (s *Sizer) shape(w sim.Work, seconds float64, limit int) (pieces, parts int
 
 // roundsUp reports whether a chunk that should take the wanted seconds had better take the longer time than the shorter.
 // If every slot's chunk fell a little short, the rest would need a further chunk while most slots stand idle.
-// A guessed pace is too rough to tell.
+// That is no loss if other sims can use those slots, and a guessed pace is too rough to tell.
 func (s *Sizer) roundsUp(shorter, longer, wanted float64) bool {
 	const closeEnough = 0.99
-	return s.Measured && shorter < closeEnough*wanted && longer <= min(roundingAllowance*wanted, s.longestPart())
+	return s.Measured && s.Load.ActiveSims <= 1 && shorter < closeEnough*wanted && longer <= min(roundingAllowance*wanted, s.longestPart())
 }
 
 // longestPart is the most seconds that a part of a split run should take.

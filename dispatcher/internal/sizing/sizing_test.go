@@ -123,6 +123,10 @@ func TestChunksAreRoundedUpSoThatOneForEachSlotIsEnough(t *testing.T) {
 	baseline := &sim.Baseline{Units: 43 / s.Pace, Slices: sim.Slices{To: 43, Of: 43}}
 	chunk, _ := s.Cut(sim.Work{Baseline: baseline}, 4.3)
 	assert.Equal(t, 5, chunk.Baseline.Slices.Len())
+
+	s.Load.ActiveSims = 2
+	chunk, _ = s.Cut(work(0, 100), 4.3)
+	assert.Equal(t, 4, chunk.Span.Len(), "another sim can use the slots that fall idle")
 }
 
 func TestThreadingTriesTheOtherModeOnceAndKeepsTheFaster(t *testing.T) {
