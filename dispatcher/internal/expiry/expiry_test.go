@@ -22,6 +22,7 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/local/agents"
 	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/support/retry"
 	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
@@ -44,17 +45,21 @@ func sweeperOf(t testing.TB, s3 agents.S3Access, sims, objects int) *Sweeper {
 	store, err := s3store.Open(s3store.Config{Endpoint: s3.Endpoint, Region: agents.S3Region, Bucket: "old", AccessKey: s3.AccessKey, SecretKey: s3.SecretKey})
 	require.NoError(t, err)
 	require.NoError(t, store.EnsureBucket(t.Context()))
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+	defer cancel()
 	var storing errgroup.Group
 	storing.SetLimit(parallelMarkers)
 	for i := range sims {
 		keys := s3store.Sim(fmt.Sprint("sim-", i))
-		storing.Go(func() error {
+		put := func() error {
 			err := errors.Join(store.Mark(t.Context(), s3store.Marker{Since: longAgo, Prefix: keys.Prefix()}), store.Archive(t.Context(), &sim.Record{Format: sim.RecordFormat, ID: string(keys), Ended: longAgo}))
 			for chunk := range objects - 1 {
 				err = errors.Join(err, store.Put(t.Context(), keys.ChunkInput(chunk), []byte("level=80")))
 			}
 			return err
-		})
+		}
+		// SeaweedFS fails some of the first writes to a new bucket if they come at once.
+		storing.Go(func() error { return retry.Do(ctx, put, nil) })
 	}
 	require.NoError(t, storing.Wait())
 	return &Sweeper{Store: store, Leader: endedLongAgo{}, CheckLock: func(context.Context) error { return nil }}
