@@ -26,6 +26,7 @@ var seed = flag.Uint64("seed", 1, "chooses the sims, and the order and spacing o
 
 const (
 	nodes       = 4
+	users       = 3
 	leastFaults = 200
 	leastSims   = 20
 	settings    = "chunk_duration = \"4s\"\nstall_timeout = \"3s\"\n"
@@ -58,7 +59,7 @@ func TestChaos(t *testing.T) {
 	require.NoError(t, err)
 
 	// One fault at a time, so that all wasted work has one cause.
-	w.phase(t, "calm", evenSim, map[string][]fault{"all": slices.Concat(
+	w.phase(t, "calm", evenSims, map[string][]fault{"all": slices.Concat(
 		times(4, noticeINT, noticeTERM, drain, workerKilled, nodeLost, nodeRebooted),
 		times(10, leaderStopped), times(3, leaderKilled),
 	)})
@@ -76,7 +77,7 @@ func TestChaos(t *testing.T) {
 		storm[node.Name()] = times(4, noticeINT, noticeTERM, drain, workerKilled, nodeLost, nodeRebooted,
 			resultTruncated, resultTwice, simcKilled, simcHung, simcInterrupted)
 	}
-	w.phase(t, "storm", anySim, storm)
+	w.phase(t, "storm", allKinds, storm)
 
 	w.requireClean(t)
 	costs.check(t)
@@ -90,8 +91,7 @@ func times(n int, faults ...fault) []fault { return slices.Repeat(faults, n) }
 // phase keeps the cluster busy with sims until every lane has applied its
 // faults, and then checks each sim's result. A lane that has a node's name
 // strikes only that node.
-func (w *world) phase(t *testing.T, name string, draw func(*rand.Rand, int) shape, plans map[string][]fault) {
-	const users = 3
+func (w *world) phase(t *testing.T, name string, sims workload, plans map[string][]fault) {
 	first := len(w.sims)
 	start := func(group *sync.WaitGroup, laneName string, run func(lane)) {
 		var key [32]byte
@@ -104,7 +104,9 @@ func (w *world) phase(t *testing.T, name string, draw func(*rand.Rand, int) shap
 	over, traces := make(chan struct{}), t.TempDir()
 	for user := range users {
 		id := fmt.Sprintf("%s-%d", name, user+1)
-		start(&using, id, func(l lane) { l.use(id, traces, draw, over) })
+		start(&using, id, func(l lane) {
+			l.use(id, traces, func(number int) shape { return sims.shape(l.random, user, number) }, over)
+		})
 	}
 	for laneName, plan := range plans {
 		start(&striking, laneName, func(l lane) { l.strike(plan) })

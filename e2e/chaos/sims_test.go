@@ -87,20 +87,41 @@ func (s *trial) check(t *testing.T, got harness.Report) {
 }
 
 // evenSim has chunks of a fixed size, which the dispatcher never cuts short by itself.
-func evenSim(random *rand.Rand, _ int) shape {
+func evenSim(random *rand.Rand) shape {
 	return shape{sets: evenChunk * (3 + random.IntN(3)), iterations: setIterations, chunkSize: evenChunk}
 }
 
-// anySim is a user's sim with that number. The first is a search, whose many rounds meet many faults.
-func anySim(random *rand.Rand, number int) shape {
-	if number == 1 {
-		return shape{search: true}
+// A workload says which sims the users run.
+type workload struct {
+	// first has the sims with which each user begins. Later ones are drawn.
+	first [users][]shape
+	draw  func(*rand.Rand) shape
+}
+
+var (
+	evenSims = workload{draw: evenSim}
+	// allKinds begins with each kind of sim and each planted fault, so that no seed leaves one out.
+	allKinds = workload{draw: anySim, first: [users][]shape{
+		{{search: true}},
+		{{sets: 20, iterations: setIterations, flaw: "segv"}, {sets: 20, iterations: setIterations, flaw: "hang"}, {actors: 10, iterations: setIterations}},
+		{{actors: 1, iterations: 20 * setIterations}, {actors: 1, iterations: 7 * setIterations, extra: statWeights}, {actors: 1, iterations: 7 * setIterations, extra: statPlot}},
+	}}
+)
+
+// shape returns a user's sim. Both numbers count from 0.
+func (w workload) shape(random *rand.Rand, user, number int) shape {
+	if number < len(w.first[user]) {
+		return w.first[user][number]
 	}
+	return w.draw(random)
+}
+
+func anySim(random *rand.Rand) shape {
 	switch random.IntN(10) {
 	case 0: // Without sets, an interrupted SimC exits 0 with a report that looks whole.
 		return shape{iterations: 10 * setIterations}
 	case 1, 2:
-		return evenSim(random, number)
+		return evenSim(random)
 	case 3:
 		return shape{actors: 1, iterations: 20 * setIterations}
 	case 4:
@@ -113,16 +134,16 @@ func anySim(random *rand.Rand, number int) shape {
 }
 
 // use runs one sim after another until over is closed.
-func (l lane) use(user, traces string, draw func(*rand.Rand, int) shape, over <-chan struct{}) {
+func (l lane) use(user, traces string, next func(number int) shape, over <-chan struct{}) {
 	// Outages that follow each other can outlast the harness's own client.
 	client := api.NewClient(lost, l.Addrs()...)
-	for n := 1; ; n++ {
+	for n := 0; ; n++ {
 		select {
 		case <-over:
 			return
 		default:
 		}
-		id, shape := fmt.Sprintf("%s-%d", user, n), draw(l.random, n)
+		id, shape := fmt.Sprintf("%s-%d", user, n+1), next(n)
 		// Each sim has numbers of its own, so that none can pass with another's result.
 		s := &trial{id: id, trace: harness.Trace(filepath.Join(traces, id)), shape: shape, input: shape.input(l.random.IntN(5000))}
 		text, fired := s.input+s.trace.Option()+"\n", filepath.Join(traces, id+".fired")
