@@ -58,11 +58,10 @@ func TestChaos(t *testing.T) {
 	_, err := w.KV.Put(&consul.KVPair{Key: consulstore.Prefix + "settings", Value: []byte(settings)}, nil)
 	require.NoError(t, err)
 
-	// One fault at a time, so that all wasted work has one cause.
-	w.phase(t, "calm", evenSims, map[string][]fault{"all": slices.Concat(
-		times(4, noticeINT, noticeTERM, drain, workerKilled, nodeLost, nodeRebooted),
-		times(10, leaderStopped), times(3, leaderKilled),
-	)})
+	// One fault at a time, so that all wasted work has one cause. The leader's come first: a lost
+	// node is a fault until Nomad notices it, and without a leader Nomad then runs its chunk again.
+	w.phase(t, "leaders", evenSims, map[string][]fault{"all": slices.Concat(times(10, leaderStopped), times(3, leaderKilled))})
+	w.phase(t, "nodes", evenSims, map[string][]fault{"all": times(4, noticeINT, noticeTERM, drain, workerKilled, nodeLost, nodeRebooted)})
 	costs := w.measure(t)
 	defer costs.print()
 
