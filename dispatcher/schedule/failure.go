@@ -23,7 +23,8 @@ func (s *Scheduler) workerFailed(a *attempt, failure blame.WorkerFailure, messag
 	st, c := a.sim, a.chunk
 	s.attemptLost(a)
 	st.Tally.Complaint, st.Tally.Rejection = fmt.Sprintf("chunk %d could not run: %s", c.Number, message), nil
-	switch penalty := failure.Charge(c, len(st.attempts)); {
+	othersRun := slices.ContainsFunc(st.attempts, func(b *attempt) bool { return !blame.Exhausted(b.chunk) })
+	switch penalty := failure.Charge(c, othersRun); {
 	case penalty.FailSim && blamed:
 		s.end(st, sim.Failed, st.Tally.Complaint, now)
 	case penalty.Backoff > 0:

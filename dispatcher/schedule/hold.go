@@ -109,8 +109,7 @@ func (s *Scheduler) retryElsewhere(now time.Time) {
 	}
 	s.cutOff = slices.DeleteFunc(s.cutOff, func(a *attempt) bool { return !s.waitsForS3(a) })
 	for _, a := range s.cutOff {
-		healthy := func(b *attempt) bool { return b.chunk == a.chunk && !s.waitsForS3(b) }
-		if len(a.chunk.Live) < min(maxCutOff, s.pool.Slots) && !slices.ContainsFunc(a.sim.attempts, healthy) && !now.Before(a.nextRetry) {
+		if len(a.chunk.Live) < min(maxCutOff, s.pool.Slots) && !s.hasHealthySibling(a) && !now.Before(a.nextRetry) {
 			a.nextRetry = now.Add(sameNodeBackoff)
 			retry(a.sim, a.chunk)
 		}

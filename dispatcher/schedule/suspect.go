@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"slices"
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/blame"
@@ -15,12 +16,18 @@ const sameNodeBackoff = time.Second
 // o is nil if its worker died. If the node may be the cause, nothing counts against
 // the work until Nomad has said which node that is.
 func (s *Scheduler) attemptFailed(a *attempt, o *Outcome, now time.Time) {
-	if s.simulatedPool || len(a.chunk.Live) == 1 && !a.needsSecondNode(o) {
-		s.applyFailure(a, o, len(a.chunk.Live) == 1, now)
+	if last := !s.hasHealthySibling(a); s.simulatedPool || last && !a.needsSecondNode(o) {
+		s.applyFailure(a, o, last, now)
 		return
 	}
 	a.failed, a.outcome, a.collecting = true, o, true
 	s.tasks = append(s.tasks, Locate{Attempt: a.id, JobID: a.jobID})
+}
+
+// hasHealthySibling reports whether another attempt of the chunk may yet give a result.
+// One that waits for S3 does not count, or it would keep every failure elsewhere from counting.
+func (s *Scheduler) hasHealthySibling(a *attempt) bool {
+	return slices.ContainsFunc(a.sim.attempts, func(b *attempt) bool { return b != a && b.chunk == a.chunk && !s.waitsForS3(b) })
 }
 
 // needsSecondNode reports whether a failure must be seen on another node before
@@ -69,7 +76,7 @@ func (s *Scheduler) Located(t Locate, node sim.Node, now time.Time) {
 	}
 	verdict := s.nodes.Failed(failure, now)
 	s.countSlots()
-	blamed := verdict.Blame && len(a.chunk.Live) == 1
+	blamed := verdict.Blame && !s.hasHealthySibling(a)
 	switch {
 	case verdict.Held:
 		s.counters.Retries++

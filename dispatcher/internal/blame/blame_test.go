@@ -66,12 +66,12 @@ func TestTheFirstSuspectsLastTryWaitsForTheOtherSets(t *testing.T) {
 
 func TestWorkerFailuresBackOffAndThenFailTheSim(t *testing.T) {
 	var c sim.Chunk
-	assert.Zero(t, blame.WorkerDied.Charge(&c, 0))
+	assert.Zero(t, blame.WorkerDied.Charge(&c, false))
 	for _, want := range []int{1250, 2250, 3250, 4250} {
-		assert.Equal(t, blame.Penalty{Backoff: time.Duration(want) * time.Millisecond}, blame.SimCNotStarted.Charge(&c, 0))
+		assert.Equal(t, blame.Penalty{Backoff: time.Duration(want) * time.Millisecond}, blame.SimCNotStarted.Charge(&c, false))
 	}
-	assert.Equal(t, blame.Penalty{Backoff: 5 * time.Second}, blame.SimCNotStarted.Charge(&c, 1), "another attempt still runs")
-	assert.Equal(t, blame.Penalty{FailSim: true, Backoff: 5 * time.Second}, blame.WorkerDied.Charge(&c, 0))
+	assert.Equal(t, blame.Penalty{Backoff: 5 * time.Second}, blame.SimCNotStarted.Charge(&c, true), "another attempt still runs")
+	assert.Equal(t, blame.Penalty{FailSim: true, Backoff: 5 * time.Second}, blame.WorkerDied.Charge(&c, false))
 }
 
 func TestProbingGivesUpAfterAFewSetsFromAllOverTheInput(t *testing.T) {

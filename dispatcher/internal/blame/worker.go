@@ -36,15 +36,18 @@ type Penalty struct {
 	Backoff time.Duration
 }
 
-// Charge adds the failure's points to a chunk. A sim that has other live
-// attempts is not failed, since they may show that workers can run it.
-func (f WorkerFailure) Charge(c *sim.Chunk, otherAttempts int) Penalty {
+// Exhausted reports whether a chunk has enough points to fail its sim.
+func Exhausted(c *sim.Chunk) bool { return c.Mishaps >= maxPoints }
+
+// Charge adds the failure's points to a chunk. othersRun says that the sim has live attempts
+// of chunks that are not Exhausted. It is then not failed, since they may show that workers can run it.
+func (f WorkerFailure) Charge(c *sim.Chunk, othersRun bool) Penalty {
 	c.Mishaps += int(f)
 	if c.Mishaps <= freePoints {
 		return Penalty{}
 	}
 	return Penalty{
-		FailSim: c.Mishaps >= maxPoints && otherAttempts == 0,
+		FailSim: Exhausted(c) && !othersRun,
 		Backoff: time.Duration(min(c.Mishaps, maxPoints)) * backoffPerPoint,
 	}
 }

@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -121,4 +122,43 @@ func TestAPoolOfBrokenNodesDoesNotBlameTheInput(t *testing.T) {
 			assert.Contains(t, w.failed(w.submit(spec{sets: 40})), reason)
 		})
 	}
+}
+
+// A released worker says nothing while it waits for S3, and dies after half an hour.
+// Nomad then picks its node again, since that is the first one that is free.
+func TestChunksGetPastNodesWhoseWorkersDieSlowly(t *testing.T) {
+	inWorld(t, 1, 4, func(t *testing.T, w *world) {
+		w.releasedWorkers = true
+		w.setDefect(w.nomad.nodes[0], noS3)
+		w.setDefect(w.nomad.nodes[1], noS3)
+		s := w.submit(spec{sets: 2, chunkSize: 1})
+
+		assert.Empty(t, w.done(s))
+		assert.Less(t, w.now.Sub(s.submitted), 130*time.Minute, "each bad node is tried at most twice")
+	})
+}
+
+func TestASimFailsIfItsWorkersDieInTurns(t *testing.T) {
+	inWorld(t, 1, 2, func(t *testing.T, w *world) {
+		s := w.submit(spec{sets: 2, chunkSize: 1, each: time.Hour})
+		s.excused = true
+		w.every(time.Minute, func() bool {
+			if workers := w.workers(); len(workers) > 0 {
+				w.killWorker(slices.MinFunc(workers, func(a, b *worker) int { return a.started.Compare(b.started) }))
+			}
+			return true
+		})
+
+		assert.Contains(t, w.failed(s), "its worker died without a result")
+	})
+}
+
+func TestAnAttemptThatWaitsForS3DoesNotKeepABadSetFromFailing(t *testing.T) {
+	inWorld(t, 1, 4, func(t *testing.T, w *world) {
+		w.setDefect(w.nomad.nodes[0], noS3)
+		s := w.submit(spec{sets: 2, chunkSize: 2, flaws: map[int]flaw{0: crashes}})
+
+		assert.Equal(t, []int{0}, w.done(s))
+		assert.Less(t, w.now.Sub(s.submitted), 2*time.Minute)
+	})
 }

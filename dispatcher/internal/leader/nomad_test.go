@@ -3,6 +3,7 @@ package leader
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
@@ -139,6 +140,23 @@ func (w *world) place() {
 			pending = slices.Delete(pending, i, i+1)
 		}
 	}
+}
+
+// describeNomad lists the nodes and jobs, for the message of a failed test.
+func (w *world) describeNomad() string {
+	var b strings.Builder
+	for _, n := range w.nomad.nodes {
+		fmt.Fprintf(&b, "%s: defect %d, gone %t", n.id, n.defect, n.gone)
+		if k := n.worker; k != nil {
+			fmt.Fprintf(&b, ", has run %s for %s, waiting %t", k.job.Attempt, w.now.Sub(k.started), k.waiting)
+		}
+		b.WriteString("\n")
+	}
+	for _, j := range w.nomad.jobs {
+		fmt.Fprintf(&b, "%s: %s in phase %d\n", j.ID, j.Attempt, j.Phase)
+	}
+	fmt.Fprintf(&b, "set aside: %v; released workers: %t", w.setAside(), w.releasedWorkers)
+	return b.String()
 }
 
 // workers lists those that are running.

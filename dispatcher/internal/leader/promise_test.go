@@ -1,7 +1,6 @@
 package leader
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -121,9 +120,10 @@ func (w *world) checkRecord(r *sim.Record, size int) {
 // checkNewAttempts holds when a record is about to be stored.
 func (l *term) checkNewAttempts(r *sim.Record) {
 	s := l.story(r.ID)
-	// A dispatch that is blamed for the deaths of leaders is never sent.
+	// A dispatch that is blamed for the deaths of three leaders is never sent. Its attempt just leaves the record.
 	maps.DeleteFunc(l.unsent, func(a sim.Attempt, _ bool) bool {
-		return a.Sim == r.ID && strings.HasPrefix(r.Reason, fmt.Sprintf("dispatching chunk %d has ended", a.Chunk))
+		live := func(c *sim.Chunk) bool { return c.Number == a.Chunk && slices.Contains(c.Live, a.Number) }
+		return l.number > 3 && a.Sim == r.ID && !slices.ContainsFunc(r.Chunks, live)
 	})
 	for _, c := range r.Chunks {
 		for _, number := range c.Live {

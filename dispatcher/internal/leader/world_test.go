@@ -115,7 +115,7 @@ func (w *world) until(what string, so func() bool) {
 	w.t.Helper()
 	for limit := w.now.Add(12 * time.Hour); !so(); {
 		if w.now.After(limit) {
-			w.fail("waited in vain until %s; Consul holds %s", what, w.consul)
+			w.fail("waited in vain until %s\nConsul holds %s\nNomad has:\n%s", what, w.consul, w.describeNomad())
 		}
 		w.advance()
 	}

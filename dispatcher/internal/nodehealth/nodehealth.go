@@ -93,7 +93,8 @@ func chunkOf(a sim.Attempt) chunkID { return chunkID{a.Sim, a.Chunk} }
 type history struct {
 	since    time.Time
 	failures []Failure
-	// bounced is set once the chunk has come back to a node that cannot be held.
+	// bounced is set once the chunk has come back to a node that is not held, while it has yet to try another.
+	// That matters even if the work is blamed, since a chunk runs again after its worker has died.
 	bounced bool
 }
 
@@ -142,12 +143,14 @@ func (t *Tracker) Failed(f Failure, now time.Time) Verdict {
 	case f.Kind == NoEngine && t.hold(f, repeated, now):
 		return Verdict{Held: true}
 	case confirmed || t.pool[f.Node.ID] && !t.hasUntriedNode(h, f.Kind):
+		h.bounced = h.bounced || repeated && t.hasUntriedNode(h, f.Kind)
 		namesSame := func(other Failure) bool { return other.Named.Len() > 0 && other.Named.Lo == f.Named.Lo }
 		return Verdict{
 			Blame: true, Disputed: f.Named.Len() > 0 && len(others) > 0 && !slices.ContainsFunc(others, namesSame),
 			SameMessage: slices.ContainsFunc(others, func(other Failure) bool { return other.Message == f.Message }),
 		}
 	case repeated && now.Sub(h.since) >= Patience:
+		h.bounced = true
 		return Verdict{Blame: true}
 	case t.hold(f, repeated, now):
 		return Verdict{Held: true}
