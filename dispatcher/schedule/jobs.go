@@ -16,6 +16,8 @@ type Progress struct {
 	Baseline, Sets float64
 	// Seconds is the time since SimC began to simulate.
 	Seconds float64
+	// RunsPerSet is the mean number of SimC runs that a set is divided into, or 0 if none is divided.
+	RunsPerSet float64
 }
 
 // Dispatched answers a Dispatch with the ID of the job.

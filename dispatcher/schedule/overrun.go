@@ -49,7 +49,7 @@ func (s *Scheduler) freeSlot(now time.Time) {
 	if cheapest == nil {
 		return
 	}
-	if st := cheapest.sim; cheapest.progress.Latest.Sets < 1 {
+	if st := cheapest.sim; cheapest.progress.SavedSets == 0 {
 		// The pace of several sets is rough, since they may differ in length and SimC does not say which
 		// it is running. The smaller chunks that follow may thus overrun too, and may be stopped once more.
 		if w := cheapest.chunk.Work; w.Baseline != nil || w.Span.Len() <= 1 {

@@ -58,7 +58,7 @@ func (s *Scheduler) rebalance(now time.Time) {
 // its finished sets and stop.
 func (s *Scheduler) stopEarly(a *attempt) {
 	a.stopping = true
-	a.sim.restarted = a.sim.restarted || a.progress.Latest.Sets < 1
+	a.sim.restarted = a.sim.restarted || a.progress.SavedSets == 0
 	s.counters.Yields++
 }
 

@@ -60,6 +60,8 @@ type Progress struct {
 	Sets     float64 `json:"sets"`
 	// Seconds is how long SimC took to get this far, without its start-up.
 	Seconds float64 `json:"seconds"`
+	// RunsPerSet is that of the Ticket.
+	RunsPerSet float64 `json:"runs_per_set,omitempty"`
 	// Log is the end of SimC's output.
 	Log string `json:"log,omitempty"`
 	// Uploaded says that the result is in S3.
@@ -88,4 +90,12 @@ func (t Ticket) SetsDone(runs float64) float64 {
 		return runs
 	}
 	return runs * float64(t.Sets-t.ExtraRuns) / float64(t.Sets)
+}
+
+// RunsPerSet is the mean number of runs that a set is divided into, or 0 if none is divided.
+func (t Ticket) RunsPerSet() float64 {
+	if t.ExtraRuns == 0 || t.ExtraRuns == t.Sets {
+		return 0
+	}
+	return float64(t.Sets) / float64(t.Sets-t.ExtraRuns)
 }

@@ -124,9 +124,8 @@ func TestAPoolOfBrokenNodesDoesNotBlameTheInput(t *testing.T) {
 	}
 }
 
-// A released worker says nothing while it waits for S3, and dies after half an hour.
-// Nomad then picks its node again, since that is the first one that is free.
-func TestChunksGetPastNodesWhoseWorkersDieSlowly(t *testing.T) {
+// A released worker does not say that it waits for S3, and would do so for half an hour.
+func TestChunksGetPastReleasedWorkersThatWaitForS3(t *testing.T) {
 	inWorld(t, 1, 4, func(t *testing.T, w *world) {
 		w.releasedWorkers = true
 		w.setDefect(w.nomad.nodes[0], noS3)
@@ -134,7 +133,27 @@ func TestChunksGetPastNodesWhoseWorkersDieSlowly(t *testing.T) {
 		s := w.submit(spec{sets: 2, chunkSize: 1})
 
 		assert.Empty(t, w.done(s))
-		assert.Less(t, w.now.Sub(s.submitted), 130*time.Minute, "each bad node is tried at most twice")
+		assert.Less(t, w.now.Sub(s.submitted), 3*time.Minute)
+	})
+}
+
+// Nomad picks the node of a worker that has died again, since that is the first one that is free.
+func TestChunksGetPastNodesWhoseWorkersDieSlowly(t *testing.T) {
+	inWorld(t, 1, 4, func(t *testing.T, w *world) {
+		const lifetime, chunkTime = 30 * time.Minute, 40 * time.Minute
+		bad := w.nomad.nodes[:2]
+		s := w.submit(spec{sets: 2, chunkSize: 1, each: chunkTime})
+		w.every(time.Minute, func() bool {
+			for _, k := range w.workers() {
+				if slices.Contains(bad, k.node) && w.now.Sub(k.started) >= lifetime {
+					w.killWorker(k)
+				}
+			}
+			return true
+		})
+
+		assert.Empty(t, w.done(s))
+		assert.Less(t, w.now.Sub(s.submitted), 5*lifetime+2*chunkTime, "each bad node is tried at most twice")
 	})
 }
 

@@ -90,7 +90,7 @@ func (l *Leader) RecordProgress(ctx context.Context, a sim.Attempt, p api.Progre
 		case p.S3Error != "":
 			return l.scheduler.CutOff(a, p.S3Error, p.Baseline+p.Sets > 0, now)
 		}
-		return l.scheduler.Reported(a, schedule.Progress{Baseline: p.Baseline, Sets: p.Sets, Seconds: p.Seconds}, now)
+		return l.scheduler.Reported(a, schedule.Progress{Baseline: p.Baseline, Sets: p.Sets, Seconds: p.Seconds, RunsPerSet: p.RunsPerSet}, now)
 	})
 }
 

@@ -82,7 +82,9 @@ func (s *Sizer) ChunkSeconds(todo []sim.Work, attempts iter.Seq[Underway]) float
 		left += s.Seconds(w)
 	}
 	shortest, longest := s.MinSeconds(), s.Target
-	if !s.Measured && left > 2*longest {
+	// A chunk that turns out too long is stopped. If its sets have several runs each, that loses much of its work.
+	costlyToStop := s.Round.RunLength > 0 || len(s.Round.Shares) > 1
+	if !s.Measured && (left > 2*longest || costlyToStop) {
 		longest /= 4 // the guess may be far off, so measure early
 	}
 	longest = max(longest, shortest)

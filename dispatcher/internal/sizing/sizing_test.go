@@ -29,6 +29,7 @@ func TestChunkSeconds(t *testing.T) {
 	}{
 		"a long sim gets the target":              {5000, func(*sizing.Sizer) {}, 60},
 		"an unmeasured one a quarter of it":       {5000, func(s *sizing.Sizer) { s.Measured = false }, 15},
+		"so does a shorter one in short runs":     {100, func(s *sizing.Sizer) { s.Measured, s.Load.Slots, s.Round.RunLength = false, 1, 500 }, 100.0 / 6},
 		"a short sim spreads over the pool":       {100, func(*sizing.Sizer) {}, 10},
 		"down to a twentieth of the target":       {10, func(*sizing.Sizer) {}, 3},
 		"and to three start-ups":                  {10, func(s *sizing.Sizer) { s.Startup = 2 }, 6},

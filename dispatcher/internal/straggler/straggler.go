@@ -50,10 +50,11 @@ const (
 func CanStopEarly(w sim.Work, rules sim.CutRules) bool { return rules.SizedByTime() && !w.Careful }
 
 // Straggles reports whether the attempt may be worth a remedy, and if so the
-// seconds that it still needs. Those are infinite if its worker has fallen silent.
+// seconds that it still needs. Those are infinite if its worker has fallen
+// silent, or does not get SimC started.
 func (c *Candidate) Straggles(now time.Time) (remaining float64, straggles bool) {
 	switch {
-	case c.Progress.silent(now):
+	case c.Progress.silent(now) || c.Progress.stuckInStartup(now):
 		return math.Inf(1), true
 	case c.Stopping || c.Progress.Done.Pace() <= 0:
 		return 0, false
@@ -66,10 +67,10 @@ func (c *Candidate) Straggles(now time.Time) (remaining float64, straggles bool)
 // Remedy chooses what to do, given the remaining seconds from Straggles and the
 // number of idle slots. It also returns how many of those the remedy takes.
 func (c *Candidate) Remedy(remaining float64, idle int) (remedy Remedy, slots int) {
-	silent := math.IsInf(remaining, 1) // such a worker would not get the request to stop
+	stuck := math.IsInf(remaining, 1)  // such a worker might not obey a request to stop
 	spread, used := c.spread(idle + 1) // the attempt's own slot would be free too
 	switch {
-	case !silent && worthMoving(remaining, spread):
+	case !stuck && worthMoving(remaining, spread):
 		return StopEarly, max(used-1, 1)
 	case worthMoving(remaining, c.Sizer.Seconds(c.Work)):
 		return Backup, 1
@@ -80,13 +81,12 @@ func (c *Candidate) Remedy(remaining float64, idle int) (remedy Remedy, slots in
 // LossIfStopped is the seconds of work that stopping the attempt now would throw
 // away. It is infinite if the work would only come back as a chunk that is as long.
 func (c *Candidate) LossIfStopped() float64 {
-	sets, done := c.Progress.Latest.Sets, c.Progress.Done
+	sets, saved, done := c.Progress.Latest.Sets, float64(c.Progress.SavedSets), c.Progress.Done
 	switch {
 	case !CanStopEarly(c.Work, c.Sizer.Rules):
 		return math.Inf(1)
-	case sets >= 1:
-		_, unfinished := math.Modf(sets)
-		return done.Seconds * unfinished / sets
+	case saved >= 1:
+		return done.Seconds * (sets - saved) / sets
 	case c.SimRestarted || c.Work.Baseline.SmallestPart()*done.Pace() > c.Sizer.Target:
 		return math.Inf(1)
 	}
@@ -104,7 +104,7 @@ func worthMoving(secondsHere, secondsElsewhere float64) bool {
 // cut for the given slots, and how many it would use. The time is infinite if
 // that is not possible.
 func (c *Candidate) spread(slots int) (seconds float64, used int) {
-	saved := int(c.Progress.Latest.Sets)
+	saved := c.Progress.SavedSets
 	if c.Stopping || !CanStopEarly(c.Work, c.Sizer.Rules) || saved == 0 && c.SimRestarted {
 		return math.Inf(1), 0
 	}

@@ -1,6 +1,7 @@
 package straggler
 
 import (
+	"math"
 	"time"
 
 	"github.com/simfleet/simfleet/internal/domain/sim"
@@ -10,6 +11,10 @@ import (
 // Workers report every second, whereas Nomad takes 20 s or more to miss a node.
 const MaxSilence = 5 * time.Second
 
+// maxStartup is how long a worker may report without SimC having begun to simulate before its node is suspect.
+// A worker of the first release does so for half an hour if it cannot reach S3.
+const maxStartup = 2 * time.Minute
+
 // Report is a worker's progress report.
 type Report struct {
 	// Baseline is the finished fraction of the baseline, and Sets the number of
@@ -17,6 +22,8 @@ type Report struct {
 	Baseline, Sets float64
 	// Seconds is the time since SimC began to simulate.
 	Seconds float64
+	// RunsPerSet is the mean number of SimC runs that a set is divided into, or 0 if none is divided.
+	RunsPerSet float64
 }
 
 // Tracker follows the progress of one attempt.
@@ -26,6 +33,8 @@ type Tracker struct {
 	// Latest is the latest report, and Done the work that it stands for.
 	Latest Report
 	Done   sim.Timing
+	// SavedSets is about how many sets would count if the attempt were stopped now.
+	SavedSets int
 	// secondsLeft is how long the rest would take at the pace of Done, counted from the report.
 	secondsLeft float64
 }
@@ -33,8 +42,11 @@ type Tracker struct {
 // Record stores a progress report on the given work, and updates the estimated time left.
 func (t *Tracker) Record(r Report, w sim.Work, round sim.Round, now time.Time) {
 	all, units := w.Units(round), w.BaselineUnits()*min(r.Baseline, 1)
-	if n := w.Span.Len(); n > 0 {
-		units += (all - w.BaselineUnits()) * min(r.Sets/float64(n), 1)
+	if n := float64(w.Span.Len()); n > 0 {
+		finished := min(r.Sets/n, 1)
+		units += (all - w.BaselineUnits()) * finished
+		// A set counts only with all of its runs, and SimC takes the runs in no useful order.
+		t.SavedSets = int(r.Sets * math.Pow(finished, max(r.RunsPerSet-1, 0)))
 	}
 	t.LastContact, t.Latest, t.Done = now, r, sim.Timing{Units: units, Seconds: r.Seconds}
 	t.secondsLeft = (all - units) * t.Done.Pace()
@@ -64,6 +76,10 @@ func (t *Tracker) Reporting(now time.Time) bool { return t.Done.Pace() > 0 && !t
 func (t *Tracker) silent(now time.Time) bool {
 	limit := now.Add(-MaxSilence)
 	return t.LastContact.Before(limit) && t.Placed.Before(limit)
+}
+
+func (t *Tracker) stuckInStartup(now time.Time) bool {
+	return t.Latest.Seconds == 0 && now.Sub(t.Placed) > maxStartup
 }
 
 // SlicesThatFit returns how many of a baseline's slices take the target seconds at

@@ -61,6 +61,7 @@ func (r *reporter) recordProgress(p process.Progress) {
 		r.began = time.Now()
 	}
 	r.progress.Baseline, r.progress.Sets, r.progress.Seconds = p.Baseline, r.ticket.SetsDone(p.Sets), time.Since(r.began).Seconds()
+	r.progress.RunsPerSet = r.ticket.RunsPerSet()
 	if runs := r.ticket.Sets; runs > 0 && r.ticket.ExtraRuns == runs { // All are runs of the baseline, in scenarios.
 		r.progress.Baseline = p.Sets / float64(runs)
 	}
