@@ -46,9 +46,11 @@ type attempt struct {
 	noResult bool
 	// failedRuns is above 0 once the worker has offered to hold its slot.
 	failedRuns int
-	// s3Error is set while the worker says that it cannot reach S3. nextRetry is then
-	// the earliest time for another attempt beside this one.
-	s3Error   string
+	// s3Error is set while the worker says that it cannot reach S3.
+	s3Error string
+	// stuckInStartup is set while the worker keeps reporting but SimC is long overdue.
+	stuckInStartup bool
+	// nextRetry is the earliest time for another attempt beside one that is blocked in either way.
 	nextRetry time.Time
 	// othersReachedS3 is when another worker's result first arrived after s3Error.
 	othersReachedS3 time.Time

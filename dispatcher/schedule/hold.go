@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// maxCutOff bounds the attempts of one chunk that wait for S3 side by side, and
-	// those that are given up for it, in case its input is just slow to fetch.
+	// maxCutOff bounds the attempts of one chunk that are blocked side by side, and
+	// those that are given up for lack of S3, in case its input is just slow to fetch.
 	maxCutOff = 4
 	// s3Grace is how long a worker has to get through to S3 once another has, as after an outage.
 	s3Grace = 5 * time.Second
@@ -25,7 +25,7 @@ func (s *Scheduler) Holding(id sim.Attempt, failedRuns int, now time.Time) (hold
 		s.nodes.Recovered(id)
 		return s.nodes.Checked(id, failedRuns)
 	}
-	a.failedRuns, a.s3Error = failedRuns, ""
+	a.failedRuns, a.s3Error, a.stuckInStartup = failedRuns, "", false
 	if !a.uploaded || !a.collecting {
 		s.Uploaded(id, now)
 	}
@@ -48,9 +48,7 @@ func (s *Scheduler) CutOff(id sim.Attempt, message string, hasResult bool, now t
 	if a.s3Error == "" && a.jobID != "" {
 		a.s3Error, a.othersReachedS3 = message, time.Time{}
 		s.tasks = append(s.tasks, Locate{Attempt: id, JobID: a.jobID, CutOff: true})
-		if !slices.Contains(s.cutOff, a) {
-			s.cutOff = append(s.cutOff, a)
-		}
+		s.addBlocked(a)
 	}
 	alone := !a.othersReachedS3.IsZero() && now.Sub(a.othersReachedS3) >= s3Grace
 	if alone && !hasResult && id.Number <= maxCutOff && s.pool.Slots > 1 && s.setAsideCutOff(a, now) {
@@ -74,7 +72,7 @@ func (s *Scheduler) compareAttempts(winner *attempt, o *Outcome, now time.Time) 
 	if o.Ending == Finished {
 		s.nodes.Succeeded(winner.id, now)
 	}
-	for _, a := range s.cutOff {
+	for _, a := range s.blocked {
 		switch {
 		case a == winner || !s.waitsForS3(a):
 		case a.chunk == winner.chunk:
@@ -89,7 +87,19 @@ func (s *Scheduler) waitsForS3(a *attempt) bool {
 	return s.attempts.live[a.id] == a && a.s3Error != "" && !a.jobEnded()
 }
 
-// retryElsewhere dispatches the chunks for which a slot is held or waits for S3.
+// isBlocked reports whether a live attempt cannot be expected to give a result soon.
+// A worker of the first release does not say that it waits for S3: it only never starts SimC.
+func (s *Scheduler) isBlocked(a *attempt) bool {
+	return s.attempts.live[a.id] == a && (a.s3Error != "" || a.stuckInStartup) && !a.jobEnded()
+}
+
+func (s *Scheduler) addBlocked(a *attempt) {
+	if !slices.Contains(s.blocked, a) {
+		s.blocked = append(s.blocked, a)
+	}
+}
+
+// retryElsewhere dispatches the chunks for which a slot is held or blocked.
 // They do not wait for their sims' turns, because that slot is idle meanwhile.
 // Like backup attempts, they are charged as they run.
 func (s *Scheduler) retryElsewhere(now time.Time) {
@@ -107,11 +117,12 @@ func (s *Scheduler) retryElsewhere(now time.Time) {
 			}
 		}
 	}
-	s.cutOff = slices.DeleteFunc(s.cutOff, func(a *attempt) bool { return !s.waitsForS3(a) })
-	for _, a := range s.cutOff {
+	s.blocked = slices.DeleteFunc(s.blocked, func(a *attempt) bool { return !s.isBlocked(a) })
+	for _, a := range s.blocked {
 		if len(a.chunk.Live) < min(maxCutOff, s.pool.Slots) && !s.hasHealthySibling(a) && !now.Before(a.nextRetry) {
 			a.nextRetry = now.Add(sameNodeBackoff)
 			retry(a.sim, a.chunk)
+			s.dispatchExtraAttempts(a.sim, a.chunk, now)
 		}
 	}
 }

@@ -76,6 +76,9 @@ func (s *Scheduler) Reported(id sim.Attempt, p Progress, now time.Time) (stop bo
 	a.s3Error = ""
 	s.setPhase(a, sim.JobPlaced, now)
 	a.progress.Record(straggler.Report(p), a.chunk.Work, a.sim.Round, now)
+	if a.stuckInStartup = a.progress.StuckInStartup(now); a.stuckInStartup {
+		s.addBlocked(a)
+	}
 	if pace := a.progress.Done.Pace(); pace > 0 {
 		a.sim.provisionalPace = pace
 	}
@@ -91,7 +94,7 @@ func (s *Scheduler) Reported(id sim.Attempt, p Progress, now time.Time) (stop bo
 func (s *Scheduler) Uploaded(id sim.Attempt, now time.Time) {
 	if a := s.attempts.live[id]; a != nil {
 		s.setPhase(a, sim.JobPlaced, now)
-		a.progress.LastContact, a.uploaded, a.s3Error = now, true, ""
+		a.progress.LastContact, a.uploaded, a.s3Error, a.stuckInStartup = now, true, "", false
 		s.collect(a)
 	}
 }

@@ -44,8 +44,8 @@ type Scheduler struct {
 	// simulatedPool has slots that are on no known node, so every failure counts against the work.
 	simulatedPool bool
 	nodes         nodehealth.Tracker
-	// cutOff are the attempts whose workers cannot reach S3.
-	cutOff []*attempt
+	// blocked are the attempts whose workers cannot reach S3, or do not get SimC started.
+	blocked []*attempt
 
 	sims     map[string]*simState
 	attempts attemptTable

@@ -25,9 +25,9 @@ func (s *Scheduler) attemptFailed(a *attempt, o *Outcome, now time.Time) {
 }
 
 // hasHealthySibling reports whether another attempt of the chunk may yet give a result.
-// One that waits for S3 does not count, or it would keep every failure elsewhere from counting.
+// One that is blocked does not count, or it would keep every failure elsewhere from counting.
 func (s *Scheduler) hasHealthySibling(a *attempt) bool {
-	return slices.ContainsFunc(a.sim.attempts, func(b *attempt) bool { return b != a && b.chunk == a.chunk && !s.waitsForS3(b) })
+	return slices.ContainsFunc(a.sim.attempts, func(b *attempt) bool { return b != a && b.chunk == a.chunk && !s.isBlocked(b) })
 }
 
 // needsSecondNode reports whether a failure must be seen on another node before

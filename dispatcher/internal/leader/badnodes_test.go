@@ -181,3 +181,14 @@ func TestAnAttemptThatWaitsForS3DoesNotKeepABadSetFromFailing(t *testing.T) {
 		assert.Less(t, w.now.Sub(s.submitted), 2*time.Minute)
 	})
 }
+
+func TestAnAttemptWhoseSimCNeverBeginsDoesNotKeepABadSetFromFailing(t *testing.T) {
+	inWorld(t, 1, 4, func(t *testing.T, w *world) {
+		w.releasedWorkers = true
+		w.setDefect(w.nomad.nodes[0], noS3)
+		s := w.submit(spec{sets: 2, chunkSize: 2, flaws: map[int]flaw{0: crashes}})
+
+		assert.Equal(t, []int{0}, w.done(s))
+		assert.Less(t, w.now.Sub(s.submitted), 20*time.Minute, "the worker would wait for 30 minutes")
+	})
+}

@@ -217,7 +217,7 @@ func (w *world) checkEnding(r *sim.Record) {
 			justified = justified || weight >= 20 && (s.excused || s.deaths >= 2 || w.lackedGoodNode(s))
 		}
 	}
-	require.True(w.t, justified, "%s (%+v) is %s without cause: %s", r.ID, s.spec, r.State, r.Reason)
+	require.True(w.t, justified, "%s (%+v) is %s without cause: %s\n%s", r.ID, s.spec, r.State, r.Reason, w.describeNomad())
 	require.Empty(w.t, r.Chunks)
 	if earlier := w.s3.archive[r.ID][r.Life]; earlier != nil {
 		require.Equal(w.t, earlier.State, r.State, "%s has ended in two ways", r.ID)

@@ -50,11 +50,10 @@ const (
 func CanStopEarly(w sim.Work, rules sim.CutRules) bool { return rules.SizedByTime() && !w.Careful }
 
 // Straggles reports whether the attempt may be worth a remedy, and if so the
-// seconds that it still needs. Those are infinite if its worker has fallen
-// silent, or does not get SimC started.
+// seconds that it still needs. Those are infinite if its worker has fallen silent.
 func (c *Candidate) Straggles(now time.Time) (remaining float64, straggles bool) {
 	switch {
-	case c.Progress.silent(now) || c.Progress.stuckInStartup(now):
+	case c.Progress.silent(now):
 		return math.Inf(1), true
 	case c.Stopping || c.Progress.Done.Pace() <= 0:
 		return 0, false
@@ -67,10 +66,10 @@ func (c *Candidate) Straggles(now time.Time) (remaining float64, straggles bool)
 // Remedy chooses what to do, given the remaining seconds from Straggles and the
 // number of idle slots. It also returns how many of those the remedy takes.
 func (c *Candidate) Remedy(remaining float64, idle int) (remedy Remedy, slots int) {
-	stuck := math.IsInf(remaining, 1)  // such a worker might not obey a request to stop
+	silent := math.IsInf(remaining, 1) // such a worker would not get the request to stop
 	spread, used := c.spread(idle + 1) // the attempt's own slot would be free too
 	switch {
-	case !stuck && worthMoving(remaining, spread):
+	case !silent && worthMoving(remaining, spread):
 		return StopEarly, max(used-1, 1)
 	case worthMoving(remaining, c.Sizer.Seconds(c.Work)):
 		return Backup, 1

@@ -75,21 +75,6 @@ func TestOverdueNeedsTimeSpentWorkLeftAndSomethingToSave(t *testing.T) {
 	assert.False(t, overdue(0.5, 61))
 }
 
-func TestAnAttemptWhoseSimCDoesNotBeginGetsABackup(t *testing.T) {
-	c, _ := reported(0, 0)
-	straggles := func(after time.Duration) (float64, bool) {
-		c.Progress.Record(straggler.Report{}, c.Work, c.Sizer.Round, start.Add(after))
-		return c.Straggles(start.Add(after))
-	}
-	_, early := straggles(time.Minute)
-	assert.False(t, early)
-
-	remaining, late := straggles(3 * time.Minute)
-	assert.True(t, late)
-	remedy, _ := c.Remedy(remaining, 4)
-	assert.Equal(t, straggler.Backup, remedy)
-}
-
 func TestStoppingLosesMoreOfSetsWithSeveralRuns(t *testing.T) {
 	for runsPerSet, lostSeconds := range map[float64]float64{0: 0, 2: 5, 3: 8} {
 		c, now := reported(10, 10)

@@ -78,7 +78,8 @@ func (t *Tracker) silent(now time.Time) bool {
 	return t.LastContact.Before(limit) && t.Placed.Before(limit)
 }
 
-func (t *Tracker) stuckInStartup(now time.Time) bool {
+// StuckInStartup reports whether SimC should have begun to simulate by now, and has not.
+func (t *Tracker) StuckInStartup(now time.Time) bool {
 	return t.Latest.Seconds == 0 && now.Sub(t.Placed) > maxStartup
 }
 
