@@ -3,6 +3,7 @@ package standin_test
 import (
 	"bufio"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -50,7 +51,7 @@ func TestSpaceAfterAClosingQuoteDoesNotEndAnOption(t *testing.T) {
 	})
 }
 
-// interruptAt sends SIGINT once stdout has shown mark.
+// interruptAt sends SIGINT once stdout has shown a match of the regular expression mark.
 func interruptAt(t *testing.T, binary, input, mark, args string) *run {
 	t.Helper()
 	if binary == standinBinary {
@@ -61,14 +62,14 @@ func interruptAt(t *testing.T, binary, input, mark, args string) *run {
 	pipe, err := r.cmd.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, r.cmd.Start())
-	sent := false
+	sent, pattern := false, regexp.MustCompile(mark)
 	for reader := bufio.NewReader(pipe); ; {
 		b, err := reader.ReadByte()
 		if err != nil {
 			break
 		}
 		r.stdout.WriteByte(b)
-		if !sent && strings.HasSuffix(r.stdout.String(), mark) {
+		if !sent && pattern.MatchString(r.stdout.String()) {
 			require.NoError(t, r.cmd.Process.Signal(os.Interrupt))
 			sent = true
 		}
@@ -81,7 +82,8 @@ func interruptAt(t *testing.T, binary, input, mark, args string) *run {
 
 func TestAnInterruptKeepsWholeSetsOnly(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, binary string) {
-		for args, mark := range map[string]string{"": "\t4\t41\t", "profileset_work_threads=1": "): 4/"} {
+		// Parallel sets can end together, and then the count skips a number.
+		for args, mark := range map[string]string{"": "\t4\t41\t", "profileset_work_threads=1": `\): [4-9]/`} {
 			r := interruptAt(t, binary, hero+hasteSets(40), mark, "iterations=400 "+args)
 			assert.Equal(t, 1, r.exit())
 			sets := r.sets(t)
