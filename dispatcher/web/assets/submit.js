@@ -127,7 +127,10 @@ async function whileSending(send) {
 async function startFrom(id, askedLine) {
   const path = `/v1/sims/${encodeURIComponent(id)}`;
   const status = await call(path);
-  const text = await call(`${path}/files/input.txt`, { read: (answer) => answer.blob() });
+  const saved = await call(`${path}/files/input.txt`, { read: (answer) => answer.blob() });
+  const editable = saved.size <= maxEditableBytes;
+  // Nothing waits after this, so the form fills in at once, and never over what the user types meanwhile.
+  const text = editable ? await saved.text() : "";
   // After Back or a reload, the user's own changes to the options and the input stay.
   if (!history.state) showOptions({ ...status.options, user: sender().user || status.options.user });
   if (input.value || file) return;
@@ -135,12 +138,12 @@ async function startFrom(id, askedLine) {
   const line = askedLine || status.line;
   const failedSet = status.result?.failed_sets.find((set) => set.error.includes(`(line ${line}: `));
   setText("mistake", failedSet ? `${failedSet.name} failed: ${failedSet.error}` : status.rejected ? status.reason : "");
-  if (text.size > maxEditableBytes) {
-    choose(new File([text], `${status.id}-input.txt`));
+  if (!editable) {
+    choose(new File([saved], `${status.id}-input.txt`));
     setText("source", `The input of ${status.id} is too long to edit here. You can run it with other options.`);
     return;
   }
-  input.value = await text.text();
+  input.value = text;
   listGear(inputBody);
   setText("source", `The input and options of ${status.id}. Running them makes a new sim.`);
   if (line) selectLine(line);
