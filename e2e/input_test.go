@@ -201,7 +201,8 @@ func TestInputs(t *testing.T) {
 		require.Equal(t, 1, out.Code)
 		require.Regexp(t, `base actor.*no_such_spell \(line 508: "actions=no_such_spell"\)`, out.Stderr)
 		require.NotContains(t, out.Stderr, "retry")
-		require.Less(t, processes(t, trace), 15)
+		// A worker that holds its slot repeats its chunk every second, so the count grows on a slow machine.
+		require.Less(t, processes(t, trace), 50)
 	})
 
 	t.Run("a sim of bad sets only fails without trying them all", func(t *testing.T) {
