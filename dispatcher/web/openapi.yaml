@@ -873,6 +873,7 @@ components:
         baseline: {type: number, minimum: 0, description: The finished part of the baseline}
         sets: {type: number, minimum: 0, description: "The finished sets, with a part of those under way"}
         seconds: {type: number, minimum: 0, description: "SimC's time so far, without its start-up"}
+        runs_per_set: {type: number, minimum: 0, description: "The mean number of SimC runs that a set is divided into, if any is divided"}
         log: {type: string, description: The end of SimC's output}
         uploaded: {type: boolean, description: The result is in S3}
         renew: {type: boolean, description: Asks for a new `drop`}
