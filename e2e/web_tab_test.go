@@ -53,10 +53,11 @@ func (b tab) selection() string {
 	return b.eval("input.value.slice(input.selectionStart, input.selectionEnd)")
 }
 
-// sees waits until a visible element that fits the selector has the text.
+// sees waits until the page has loaded, and a visible element that fits the selector has the text.
 func (b tab) sees(selector, text string) {
 	b.Helper()
 	visible := fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText)", selector)
+	visible = "document.readyState === 'complete' ? " + visible + " : []"
 	harness.Until(b, fmt.Sprintf("%s shows %q", selector, text), func() bool {
 		texts, _ := chromedp.Run(b.ctx, chromedp.Evaluate[[]string](visible)) // fails while a page is loading
 		return slices.ContainsFunc(texts, func(shown string) bool { return strings.Contains(shown, text) })
