@@ -27,6 +27,7 @@ func TestScaleInSparesWorkAndNodesThatAreNotOurs(t *testing.T) {
 	release := filepath.Join(t.TempDir(), "release")
 	chunk := r.run(nomad.JobTypeBatch, "spot-2", release)
 	r.run(nomad.JobTypeSystem, "spot-1", release)
+	r.start(nil) // ends any step under way, which would still take spot-3 for eligible
 	_, err := r.nomad.Nodes().ToggleEligibility(ids["spot-3"], false, nil)
 	require.NoError(t, err)
 
