@@ -74,17 +74,13 @@ func (s *Scheduler) compareAttempts(winner *attempt, o *Outcome, now time.Time) 
 	}
 	for _, a := range s.blocked {
 		switch {
-		case a == winner || !s.waitsForS3(a):
+		case a == winner || !s.isBlocked(a) || a.s3Error == "":
 		case a.chunk == winner.chunk:
 			s.setAsideCutOff(a, now)
 		case a.othersReachedS3.IsZero():
 			a.othersReachedS3 = now
 		}
 	}
-}
-
-func (s *Scheduler) waitsForS3(a *attempt) bool {
-	return s.attempts.live[a.id] == a && a.s3Error != "" && !a.jobEnded()
 }
 
 // isBlocked reports whether a live attempt cannot be expected to give a result soon.
