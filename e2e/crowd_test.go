@@ -99,9 +99,12 @@ func TestCrowd(t *testing.T) {
 		require.True(t, running.ExpectedFinish.After(running.Started))
 		c.Must(t, "simfleet", "run", quick, "--tier", "premium", "--out", t.TempDir())
 		require.Equal(t, sim.Running, c.Status(t, huge).State)
-		queue, err := c.API.Queue(t.Context())
-		require.NoError(t, err)
-		require.Greater(t, queue.NodesNeeded, queue.Slots)
+		// The queue's figures are renewed in the background, and at first rest on a guess of the huge sim's speed.
+		harness.Until(t, "the huge sim asks for more nodes", func() bool {
+			queue, err := c.API.Queue(t.Context())
+			require.NoError(t, err)
+			return queue.NodesNeeded > queue.Slots
+		})
 		c.Must(t, "simfleet", "cancel", huge)
 		c.AwaitClean(t)
 	})
