@@ -65,6 +65,7 @@ job "simfleet" {
     meta_optional = concat(
       ["id", "input", "follow", "smart", "top", "target_error", "iterations", "chunk_size"],
       ["top_gear", "lock", "leave_out", "no_enchant_copy"],
+      ["engine", "reuse", "label", "webhook"],
       var.acl ? [] : ["tier", "user"],
     )
   }

@@ -23,6 +23,10 @@ import (
 // standInBuild starts the build of every report that simc-standin writes.
 const standInBuild = "stand-in "
 
+func (r *Result) ranOnStandIn() bool {
+	return slices.ContainsFunc(r.builds, func(build string) bool { return strings.HasPrefix(build, standInBuild) })
+}
+
 // maxPageProfile is the largest base that the page holds. Without it, the page shows a set's options but not what they change.
 const maxPageProfile = 1 << 20
 
@@ -105,7 +109,7 @@ func (r *Result) WritePage(w io.Writer, page Page) error {
 	err := pageTemplate.Execute(out, pageData{
 		ID:         r.sim.ID,
 		Files:      page.Files,
-		StandIn:    slices.ContainsFunc(r.builds, func(build string) bool { return strings.HasPrefix(build, standInBuild) }),
+		StandIn:    r.ranOnStandIn(),
 		Style:      template.CSS(pageStyle),
 		Script:     template.JS(pageScript),
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),

@@ -45,6 +45,10 @@ paths:
         - {name: lock, in: query, schema: {type: string}, example: "head,trinket1", description: "With `top_gear`, the slots that stay as they are"}
         - {name: leave_out, in: query, schema: {type: string}, description: "With `top_gear`, the items not to try, with commas, as /v1/gear names them"}
         - {name: no_enchant_copy, in: query, schema: {type: boolean}, description: "With `top_gear`, an item without an enchant does not get its slot's"}
+        - {name: engine, in: query, schema: {type: string}, description: "The name of the SimC build to run. By default the cluster's default engine, if it has one"}
+        - {name: reuse, in: query, schema: {type: boolean}, description: "Count the samples of the tenant's earlier sims again. By default the setting `reuse`"}
+        - {name: label, in: query, schema: {type: string, maxLength: 200}, description: A note by which the sim can be found in the history}
+        - {name: webhook, in: query, schema: {type: string, maxLength: 2000}, description: "A URL that gets a signed POST when the sim ends. Its host must be in the setting `webhook_hosts`"}
         - {name: input, in: query, schema: {type: string}, description: "The key of an upload, in place of a body"}
         - {name: job, in: query, schema: {type: string}, description: The Nomad dispatch whose stop cancels the sim}
       requestBody: {$ref: "#/components/requestBodies/Input"}
@@ -528,6 +532,9 @@ components:
         line: {type: integer, description: "The line of the submitted text that a rejection is about, from 1, if one was found"}
         note: {type: string, description: The latest trouble of a live sim}
         options: {$ref: "#/components/schemas/Options"}
+        kind: {type: string, description: What the sim does}
+        engine: {$ref: "#/components/schemas/Engine"}
+        earlier: {type: boolean, description: "Only in the answer to a submission: it started nothing, because the sim was there already"}
         notices:
           type: array
           items: {type: string}
@@ -549,7 +556,35 @@ components:
         queue_position: {type: integer, minimum: 1, description: Among the sims that have not started}
         expected_start: {type: string, format: date-time}
         expected_finish: {type: string, format: date-time}
+        usage: {$ref: "#/components/schemas/Usage"}
+        winner: {$ref: "#/components/schemas/Winner"}
         result: {$ref: "#/components/schemas/Summary"}
+
+    Engine:
+      type: object
+      description: The build of SimC that a sim is pinned to
+      required: [name, hash]
+      properties:
+        name: {type: string, description: What the build was called when the sim was submitted}
+        hash: {type: string, description: Identifies the build's files}
+
+    Usage:
+      type: object
+      description: An amount of the pool's work. A sim's counts from its submission or last retry
+      required: [node_seconds, iterations]
+      properties:
+        node_seconds: {type: number, description: "The time for which attempts held a slot, whether or not their results count"}
+        iterations: {type: integer, format: int64, description: The fights that were simulated for results that count}
+
+    Winner:
+      type: object
+      description: The best of a done sim's ranking. Only the history has it
+      required: [name]
+      properties:
+        name: {type: string}
+        gain: {type: number, description: "Over the baseline, in percent, if that is known"}
+        gain_error: {type: number, description: Absent if it is unknown}
+        keep_baseline: {type: boolean, description: The winner is not clearly better than the baseline}
 
     Options:
       type: object
@@ -566,6 +601,10 @@ components:
         lock: {type: string}
         leave_out: {type: string}
         no_enchant_copy: {type: boolean}
+        engine: {type: string, description: "The name that the caller gave, if any"}
+        reuse: {type: boolean, description: Reuse is in effect}
+        label: {type: string}
+        webhook: {type: string}
 
     Attempt:
       type: object
@@ -598,6 +637,7 @@ components:
           description: "The fights, if the sim has scenarios. A row's `gain` is then its score, and its `mean` is the baseline's, changed by that score"
           items: {$ref: "#/components/schemas/Scenario"}
         keep_baseline: {type: boolean, description: No set is clearly better than the baseline}
+        stand_in: {type: boolean, description: "The stand-in engine ran some of the sim, so its numbers are made up"}
         total_sets: {type: integer, description: Failed sets count too}
         failed_count: {type: integer}
         failed_sets: {type: array, maxItems: 20, items: {$ref: "#/components/schemas/FailedSet"}}

@@ -20,13 +20,15 @@ type Submission struct {
 	Input string
 	// Job is the Nomad dispatch that submits the sim.
 	Job string
+	// NoReuse says that reuse was turned off, whatever the cluster's default is.
+	NoReuse bool
 }
 
 // Parameters lists the names of a submission's parameters.
 func Parameters() []string {
 	return []string{
 		"id", "input", "job", "smart", "top", "target_error", "iterations", "chunk_size", "tier", "user",
-		"top_gear", "lock", "leave_out", "no_enchant_copy",
+		"top_gear", "lock", "leave_out", "no_enchant_copy", "engine", "reuse", "label", "webhook",
 	}
 }
 
@@ -52,6 +54,10 @@ func (s Submission) Query() url.Values {
 	set("lock", o.Lock, o.Lock != "")
 	set("leave_out", o.LeaveOut, o.LeaveOut != "")
 	set("no_enchant_copy", "true", o.NoEnchantCopy)
+	set("engine", o.Engine, o.Engine != "")
+	set("reuse", strconv.FormatBool(o.Reuse), o.Reuse || s.NoReuse)
+	set("label", o.Label, o.Label != "")
+	set("webhook", o.Webhook, o.Webhook != "")
 	return q
 }
 
@@ -77,7 +83,13 @@ func ParseSubmission(q url.Values) (Submission, error) {
 		Lock:          strings.Join(q["lock"], ","),
 		LeaveOut:      strings.Join(q["leave_out"], ","),
 		NoEnchantCopy: parameter(q, "no_enchant_copy", "true or false", strconv.ParseBool, &errs),
+
+		Engine:  q.Get("engine"),
+		Reuse:   parameter(q, "reuse", "true or false", strconv.ParseBool, &errs),
+		Label:   q.Get("label"),
+		Webhook: q.Get("webhook"),
 	}}
+	s.NoReuse = q.Get("reuse") != "" && !s.Options.Reuse
 	return s, errors.Join(append(errs, s.Check())...)
 }
 

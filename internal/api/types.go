@@ -24,6 +24,12 @@ type Status struct {
 	// Note describes the latest problem of a live sim.
 	Note    string      `json:"note,omitempty"`
 	Options sim.Options `json:"options"`
+	// Kind is what the sim does, such as "smart" or "search".
+	Kind string `json:"kind,omitempty"`
+	// Engine is the build that the sim is pinned to. Without one, it runs on whichever SimC each node has.
+	Engine sim.Engine `json:"engine,omitzero"`
+	// Earlier is set in the answer to a submission that started nothing, because the sim was there already.
+	Earlier bool `json:"earlier,omitempty"`
 	// Notices are about the input. Only the answer to a submission has them. Later
 	// they have a route of their own, and are among the result's warnings.
 	Notices []string `json:"notices,omitempty"`
@@ -55,6 +61,11 @@ type Status struct {
 	ExpectedStart  time.Time `json:"expected_start,omitzero"`
 	ExpectedFinish time.Time `json:"expected_finish,omitzero"`
 
+	// Usage is what the sim has cost since it was submitted or last retried.
+	Usage sim.Usage `json:"usage,omitzero"`
+
+	// Winner is the best of a done sim's ranking. Only the history has it, which leaves Result out.
+	Winner *Winner `json:"winner,omitempty"`
 	// Result is the head of the ranking of a sim that is done.
 	Result *ranking.Summary `json:"result,omitempty"`
 }

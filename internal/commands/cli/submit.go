@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,6 +57,14 @@ func submissionFlags(cmd *cobra.Command) *api.Submission {
 	flags.Func("lock", "with --top-gear: the `slots` that stay as they are, such as head,trinket1", appendTo(&s.Options.Lock))
 	flags.Func("leave-out", "with --top-gear: the `items` not to try, with commas, as simfleet plan names them", appendTo(&s.Options.LeaveOut))
 	flags.BoolVar(&s.Options.NoEnchantCopy, "no-enchant-copy", false, "with --top-gear: do not give an item without an enchant that of its slot")
+	flags.StringVar(&s.Options.Engine, "engine", "", "the `name` of the SimC build to run, from simfleet engine list (default the cluster's)")
+	flags.BoolFunc("reuse", "count the samples of earlier sims again; --reuse=false turns it off (default the cluster's)", func(text string) (err error) {
+		s.Options.Reuse, err = strconv.ParseBool(text)
+		s.NoReuse = !s.Options.Reuse
+		return err
+	})
+	flags.StringVar(&s.Options.Label, "label", "", "a `text` by which simfleet list finds the sim")
+	flags.StringVar(&s.Options.Webhook, "webhook", "", "a `URL` that gets a signed POST when the sim ends")
 	return s
 }
 

@@ -30,6 +30,8 @@ func (s *Settings) fields() []field {
 		durationField("stall_timeout", &s.StallTimeout, time.Second, day),
 		durationField("retention", &s.Retention, time.Second, 36500*day),
 		valueField("allow_armory", &s.AllowArmory, cty.Bool, nil),
+		valueField("reuse", &s.Reuse, cty.Bool, nil),
+		valueField("webhook_hosts", &s.WebhookHosts, cty.List(cty.String), checkWebhookHosts),
 		intField("max_input_mb", &s.MaxInputMB, 1, HighestMaxInputMB),
 		intField("max_sets", &s.MaxSets, 1, 2_000_000),
 		intField("max_include_depth", &s.MaxIncludeDepth, 1, 100),
@@ -49,6 +51,7 @@ func (t *Tier) fields() []field {
 		intField("max_sims", &t.MaxSims, 0, unbounded),
 		intField("max_sets", &t.MaxSets, 0, unbounded),
 		intField("max_iterations", &t.MaxIterations, 0, unbounded),
+		intField("daily_node_seconds", &t.DailyNodeSeconds, 0, unbounded),
 	}
 }
 

@@ -34,6 +34,10 @@ type Settings struct {
 	// Retention is how long an ended sim's files are kept in S3.
 	Retention   time.Duration
 	AllowArmory bool
+	// Reuse is the default for sims that say nothing about it.
+	Reuse bool
+	// WebhookHosts are the only hosts that a sim's webhook may name.
+	WebhookHosts []string
 
 	MaxInputMB      int
 	MaxSets         int
@@ -59,6 +63,8 @@ type Tier struct {
 	MaxSets           int
 	// MaxIterations bounds a sim's expected iterations over all its sets.
 	MaxIterations int
+	// DailyNodeSeconds is each user's budget for one day in UTC. Once it is spent, their new sims are refused.
+	DailyNodeSeconds int
 }
 
 // Default returns the settings of a new cluster.

@@ -15,6 +15,7 @@ func TestNoTextMeansTheDefaults(t *testing.T) {
 
 func TestTextReadsBackTheSame(t *testing.T) {
 	s := Default()
+	s.WebhookHosts = []string{"ci.example.com"}
 	s.Paused, s.Stages, s.ChunkDuration, s.Tiers[1].MaxSets = true, []float64{1, 0.2, 0.05}, 90*time.Second, 500
 	back, err := Parse(s.Text(), "text")
 	require.NoError(t, err)

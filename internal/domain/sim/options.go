@@ -50,6 +50,27 @@ type Options struct {
 	LeaveOut string `json:"leave_out,omitempty"`
 	// NoEnchantCopy leaves an item without an enchant as it is.
 	NoEnchantCopy bool `json:"no_enchant_copy,omitempty"`
+
+	// Engine is the name that the caller gave, if any. The record's Engine is the build that runs.
+	Engine string `json:"engine,omitempty"`
+	// Reuse counts the samples of earlier sims again. In a record it says whether that is in effect.
+	Reuse bool `json:"reuse,omitempty"`
+	// Label is the user's note, by which the sim can be found in the history.
+	Label string `json:"label,omitempty"`
+	// Webhook is the URL that is told when the sim ends.
+	Webhook string `json:"webhook,omitempty"`
+}
+
+// These bound options that are part of the sim's record, in bytes.
+const (
+	maxUserBytes    = 128
+	maxEngineBytes  = 64
+	maxLabelBytes   = 200
+	maxWebhookBytes = 2000
+)
+
+func isPrintable(text string, maxBytes int) bool {
+	return len(text) <= maxBytes && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }
 
 // maxNamesBytes bounds Lock and LeaveOut together, which are part of the sim's record.
@@ -77,8 +98,14 @@ func (o Options) Check() error {
 		return fmt.Errorf("iterations must be from 1 to %d", math.MaxInt32)
 	case o.ChunkSize < 0:
 		return errors.New("chunk-size must be 1 or more")
-	case len(o.User) > 128 || !utf8.ValidString(o.User) || strings.ContainsFunc(o.User, unicode.IsControl):
-		return errors.New("user must be at most 128 bytes of printable text")
+	case !isPrintable(o.User, maxUserBytes):
+		return fmt.Errorf("user must be at most %d bytes of printable text", maxUserBytes)
+	case !isPrintable(o.Engine, maxEngineBytes):
+		return errors.New("engine must be a name from `simfleet engine list`")
+	case !isPrintable(o.Label, maxLabelBytes):
+		return fmt.Errorf("label must be one line of at most %d bytes of printable text", maxLabelBytes)
+	case !isPrintable(o.Webhook, maxWebhookBytes):
+		return fmt.Errorf("webhook must be a URL of at most %d bytes", maxWebhookBytes)
 	case !o.TopGear && (o.Lock != "" || o.LeaveOut != "" || o.NoEnchantCopy):
 		return errors.New("lock, leave-out and no-enchant-copy only apply to Top Gear: add top-gear")
 	case len(o.Lock)+len(o.LeaveOut) > maxNamesBytes:
@@ -111,7 +138,8 @@ func (o Options) WithDefaults() Options {
 }
 
 // SameResult reports whether both options ask for the same figures. Chunk
-// size, tier and user do not affect the figures, only how soon they arrive.
+// size, tier, user and reuse only affect how soon the figures arrive, and the label and
+// the webhook nothing about them. The engine is compared by its hash, which the record has.
 func (o Options) SameResult(p Options) bool {
 	return o.Smart == p.Smart && o.Top == p.Top && o.TargetError == p.TargetError && o.Iterations == p.Iterations &&
 		o.TopGear == p.TopGear && o.Lock == p.Lock && o.LeaveOut == p.LeaveOut && o.NoEnchantCopy == p.NoEnchantCopy

@@ -48,6 +48,10 @@ type Record struct {
 	Secret  string  `json:"secret"`
 	Options Options `json:"options"`
 	Input   Input   `json:"input"`
+	// Engine is the build that runs all of the sim's chunks. Its zero value is whichever SimC a node has.
+	Engine Engine `json:"engine,omitzero"`
+	// Reuse points to the samples of earlier sims that count in this one.
+	Reuse Reuse `json:"reuse,omitzero"`
 	// Stages, if any, are the fixed target errors of a smart sim's early rounds.
 	Stages []float64 `json:"stages,omitempty"`
 	// Followers are the Nomad jobs whose stop cancels the sim.
@@ -71,6 +75,8 @@ type Record struct {
 	Journal   Journal  `json:"journal,omitzero"`
 	Tally     Totals   `json:"tally,omitzero"`
 	Speed     Speed    `json:"speed,omitzero"`
+	// Usage is what the sim has cost since it was submitted or last retried.
+	Usage Usage `json:"usage,omitzero"`
 	// Threads is the number of threads for every chunk, chosen at the first
 	// dispatch if the sim's CutRules ask for FixedThreads.
 	Threads int   `json:"threads,omitempty"`
@@ -255,6 +261,7 @@ func (r *Record) Revived(now time.Time) *Record {
 	c.Life++
 	c.State, c.Reason, c.Submitted, c.Started, c.Ended = Queued, "", now, time.Time{}, time.Time{}
 	c.Followers = nil // a stopped one would cancel the sim again
+	c.Usage = Usage{} // it was booked when the sim ended
 	c.Rejection, c.Tally.Complaint, c.Tally.Rejection = nil, "", nil
 	for i := range c.Todo {
 		c.Todo[i].Strikes = 0
