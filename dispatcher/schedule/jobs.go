@@ -154,6 +154,7 @@ func (s *Scheduler) purge(t Purge) {
 func (s *Scheduler) dropAttempt(a *attempt) {
 	s.attempts.remove(a)
 	s.settleCharge(a)
+	a.countHeldTime()
 	s.purge(Purge{JobID: a.jobID, Patient: a.uploaded && !a.jobEnded() && len(s.attempts.pending) > 0})
 	s.changed(a.sim)
 }

@@ -47,6 +47,8 @@ type Outcome struct {
 	Suspect sim.Span
 	// Runs counts the sets that SimC ran to their end or crashed in, even if they were then lost.
 	Runs int
+	// Iterations counts the fights of the sets, actors and baseline that count.
+	Iterations int64
 	// Seconds is the time spent simulating, and Startup the time before that.
 	Seconds, Startup float64
 }
@@ -101,6 +103,7 @@ func (s *Scheduler) settle(a *attempt, o *Outcome, now time.Time) {
 		st.State, st.Started = sim.Running, now.Add(-sim.Duration(o.Seconds+o.Startup))
 	}
 	s.compareAttempts(a, o, now)
+	a.countOutcome(o, now)
 	s.dropChunk(st, c)
 	st.measureSpeed(c, o, &s.typicalPace)
 	st.countCrashes(c, o)

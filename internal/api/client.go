@@ -22,10 +22,13 @@ func simPath(id string) string { return "/v1/sims/" + url.PathEscape(id) }
 
 // Submit hands in a sim. The input may be gzipped, and is nil if s names an upload.
 func (c *Client) Submit(ctx context.Context, s Submission, input []byte) (Status, error) {
-	if s.ID == "" {
+	named := s.ID != ""
+	if !named {
 		s.ID = sim.NewID() // chosen by the client, so that a retry cannot create a second sim
 	}
-	return call[Status](ctx, c, request{method: http.MethodPost, path: "/v1/sims", query: s.Query(), body: input})
+	status, err := call[Status](ctx, c, request{method: http.MethodPost, path: "/v1/sims", query: s.Query(), body: input})
+	status.Earlier = status.Earlier && named // A random ID can only have been taken by this call's own first try.
+	return status, err
 }
 
 // Upload stores an input for later submissions.

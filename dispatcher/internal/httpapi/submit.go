@@ -35,11 +35,12 @@ func (h *handlers) submit(r *http.Request) (api.Status, error) {
 	record, notices := intake.Draft(s.ID, s.Options, accepted, cfg, time.Now())
 
 	defer h.Leader.LockID(s.ID)()
+	earlier := false
 	found, err := h.Leader.Find(ctx, s.ID)
 	if errors.Is(err, s3store.ErrMissing) {
 		err = h.admit(ctx, s, record, accepted, notices)
 	} else if err == nil {
-		err = h.resubmit(r, s, record, found.Record)
+		err, earlier = h.resubmit(r, s, record, found.Record), true
 	}
 	if err != nil {
 		return api.Status{}, h.explainLimit(err)
@@ -48,7 +49,7 @@ func (h *handlers) submit(r *http.Request) (api.Status, error) {
 		return api.Status{}, err
 	}
 	status, err := h.describe(r, found)
-	status.Notices = notices
+	status.Notices, status.Earlier = notices, earlier
 	return status, err
 }
 
@@ -73,6 +74,10 @@ func (h *handlers) admit(ctx context.Context, s submission, record *sim.Record, 
 func (h *handlers) resubmit(r *http.Request, s submission, draft, existing *sim.Record) error {
 	if !callerOf(r).Owns(existing) || existing.Input.Hash != draft.Input.Hash || !existing.Options.SameResult(draft.Options) {
 		return api.Refusal(http.StatusConflict, fmt.Errorf("the sim %s exists, with another input or other options: choose another id", s.ID))
+	}
+	// A changed default engine is no conflict: the caller has asked for the same as before.
+	if s.Options.Engine != "" && s.Options.Engine != existing.Engine.Name && draft.Engine.Hash != existing.Engine.Hash {
+		return api.Refusal(http.StatusConflict, fmt.Errorf("the sim %s exists, on another engine than %s: choose another id", s.ID, s.Options.Engine))
 	}
 	if err := h.alias(r.Context(), s); err != nil || s.Job == "" {
 		return err
@@ -106,6 +111,7 @@ func parseSubmission(r *http.Request, cfg settings.Settings) (s submission, err 
 	s.ID = s.tenant.Qualify(cmp.Or(s.ID, sim.NewID()))
 	s.Options.User = cmp.Or(s.Options.User, anonymous)
 	s.Options.Tier = cmp.Or(s.Options.Tier, cfg.DefaultTier)
+	s.Options.Reuse = s.Options.Reuse || cfg.Reuse && !s.NoReuse
 	switch _, known := cfg.Tier(s.Options.Tier); {
 	case !known:
 		err = fmt.Errorf("there is no tier %q; there are %s", s.Options.Tier, strings.Join(cfg.TierNames(), ", "))

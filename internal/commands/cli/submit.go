@@ -170,5 +170,21 @@ func submit(cmd *cobra.Command, client *api.Client, s api.Submission, text []byt
 	for _, notice := range status.Notices {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Notice:", terminal.Printable(notice))
 	}
+	if status.Earlier {
+		fmt.Fprintln(cmd.ErrOrStderr(), "Notice:", earlierNotice(status, s.Options))
+	}
 	return status, err
+}
+
+// earlierNotice tells a user that their submission has started nothing, and what they get instead.
+func earlierNotice(earlier api.Status, asked sim.Options) string {
+	notice := fmt.Sprintf("%s is the earlier sim of that ID, from %s", earlier.ID, earlier.Submitted.Local().Format("2006-01-02 15:04 MST"))
+	if earlier.Engine.Pinned() {
+		notice += fmt.Sprintf(", on the engine %s (%.12s)", earlier.Engine.Name, earlier.Engine.Hash)
+	}
+	notice += ". Nothing new runs"
+	if asked.Label != "" && asked.Label != earlier.Options.Label || asked.Webhook != "" && asked.Webhook != earlier.Options.Webhook {
+		notice += ", and its label and webhook stay as they were"
+	}
+	return notice + ". Choose another ID to run it again."
 }

@@ -76,7 +76,7 @@ type Record struct {
 	Tally     Totals   `json:"tally,omitzero"`
 	Speed     Speed    `json:"speed,omitzero"`
 	// Usage is what the sim has cost since it was submitted or last retried.
-	Usage Usage `json:"usage,omitzero"`
+	Usage DailyUsage `json:"usage,omitempty"`
 	// Threads is the number of threads for every chunk, chosen at the first
 	// dispatch if the sim's CutRules ask for FixedThreads.
 	Threads int   `json:"threads,omitempty"`
@@ -244,6 +244,7 @@ func (r *Record) Clone() *Record {
 	c := *r
 	c.Followers = slices.Clone(r.Followers)
 	c.Todo = slices.Clone(r.Todo)
+	c.Usage = slices.Clone(r.Usage)
 	c.Journal.Entries = slices.Clone(r.Journal.Entries)
 	c.Chunks = nil
 	for _, chunk := range r.Chunks {
@@ -261,7 +262,7 @@ func (r *Record) Revived(now time.Time) *Record {
 	c.Life++
 	c.State, c.Reason, c.Submitted, c.Started, c.Ended = Queued, "", now, time.Time{}, time.Time{}
 	c.Followers = nil // a stopped one would cancel the sim again
-	c.Usage = Usage{} // it was booked when the sim ended
+	c.Usage = nil     // it was booked when the sim ended
 	c.Rejection, c.Tally.Complaint, c.Tally.Rejection = nil, "", nil
 	for i := range c.Todo {
 		c.Todo[i].Strikes = 0
