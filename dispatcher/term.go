@@ -14,6 +14,7 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/internal/httpapi"
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
 	"github.com/simfleet/simfleet/dispatcher/internal/poll"
+	"github.com/simfleet/simfleet/dispatcher/internal/usage"
 	"github.com/simfleet/simfleet/dispatcher/task"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/consulstore"
@@ -31,10 +32,11 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 	background.Go(func() { endTerm(lock.Keep(ctx)) })
 
 	runner := task.NewRunner(r.Store, r.Fleet)
+	tasks := &tasksWithEnding{Runner: runner}
 	chunkJob := chunkjob.NewKeeper(r.Fleet, r.Store, r.gate != nil, r.Log)
 	replicas := newReplicaList(r.Fleet, r.Advertise)
 	loop, err := leader.Restore(ctx, leader.Config{
-		Consul: lockedConsul{lock, r.Ledger}, Nomad: chunkPoolNomad{r.Fleet, chunkJob}, S3: r.Store, Tasks: runner,
+		Consul: lockedConsul{lock, r.Ledger}, Nomad: chunkPoolNomad{r.Fleet, chunkJob}, S3: r.Store, Tasks: tasks,
 		AfterDeath: afterDeath, Dispatchers: replicas.addrs, Retry: retry.Default, Observer: r.metrics, Health: r.health, Log: r.Log,
 	})
 	if err != nil {
@@ -44,11 +46,14 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 
 	forecasts := forecaster.New(loop.CopyState)
 	sweeper := &expiry.Sweeper{Store: r.Store, Leader: loop, CheckLock: lock.Check}
+	ledger := usage.NewLedger(usage.Config{Store: r.Store, Settings: loop.Settings, LiveSims: loop.LiveSims, CheckLock: lock.Check, Now: time.Now})
+	tasks.steps = []endingStep{ledger.Book, runner.Archive}
 	start := func(service health.Service, pause time.Duration, query poll.Query) {
 		background.Go(func() { poll.Run(ctx, r.health, service, pause, query) })
 	}
 	start(health.Local, 500*time.Millisecond, forecasts.Refresh)
 	start(health.S3, time.Second, sweeper.Sweep)
+	start(health.S3, usage.MaintainEvery, ledger.Maintain)
 	start(health.S3, 0, chunkJob.Backup)
 	start(health.Consul, outageCheckInterval, r.publishOutages(lock))
 	start(health.Nomad, 10*time.Second, replicas.refresh)
@@ -59,6 +64,7 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 	r.router.set(httpapi.New(ctx, httpapi.Config{
 		Advertise: r.Advertise, Leader: loop, Outlook: forecasts.Latest, Intake: intake.New(r.Store, r.Profiles), Results: runner,
 		Store: r.Store, Consul: r.Ledger, Nomad: r.Fleet, Gate: r.gate, Health: r.health, Outages: r.reach.outages, Log: r.Log,
+		Usage: ledger,
 	}))
 	// The snapshot is stale from the moment that the loop stops, however long its tasks take to do so.
 	background.Go(func() {

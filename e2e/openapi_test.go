@@ -93,6 +93,7 @@ func TestOpenAPIHasTheFieldsOfTheTypes(t *testing.T) {
 	for _, body := range []any{
 		api.Status{}, api.Leaders{}, api.Tail{}, api.Upload{}, api.Gear{}, api.Share{},
 		api.Queue{}, api.QueueUsers{}, api.Settings{}, api.Health{}, api.Error{}, api.Progress{}, api.Directive{},
+		api.UsageReport{},
 	} {
 		compare(reflect.TypeOf(body))
 	}

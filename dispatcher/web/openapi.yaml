@@ -297,6 +297,23 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/QueueUsers"}}}
         default: {$ref: "#/components/responses/Trouble"}
 
+  /v1/usage:
+    get:
+      operationId: usage
+      tags: [sims]
+      summary: Sum up what live and ended sims have cost, by user and day
+      description: A tenant sees only itself. Days are in UTC, and a report covers at most 92.
+      parameters:
+        - {name: since, in: query, schema: {type: string, format: date}, description: The first day. By default 6 days before the last}
+        - {name: until, in: query, schema: {type: string, format: date}, description: The last day. By default today}
+        - {name: user, in: query, schema: {type: string}, description: Only this user or tenant}
+      responses:
+        "200":
+          description: The sums, and today's budgets
+          content: {application/json: {schema: {$ref: "#/components/schemas/UsageReport"}}}
+        "400": {$ref: "#/components/responses/Malformed"}
+        default: {$ref: "#/components/responses/Trouble"}
+
   /v1/settings:
     get:
       operationId: settings
@@ -575,6 +592,49 @@ components:
       properties:
         node_seconds: {type: number, description: "The time for which attempts held a slot, whether or not their results count"}
         iterations: {type: integer, format: int64, description: The fights that were simulated for results that count}
+
+    UsageReport:
+      type: object
+      required: [since, until, days, users, budgets]
+      properties:
+        since: {type: string, format: date}
+        until: {type: string, format: date}
+        days: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/DayUsage"}, description: "The newest first, and within a day the costliest"}
+        users: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/UserUsage"}, description: "The sums over all days, the costliest first"}
+        budgets: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/Budget"}}
+        truncated: {type: boolean, description: The oldest days or the cheapest users did not fit}
+
+    DayUsage:
+      type: object
+      required: [day, user, tier, sims, node_seconds, iterations]
+      properties:
+        day: {type: string, format: date}
+        user: {type: string}
+        tier: {type: string}
+        sims: {type: integer, description: Those submitted on that day}
+        node_seconds: {type: number}
+        iterations: {type: integer, format: int64}
+
+    UserUsage:
+      type: object
+      required: [user, tier, sims, node_seconds, iterations]
+      properties:
+        user: {type: string}
+        tier: {type: string}
+        sims: {type: integer}
+        node_seconds: {type: number}
+        iterations: {type: integer, format: int64}
+
+    Budget:
+      type: object
+      description: How much of the tier's `daily_node_seconds` a user has spent today
+      required: [user, tier, limit_node_seconds, used_node_seconds, renews]
+      properties:
+        user: {type: string}
+        tier: {type: string}
+        limit_node_seconds: {type: integer}
+        used_node_seconds: {type: number}
+        renews: {type: string, format: date-time}
 
     Winner:
       type: object

@@ -60,6 +60,9 @@ func (h *handlers) retry(r *http.Request) (api.Status, error) {
 	case found.Live():
 		return api.Status{}, errors.New("the sim is still being archived")
 	}
+	if err := h.Usage.CheckBudget(ctx, found.Record); err != nil {
+		return api.Status{}, err
+	}
 	in, err := inputs.Load(ctx, h.Store, id, found.Record.Input)
 	if err != nil {
 		return api.Status{}, err

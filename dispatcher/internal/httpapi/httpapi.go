@@ -16,6 +16,7 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/internal/forecaster"
 	"github.com/simfleet/simfleet/dispatcher/internal/health"
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
+	"github.com/simfleet/simfleet/dispatcher/internal/usage"
 	"github.com/simfleet/simfleet/dispatcher/task"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/settings"
@@ -60,6 +61,7 @@ type Config struct {
 	Outlook func() *forecaster.Outlook
 	Intake  *intake.Intake
 	Results Results
+	Usage   *usage.Ledger
 	Store   *s3store.Store
 	Consul  *consulstore.Store
 	Nomad   *nomadclient.Client
@@ -107,6 +109,7 @@ func New(ctx context.Context, cfg Config) http.Handler {
 	mux.Handle(progressRoute, answerJSON(h.progress))
 	mux.Handle(queueRoute, answerJSON(h.showQueue))
 	mux.Handle("GET /v1/queue/users", answerJSON(h.showUsers))
+	mux.Handle("GET /v1/usage", answerJSON(h.showUsage))
 	mux.Handle("GET /v1/settings", answerJSON(h.showSettings))
 	mux.Handle("PUT /v1/settings", answerJSON(h.replaceSettings))
 	mux.Handle("PUT /v1/settings/{key}", answerJSON(h.changeSetting))

@@ -55,6 +55,9 @@ func (h *handlers) submit(r *http.Request) (api.Status, error) {
 
 // admit stores a new sim's input in S3, and then has the leader add it to the queue.
 func (h *handlers) admit(ctx context.Context, s submission, record *sim.Record, accepted *intake.Accepted, notices []string) error {
+	if err := h.Usage.CheckBudget(ctx, record); err != nil {
+		return err
+	}
 	// Admit checks the limits too. Asking first keeps a refused sim's input out of S3.
 	if err := h.Leader.CheckLimits(ctx, record); err != nil {
 		return err

@@ -99,7 +99,7 @@ func newRoot(stdout, stderr io.Writer) *cobra.Command {
 		}
 	}
 	group("sims", "Sims:", newRun(), newSubmit(), newPlan(), newUpload(), newWait(), newFetch(), newShare(), newStatus(), newLogs(), newCancel(), newRetry())
-	group("cluster", "Clusters:", newDev(), newInstall(), newDoctor(), newQueue(), newConfig(), newPolicy(), newSimulate())
+	group("cluster", "Clusters:", newDev(), newInstall(), newDoctor(), newQueue(), newUsage(), newConfig(), newPolicy(), newSimulate())
 	group("jobs", "What the Nomad jobs run:", newDispatcher(), newWorker(), newFollow(), newSpotWatch())
 	root.AddCommand(newVersion())
 	addCompletion(root)

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,9 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/support/terminal"
 )
+
+// minuteLayout is a time in a sentence.
+const minuteLayout = "2006-01-02 15:04 MST"
 
 func newStatus() *cobra.Command {
 	cmd := &cobra.Command{
@@ -94,6 +98,19 @@ func printStatus(w io.Writer, s api.Status) {
 	}
 	fmt.Fprintf(w, "Progress\t%.0f%%\n%s\nChunks done\t%d\n", 100*s.Progress, size, s.ChunksDone)
 	fmt.Fprintf(w, "User\t%s\nTier\t%s\n", terminal.Printable(s.Options.User), s.Options.Tier)
+	optional := func(label, text string) {
+		if text != "" {
+			fmt.Fprintf(w, "%s\t%s\n", label, terminal.Printable(text))
+		}
+	}
+	optional("Label", s.Options.Label)
+	optional("Kind", s.Kind)
+	if s.Engine.Pinned() {
+		fmt.Fprintf(w, "Engine\t%s (%.12s)\n", s.Engine.Name, s.Engine.Hash)
+	}
+	if s.Usage.NodeSeconds > 0 {
+		fmt.Fprintf(w, "Cost\t%s node-seconds, %s iterations\n", nodeSeconds(s.Usage.NodeSeconds), humanize.Comma(s.Usage.Iterations))
+	}
 	stamp := func(label string, t time.Time) {
 		if !t.IsZero() {
 			fmt.Fprintf(w, "%s\t%s\n", label, t.Local().Format(time.DateTime))

@@ -178,7 +178,7 @@ func submit(cmd *cobra.Command, client *api.Client, s api.Submission, text []byt
 
 // earlierNotice tells a user that their submission has started nothing, and what they get instead.
 func earlierNotice(earlier api.Status, asked sim.Options) string {
-	notice := fmt.Sprintf("%s is the earlier sim of that ID, from %s", earlier.ID, earlier.Submitted.Local().Format("2006-01-02 15:04 MST"))
+	notice := fmt.Sprintf("%s is the earlier sim of that ID, from %s", earlier.ID, earlier.Submitted.Local().Format(minuteLayout))
 	if earlier.Engine.Pinned() {
 		notice += fmt.Sprintf(", on the engine %s (%.12s)", earlier.Engine.Name, earlier.Engine.Hash)
 	}
