@@ -46,7 +46,7 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 
 	forecasts := forecaster.New(loop.CopyState)
 	sweeper := &expiry.Sweeper{Store: r.Store, Leader: loop, CheckLock: lock.Check}
-	ledger := usage.NewLedger(usage.Config{Store: r.Store, Settings: loop.Settings, LiveSims: loop.LiveSims, CheckLock: lock.Check, Now: time.Now})
+	ledger := usage.NewLedger(usage.Config{Store: r.Store, Settings: loop.Settings, LiveSims: loop.LiveRecords, CheckLock: lock.Check, Now: time.Now})
 	tasks.steps = []endingStep{ledger.Book, runner.Archive}
 	start := func(service health.Service, pause time.Duration, query poll.Query) {
 		background.Go(func() { poll.Run(ctx, r.health, service, pause, query) })

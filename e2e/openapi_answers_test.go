@@ -180,6 +180,8 @@ func TestOpenAPIFitsTheAnswers(t *testing.T) {
 	for _, name := range api.ChunkFiles() {
 		c.expect(200, fmt.Sprintf("GET /v1/sims/long/chunks/%d/%s", record.Journal.Entries[0].Chunk, name), "")
 	}
+	require.Contains(t, c.expect(200, "GET /v1/usage?user=ann", ""), `"node_seconds"`)
+	c.expect(400, "GET /v1/usage?since=yesterday", "")
 	require.ElementsMatch(t, operations(doc), slices.Collect(maps.Keys(c.served)), "each operation is tried")
 
 	cluster.Outage(t, cluster.S3, func() { c.expect(503, "GET /v1/sims/race", "") })

@@ -513,9 +513,9 @@ components:
       description: The input or the setting is not valid, or the sim is larger than its tier allows
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Full:
-      description: The user or the tier has too many live sims
+      description: The user or the tier has too many live sims, or the user's daily budget is spent
       headers:
-        Retry-After: {required: true, schema: {type: integer}, description: Seconds until one should have ended}
+        Retry-After: {required: true, schema: {type: integer}, description: "Seconds until a sim should have ended, or the budget renews"}
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Trouble:
       description: |

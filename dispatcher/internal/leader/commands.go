@@ -94,6 +94,15 @@ func (l *Leader) RecordProgress(ctx context.Context, a sim.Attempt, p api.Progre
 	})
 }
 
+// LiveRecords yields the stored records of the sims that are live now, oldest first.
+func (l *Leader) LiveRecords(yield func(*sim.Record) bool) {
+	for _, entry := range l.LiveSims() {
+		if !yield(entry.Sim().Record) {
+			return
+		}
+	}
+}
+
 // CopyState has the loop copy the scheduler's whole state, for a forecast.
 func (l *Leader) CopyState(ctx context.Context) (schedule.Snapshot, error) {
 	return call(ctx, l, l.scheduler.Snapshot)

@@ -46,8 +46,8 @@ func (l *Ledger) CheckBudget(ctx context.Context, r *sim.Record) error {
 // expectedSeconds is the slot time that an account's live sims still need, by their measured speed or else a guess.
 func (l *Ledger) expectedSeconds(account Account) (seconds float64) {
 	var unknown sizing.TypicalPace
-	for _, live := range l.cfg.LiveSims() {
-		if r := live.Sim().Record; accountOf(r) == account && !r.State.Ended() {
+	for r := range l.cfg.LiveSims {
+		if accountOf(r) == account && !r.State.Ended() {
 			seconds += r.UnitsLeft() * cmp.Or(sizing.MeasuredPace(r.Speed), unknown.Guess())
 		}
 	}

@@ -69,8 +69,8 @@ func (l *Ledger) load(ctx context.Context) error {
 // completeDays returns the open days that ended before the oldest live sim was submitted.
 func (l *Ledger) completeDays() []sim.Day {
 	firstOpen := sim.DayOf(l.cfg.Now().Add(-clockMargin))
-	if live := l.cfg.LiveSims(); len(live) > 0 {
-		firstOpen = min(firstOpen, sim.DayOf(live[0].Sim().Record.Submitted))
+	for live := range l.cfg.LiveSims {
+		firstOpen = min(firstOpen, sim.DayOf(live.Submitted))
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

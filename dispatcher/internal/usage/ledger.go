@@ -9,11 +9,11 @@ package usage
 import (
 	"context"
 	"errors"
+	"iter"
 	"maps"
 	"sync"
 	"time"
 
-	"github.com/simfleet/simfleet/dispatcher/internal/leader"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/s3store"
@@ -28,8 +28,8 @@ var errLoading = errors.New("the leader has only just started, and is still read
 type Config struct {
 	Store    *s3store.Store
 	Settings func() settings.Settings
-	// LiveSims must keep a sim until Book has succeeded for it.
-	LiveSims func() leader.List
+	// LiveSims yields the records in Consul. A sim stays there until Book has succeeded for it.
+	LiveSims iter.Seq[*sim.Record]
 	// CheckLock fails unless this dispatcher still leads.
 	CheckLock func(context.Context) error
 	Now       func() time.Time
@@ -101,8 +101,8 @@ func (l *Ledger) awaitLoaded(ctx context.Context) error {
 // entries' runs show that. In the other order it would be in neither.
 func (l *Ledger) liveEntries(wanted func(Account) bool) map[sim.Day][]entry {
 	byDay := map[sim.Day][]entry{}
-	for _, live := range l.cfg.LiveSims() {
-		if record := live.Sim().Record; wanted(accountOf(record)) {
+	for record := range l.cfg.LiveSims {
+		if wanted(accountOf(record)) {
 			for _, e := range entriesOf(record) {
 				byDay[e.day] = append(byDay[e.day], e)
 			}
