@@ -24,6 +24,8 @@ func newFetch() *cobra.Command {
 	}
 	out := cmd.Flags().String("out", ".", "the `directory` for the files")
 	chunk := cmd.Flags().Int("chunk", 0, "save the input, log and report of chunk `N` instead, counting from 1")
+	noStandIn := cmd.Flags().Bool("no-stand-in", false, noStandInUsage)
+	cmd.MarkFlagsMutuallyExclusive("chunk", "no-stand-in")
 	return clientCommand(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		if err := os.MkdirAll(*out, 0o755); err != nil {
 			return usageError(err)
@@ -37,6 +39,14 @@ func newFetch() *cobra.Command {
 		}
 		if status.State != sim.Done {
 			return notDoneError(status)
+		}
+		if *noStandIn {
+			standIn, err := ranOnStandIn(cmd.Context(), client, status)
+			if err != nil {
+				return err
+			} else if standIn {
+				return standInError(status.ID)
+			}
 		}
 		return saveResult(cmd, client, status, *out)
 	})

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -19,7 +20,8 @@ func newRun() *cobra.Command {
 		Short: "Submit a sim, show its progress, print the ranking and save the result files",
 		Long:  "Submit a sim, show its progress, print the ranking and save the result files. FILE may be gzipped, or - for stdin.\n\n" + exitCodesHelp,
 		Example: `  simfleet run gear.simc --out results
-  simfleet run gear.simc --dev --nodes 2 --simc ~/simc/engine/simc --out results`,
+  simfleet run gear.simc --dev --nodes 2 --simc ~/simc/engine/simc --out results
+  simfleet run gear.simc --json --no-stand-in --timeout 10m`,
 		Args: cobra.ExactArgs(1),
 	}
 	submission, addr := submissionFlags(cmd), addrFlag(cmd)
@@ -29,7 +31,8 @@ func newRun() *cobra.Command {
 	out := cmd.Flags().String("out", "", "the `directory` for the result files (default none are saved)")
 	dev := cmd.Flags().Bool("dev", false, "run on a throwaway cluster on this machine, as simfleet dev would start it")
 	cmd.MarkFlagsMutuallyExclusive("dev", "addr")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	w := newWaiter(cmd)
+	cmd.RunE = w.command(func(args []string) (err error) {
 		devFlags.VisitAll(func(flag *pflag.Flag) {
 			if flag.Changed && !*dev {
 				err = usageError(fmt.Errorf("--%s only applies with --dev", flag.Name))
@@ -40,7 +43,12 @@ func newRun() *cobra.Command {
 		}
 		text, err := readSubmission(cmd, *submission, args[0])
 		if err != nil {
-			return err
+			return w.explainTimeout(err, "while reading the input", "")
+		}
+		if *dev && w.noStandIn {
+			if err := requireRealSimc(cmd.Context(), cluster.Simc); err != nil {
+				return err
+			}
 		}
 		if *out != "" {
 			// Fail now if the directory cannot be made, not after the sim has run.
@@ -48,27 +56,32 @@ func newRun() *cobra.Command {
 				return usageError(err)
 			}
 		}
-		if !*dev {
-			return runSim(cmd, connect(cmd, *addr), *submission, text, *out)
+		if *dev {
+			return runOnOwnCluster(w, *cluster, *submission, text, *out)
 		}
-		if cluster.Nodes == 0 {
-			return usageError(errors.New("--nodes must be 1 or more"))
-		}
-		keptDir := cluster.Dir
-		if keptDir == "" {
-			if cluster.Dir, err = os.MkdirTemp("", "simfleet-"); err != nil {
-				return err
-			}
-			defer func() { err = errors.Join(err, os.RemoveAll(cluster.Dir)) }()
-		}
-		local, err := startCluster(cmd, *cluster)
-		if err != nil {
+		return runSim(w, connect(cmd, *addr), *submission, text, *out)
+	})
+	return cmd
+}
+
+// runOnOwnCluster is runSim on a local cluster that lasts as long as the call.
+func runOnOwnCluster(w *waiter, cluster devcluster.Config, s api.Submission, text []byte, out string) (err error) {
+	if cluster.Nodes == 0 {
+		return usageError(errors.New("--nodes must be 1 or more"))
+	}
+	keptDir := cluster.Dir
+	if keptDir == "" {
+		if cluster.Dir, err = os.MkdirTemp("", "simfleet-"); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, local.Close()) }()
-		return adjustHintForDev(runSim(cmd, api.NewClient(failoverPatience, local.Addrs()...), *submission, text, *out), keptDir)
+		defer func() { err = errors.Join(err, os.RemoveAll(cluster.Dir)) }()
 	}
-	return cmd
+	local, err := startCluster(w.cmd, cluster)
+	if err != nil {
+		return w.explainTimeout(err, "while the local cluster was starting", "")
+	}
+	defer func() { err = errors.Join(err, local.Close()) }()
+	return adjustHintForDev(runSim(w, api.NewClient(failoverPatience, local.Addrs()...), s, text, out), keptDir)
 }
 
 // adjustHintForDev corrects an error's hint for `run --dev`, whose cluster ends with
@@ -86,18 +99,16 @@ func adjustHintForDev(err error, dir string) error {
 	return a
 }
 
-func runSim(cmd *cobra.Command, client *api.Client, s api.Submission, text []byte, out string) error {
-	accepted, err := submit(cmd, client, s, text)
-	if err != nil {
+func runSim(w *waiter, client *api.Client, s api.Submission, text []byte, out string) error {
+	s.ID = cmp.Or(s.ID, sim.NewID()) // chosen here, so that it can be named if no answer comes
+	accepted, err := submit(w.cmd, client, s, text)
+	if err != nil && w.timedOut() {
+		w.outcome.ID = s.ID
+		return w.explainTimeout(err, "with no answer from the dispatcher", fmt.Sprintf("`simfleet status %s` tells whether the sim has arrived", s.ID))
+	} else if err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "Sim %s has %s.\n", accepted.ID, simSize(accepted))
-	status, err := awaitSim(cmd, client, accepted.ID, cmd.ErrOrStderr())
-	if err == nil && status.State == sim.Done && out != "" {
-		err = saveResult(cmd, client, status, out)
-	}
-	if err != nil {
-		return err
-	}
-	return printOutcome(cmd, status, accepted.Notices)
+	fmt.Fprintf(w.cmd.ErrOrStderr(), "Sim %s has %s.\n", accepted.ID, simSize(accepted))
+	w.outcome.Earlier, w.outcome.Notices = accepted.Earlier, accepted.Notices
+	return w.wait(client, accepted.ID, out)
 }
