@@ -13,6 +13,7 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
 	"github.com/simfleet/simfleet/internal/domain/settings"
+	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
@@ -32,7 +33,7 @@ type Leader interface {
 	LockID(id string) (unlock func())
 }
 
-// Sweeper is for one goroutine.
+// Sweeper deletes from S3. Only one goroutine may call Sweep, and any may call Delete.
 type Sweeper struct {
 	Store  *s3store.Store
 	Leader Leader
@@ -72,46 +73,74 @@ func (s *Sweeper) Sweep(ctx context.Context, _ uint64) (uint64, error) {
 // expire deletes a marker's objects. If they have been in use since the cutoff,
 // it replaces the marker with a later one instead.
 func (s *Sweeper) expire(ctx context.Context, m s3store.Marker, cutoff time.Time) error {
-	var lastUsed time.Time
-	var err error
-	prefixes := []string{m.Prefix}
 	if id, ok := m.Sim(); ok {
-		defer s.Leader.LockID(id)()
-		lastUsed, err = s.simLastUsed(ctx, id)
-		// The record goes first, so that nobody is shown a sim without its files.
-		prefixes = []string{s3store.Sim(id).Records(), m.Prefix}
-	} else {
-		lastUsed, err = s.Store.Modified(ctx, m.Prefix)
+		return s.expireSim(ctx, m, id, cutoff)
 	}
-	if err != nil && !errors.Is(err, s3store.ErrMissing) {
+	modified, err := s.Store.Modified(ctx, m.Prefix)
+	switch {
+	case err != nil && !errors.Is(err, s3store.ErrMissing):
 		return err
-	}
-	if lastUsed.After(cutoff) {
-		// A marker counts whole seconds, and the new one must differ from the old.
-		if err := s.Store.Mark(ctx, s3store.Marker{Since: lastUsed.Add(time.Second), Prefix: m.Prefix}); err != nil {
-			return err
-		}
-		return s.Store.Unmark(ctx, m)
+	case modified.After(cutoff):
+		return s.postpone(ctx, m, modified)
 	}
 	if err := s.CheckLock(ctx); err != nil {
 		return err
 	}
-	for _, prefix := range prefixes {
-		if err := s.Store.DeleteAll(ctx, prefix); err != nil {
+	return s.clear(ctx, m)
+}
+
+// expireSim is expire for a sim. One that is live, or whose record cannot be read, is in use now.
+func (s *Sweeper) expireSim(ctx context.Context, m s3store.Marker, id string, cutoff time.Time) error {
+	defer s.Leader.LockID(id)()
+	found, err := s.Leader.Find(ctx, id)
+	if unfinished, ok := errors.AsType[*s3store.BeingDeleted](err); ok {
+		return s.Delete(ctx, unfinished.Record)
+	}
+	switch {
+	case errors.Is(err, s3store.ErrDamaged) || err == nil && found.Live():
+		return s.postpone(ctx, m, time.Now())
+	case err == nil && found.Record.Ended.After(cutoff):
+		return s.postpone(ctx, m, found.Record.Ended)
+	case err != nil && !errors.Is(err, s3store.ErrMissing):
+		return err
+	}
+	if err := s.CheckLock(ctx); err != nil {
+		return err
+	}
+	if found.Record != nil {
+		if err := s.Store.RemoveFromIndex(ctx, found.Record); err != nil {
 			return err
 		}
+	}
+	// The record goes before the files, so that nobody is shown a sim without them.
+	if err := s.Store.DeleteAll(ctx, s3store.Sim(id).Records()); err != nil {
+		return err
+	}
+	return s.clear(ctx, m)
+}
+
+// postpone replaces a marker whose objects were in use at a later time.
+func (s *Sweeper) postpone(ctx context.Context, m s3store.Marker, lastUsed time.Time) error {
+	// A marker counts whole seconds, and the new one must differ from the old.
+	if err := s.Store.Mark(ctx, s3store.Marker{Since: lastUsed.Add(time.Second), Prefix: m.Prefix}); err != nil {
+		return err
 	}
 	return s.Store.Unmark(ctx, m)
 }
 
-// simLastUsed is when a sim ended, or now if it is live or its record cannot be read.
-func (s *Sweeper) simLastUsed(ctx context.Context, id string) (time.Time, error) {
-	found, err := s.Leader.Find(ctx, id)
-	switch {
-	case errors.Is(err, s3store.ErrDamaged) || err == nil && found.Live():
-		return time.Now(), nil
-	case err != nil:
-		return time.Time{}, err
+// clear deletes a marker's objects, and then the marker.
+func (s *Sweeper) clear(ctx context.Context, m s3store.Marker) error {
+	if err := s.Store.DeleteAll(ctx, m.Prefix); err != nil {
+		return err
 	}
-	return found.Record.Ended, nil
+	return s.Store.Unmark(ctx, m)
+}
+
+// Delete deletes an ended sim ahead of its time, given its last record. The caller must hold the
+// leader's LockID. A deletion that fails halfway is finished by the next sweep.
+func (s *Sweeper) Delete(ctx context.Context, last *sim.Record) error {
+	if err := s.CheckLock(ctx); err != nil {
+		return err
+	}
+	return s.Store.DeleteSim(ctx, last)
 }

@@ -17,13 +17,23 @@ import (
 // resolve returns the sim that a request names, if it is the caller's. Every
 // route of a sim goes through here. To a tenant, the sims of others do not exist.
 func (h *handlers) resolve(r *http.Request) (leader.Sim, error) {
+	found, err := h.resolveOrDeleted(r)
+	if errors.As(err, new(*s3store.BeingDeleted)) {
+		return leader.Sim{}, api.NoSuchSim(r.PathValue("id"))
+	}
+	return found, err
+}
+
+// resolveOrDeleted is resolve, but returns a *s3store.BeingDeleted for a sim of the caller's that is half deleted.
+func (h *handlers) resolveOrDeleted(r *http.Request) (leader.Sim, error) {
 	caller, name := callerOf(r), r.PathValue("id")
 	tenant, err := h.scope(r.Context(), caller, name)
 	if err != nil {
 		return leader.Sim{}, err
 	}
 	found, err := h.named(r.Context(), tenant, name)
-	if err == nil && !caller.Owns(found.Record) {
+	unfinished, deleted := errors.AsType[*s3store.BeingDeleted](err)
+	if err == nil && !caller.Owns(found.Record) || deleted && !caller.Owns(unfinished.Record) {
 		return leader.Sim{}, api.NoSuchSim(name)
 	}
 	return found, err

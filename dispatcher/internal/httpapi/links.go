@@ -41,7 +41,7 @@ func (v linkVisitor) explain(err *api.Error) web.Problem {
 		page.Title, page.Advice, page.Detail = "The report cannot be read just now", "Reload this page in a moment.", err.Message
 	case v.shared:
 		// The message would mislead: a link that is cut short fits no route, and so is asked for a token.
-		page.Advice = "The link is incomplete, or its sim has expired. Check that you have the whole link, or ask its sender to run the sim again."
+		page.Advice = "The link is incomplete or was revoked, or its sim has expired or was deleted. Check that you have the whole link, or ask its sender for a new one."
 	case err.Code == http.StatusUnauthorized:
 		page.Title, page.Advice = "This report is private", "Its owner can get a link that opens for anyone, with Share on the sim's page."
 	default:

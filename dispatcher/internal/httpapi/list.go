@@ -19,7 +19,7 @@ const (
 	totalHeader = "Simfleet-Total"
 )
 
-// page is a part of the list of live sims. The zero value is the whole list.
+// page is a part of a list of sims. The zero value is all live sims, or the start of the history.
 type page struct {
 	limit int
 	// after is the place of the last sim on the page before.
@@ -42,15 +42,26 @@ func parsePage(query url.Values) (p page, err error) {
 	return p, nil
 }
 
-func (p page) link() string {
-	query := url.Values{"limit": {strconv.Itoa(p.limit)}, "after": {fmt.Sprintf("%d.%s", p.after.Submitted, p.after.ID)}}
+// link returns the Link header that leads to the page, with the parameters of query as well.
+func (p page) link(query url.Values) string {
+	query.Set("limit", strconv.Itoa(p.limit))
+	query.Set("after", fmt.Sprintf("%d.%s", p.after.Submitted, p.after.ID))
 	return fmt.Sprintf(`</v1/sims?%s>; rel="next"`, query.Encode())
 }
 
-// listSims answers with the caller's live sims, oldest first: all, or a page of
+// listSims answers with the history if the request has a filter, and otherwise with the live sims.
+func (h *handlers) listSims(w http.ResponseWriter, r *http.Request) {
+	if api.AsksForHistory(r.URL.Query()) {
+		h.listHistory(w, r)
+	} else {
+		h.listLive(w, r)
+	}
+}
+
+// listLive answers with the caller's live sims, oldest first: all, or a page of
 // them. The answer is written as it is made, so a list takes no memory however
 // long it is or however slowly it is read.
-func (h *handlers) listSims(w http.ResponseWriter, r *http.Request) {
+func (h *handlers) listLive(w http.ResponseWriter, r *http.Request) {
 	asked, err := parsePage(r.URL.Query())
 	if err != nil {
 		WriteError(w, api.Refusal(http.StatusBadRequest, err))
@@ -63,7 +74,7 @@ func (h *handlers) listSims(w http.ResponseWriter, r *http.Request) {
 	shown := all.After(asked.after)
 	if asked.limit > 0 && len(shown) > asked.limit {
 		shown = shown[:asked.limit]
-		w.Header().Set("Link", page{asked.limit, shown[asked.limit-1].Place}.link())
+		w.Header().Set("Link", page{asked.limit, shown[asked.limit-1].Place}.link(url.Values{}))
 	}
 	if err := h.lists.awaitTurn(r.Context(), len(shown)); err != nil {
 		WriteError(w, err)

@@ -18,8 +18,8 @@ const markerPrefix = "expiry/"
 // Marker schedules the objects under Prefix for expiry. Since is when they were last
 // known to be in use.
 type Marker struct {
-	Since  time.Time
-	Prefix string
+	Since  time.Time `json:"since"`
+	Prefix string    `json:"prefix"`
 }
 
 func (m Marker) key() string {
@@ -43,8 +43,13 @@ func (s *Store) Unmark(ctx context.Context, m Marker) error { return s.Delete(ct
 
 // Markers yields the markers older than the given time.
 func (s *Store) Markers(ctx context.Context, before time.Time) iter.Seq2[Marker, error] {
+	return s.MarkersAfter(ctx, Marker{Since: time.Unix(0, 0)}, before)
+}
+
+// MarkersAfter is Markers for those that follow a given one.
+func (s *Store) MarkersAfter(ctx context.Context, after Marker, before time.Time) iter.Seq2[Marker, error] {
 	return func(yield func(Marker, error) bool) {
-		for key, err := range s.Keys(ctx, markerPrefix) {
+		for key, err := range s.keysAfter(ctx, markerPrefix, after.key(), 0) {
 			if err != nil {
 				yield(Marker{}, err)
 				return

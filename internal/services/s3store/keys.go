@@ -13,6 +13,9 @@ import (
 // ChunkJobKey holds the last definition of the chunk job that was seen in Nomad.
 const ChunkJobKey = "nomad/simfleet-chunk.json"
 
+// BackfillKey says how far the history has come with the sims that ended before it existed.
+const BackfillKey = "history/backfill.json"
+
 // UploadKey holds an uploaded input as it arrived.
 func UploadKey(hash string) string { return "uploads/" + hash }
 
@@ -69,3 +72,13 @@ func (s Sim) Records() string { return s.Prefix() + "records/" }
 // Record holds the record of an ended sim. A sim that is retried ends again, so life
 // counts its retries, and the record with the highest life counts.
 func (s Sim) Record(life int) string { return fmt.Sprintf("%s%06d.json", s.Records(), life) }
+
+// Tombstone exists while the sim with that secret is being deleted. A later sim with the same ID
+// has another secret, so a late write cannot harm it.
+func (s Sim) Tombstone(secret string) string { return s.tombstones() + Hash([]byte(secret)) }
+
+// tombstones are among the records, so that the listing which finds the last record shows them too.
+func (s Sim) tombstones() string { return s.Records() + "deleted-" }
+
+// Revocations starts the keys that count how often the sim's shared links were revoked.
+func (s Sim) Revocations() string { return s.Prefix() + "revoked/" }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/support/format"
@@ -75,39 +77,55 @@ func (s *Store) Notices(ctx context.Context, r *sim.Record) ([]string, error) {
 	return notices, err
 }
 
-// Archive stores the record of a sim that has ended.
+// Archive stores the record of a sim that has ended, and enters it in the history.
 func (s *Store) Archive(ctx context.Context, r *sim.Record) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	return s.Put(ctx, Sim(r.ID).Record(r.Life), data)
+	if err := s.Put(ctx, Sim(r.ID).Record(r.Life), data); err != nil {
+		return err
+	}
+	return s.AddToIndex(ctx, r)
 }
 
-// Archived returns the last archived record of a sim, or ErrMissing.
+// Archived returns the last archived record of a sim, or ErrMissing, or a *BeingDeleted.
 func (s *Store) Archived(ctx context.Context, id string) (*sim.Record, error) {
 	// Every submission asks, and finds nothing. A sim that has ever ended has the record of
 	// its first life, and looking for one key costs S3 far less than a listing does.
 	if _, err := s.Modified(ctx, Sim(id).Record(0)); err != nil {
 		return nil, fmt.Errorf("sim %s: %w", id, err)
 	}
-	last := ""
+	var last string
+	var tombstones []string
 	for key, err := range s.Keys(ctx, Sim(id).Records()) {
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
+		case strings.HasPrefix(key, Sim(id).tombstones()):
+			tombstones = append(tombstones, key)
+		default:
+			last = key
 		}
-		last = key
 	}
 	if last == "" {
 		return nil, fmt.Errorf("sim %s: %w", id, ErrMissing)
 	}
-	data, err := s.Get(ctx, last)
+	record, err := s.record(ctx, last)
+	if err == nil && slices.Contains(tombstones, Sim(id).Tombstone(record.Secret)) {
+		return nil, &BeingDeleted{record}
+	}
+	return record, err
+}
+
+func (s *Store) record(ctx context.Context, key string) (*sim.Record, error) {
+	data, err := s.Get(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	record, err := sim.DecodeRecord(data)
 	if err != nil {
-		return nil, Damaged(last, err)
+		return nil, Damaged(key, err)
 	}
 	return record, nil
 }

@@ -15,6 +15,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -197,8 +198,14 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 
 // Keys yields the keys that start with prefix, in ascending order.
 func (s *Store) Keys(ctx context.Context, prefix string) iter.Seq2[string, error] {
+	return s.keysAfter(ctx, prefix, "", 0)
+}
+
+// keysAfter is Keys for those that sort after a key. It asks for perRequest at a time, or with 0 for as many as S3 gives.
+func (s *Store) keysAfter(ctx context.Context, prefix, after string, perRequest int) iter.Seq2[string, error] {
+	options := minio.ListObjectsOptions{Prefix: prefix, StartAfter: after, MaxKeys: perRequest, Recursive: true}
 	return func(yield func(string, error) bool) {
-		for object := range s.client.ListObjectsIter(ctx, s.cfg.Bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
+		for object := range s.client.ListObjectsIter(ctx, s.cfg.Bucket, options) {
 			if !yield(object.Key, wrap("list", prefix, object.Err)) || object.Err != nil {
 				return
 			}
@@ -212,17 +219,34 @@ func (s *Store) Keys(ctx context.Context, prefix string) iter.Seq2[string, error
 
 // DeleteAll removes every object whose key starts with prefix, up to a thousand
 // in a request. It goes on past one that cannot be removed, and returns the first error.
-func (s *Store) DeleteAll(ctx context.Context, prefix string) (err error) {
+func (s *Store) DeleteAll(ctx context.Context, prefix string) error {
+	return s.deleteAllBut(ctx, prefix)
+}
+
+func (s *Store) deleteAllBut(ctx context.Context, prefix string, keep ...string) error {
+	var listErr error
+	err := s.deleteKeys(ctx, prefix, func(yield func(string) bool) {
+		for key, err := range s.Keys(ctx, prefix) {
+			if listErr = err; err != nil || !slices.Contains(keep, key) && !yield(key) {
+				return
+			}
+		}
+	})
+	return cmp.Or(listErr, err)
+}
+
+// deleteKeys removes objects as DeleteAll does. prefix names them in an error.
+func (s *Store) deleteKeys(ctx context.Context, prefix string, keys iter.Seq[string]) error {
 	objects := func(yield func(minio.ObjectInfo) bool) {
-		for key, listErr := range s.Keys(ctx, prefix) {
-			if err = cmp.Or(err, listErr); listErr != nil || !yield(minio.ObjectInfo{Key: key}) {
+		for key := range keys {
+			if !yield(minio.ObjectInfo{Key: key}) {
 				return
 			}
 		}
 	}
-	results, startErr := s.client.RemoveObjectsWithIter(ctx, s.cfg.Bucket, objects, minio.RemoveObjectsOptions{})
-	if startErr != nil {
-		return wrap("delete", prefix, startErr)
+	results, err := s.client.RemoveObjectsWithIter(ctx, s.cfg.Bucket, objects, minio.RemoveObjectsOptions{})
+	if err != nil {
+		return wrap("delete", prefix, err)
 	}
 	for result := range results {
 		err = cmp.Or(err, wrap("delete", cmp.Or(result.ObjectName, prefix), result.Err))
