@@ -15,6 +15,7 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
 	"github.com/simfleet/simfleet/dispatcher/internal/poll"
 	"github.com/simfleet/simfleet/dispatcher/internal/usage"
+	"github.com/simfleet/simfleet/dispatcher/internal/webhook"
 	"github.com/simfleet/simfleet/dispatcher/task"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/consulstore"
@@ -47,7 +48,9 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 	forecasts := forecaster.New(loop.CopyState)
 	sweeper := &expiry.Sweeper{Store: r.Store, Leader: loop, CheckLock: lock.Check}
 	ledger := usage.NewLedger(usage.Config{Store: r.Store, Settings: loop.Settings, LiveSims: loop.LiveRecords, CheckLock: lock.Check, Now: time.Now})
-	tasks.steps = []endingStep{ledger.Book, runner.Archive}
+	webhooks := webhook.NewSender(webhook.Config{Store: r.Store, LoadKey: r.Ledger.WebhookKey, Health: r.health, Log: r.Log})
+	background.Go(func() { webhooks.Run(ctx, loop.Settings) })
+	tasks.steps = []endingStep{ledger.Book, runner.Archive, webhooks.Enqueue}
 	start := func(service health.Service, pause time.Duration, query poll.Query) {
 		background.Go(func() { poll.Run(ctx, r.health, service, pause, query) })
 	}
@@ -64,7 +67,7 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 	r.router.set(httpapi.New(ctx, httpapi.Config{
 		Advertise: r.Advertise, Leader: loop, Outlook: forecasts.Latest, Intake: intake.New(r.Store, r.Profiles), Results: runner,
 		Store: r.Store, Consul: r.Ledger, Nomad: r.Fleet, Gate: r.gate, Health: r.health, Outages: r.reach.outages, Log: r.Log,
-		Usage: ledger,
+		Usage: ledger, Webhooks: webhooks,
 	}))
 	// The snapshot is stale from the moment that the loop stops, however long its tasks take to do so.
 	background.Go(func() {

@@ -352,6 +352,21 @@ paths:
         "422": {$ref: "#/components/responses/Refused"}
         default: {$ref: "#/components/responses/Trouble"}
 
+  /v1/webhook-key:
+    get:
+      operationId: webhookKey
+      tags: [sims]
+      summary: Get the public key that verifies webhooks
+      description: |
+        A webhook's body is an `Event`. As in Standard Webhooks, its header `webhook-signature` is `v1a,` and the base64 of an Ed25519
+        signature of `ID.TIMESTAMP.BODY`, where the first two are the headers `webhook-id` and `webhook-timestamp`.
+      security: []
+      responses:
+        "200":
+          description: The key
+          content: {application/json: {schema: {$ref: "#/components/schemas/WebhookKey"}}}
+        default: {$ref: "#/components/responses/Trouble"}
+
   /v1/health:
     get:
       operationId: health
@@ -575,6 +590,7 @@ components:
         expected_finish: {type: string, format: date-time}
         usage: {$ref: "#/components/schemas/Usage"}
         winner: {$ref: "#/components/schemas/Winner"}
+        webhook: {$ref: "#/components/schemas/Delivery"}
         result: {$ref: "#/components/schemas/Summary"}
 
     Engine:
@@ -882,6 +898,51 @@ components:
       properties:
         name: {type: string, example: trinket1, description: The name that `lock` takes}
         worn: {type: string, description: "The name of its item, unless it is empty"}
+
+    Delivery:
+      type: object
+      description: How the webhook of an ended sim has fared. Lists leave it out
+      required: [id, state, tries]
+      properties:
+        id: {type: string, description: "The header `webhook-id`, the same in every try"}
+        state: {type: string, enum: [pending, delivered, failed]}
+        tries: {type: integer}
+        last_try: {type: string, format: date-time}
+        next_try: {type: string, format: date-time}
+        error: {type: string, description: Why the last try failed}
+
+    WebhookKey:
+      type: object
+      required: [public_key]
+      properties:
+        public_key: {type: string, description: "`whpk_` and the 32 bytes of an Ed25519 key in base64"}
+
+    Event:
+      type: object
+      description: The body of a webhook
+      required: [type, timestamp, data]
+      properties:
+        type: {type: string, enum: [sim.done, sim.failed, sim.cancelled]}
+        timestamp: {type: string, format: date-time, description: When the sim ended}
+        data: {$ref: "#/components/schemas/EndedSim"}
+
+    EndedSim:
+      type: object
+      required: [id, user, url_sha256, state, retries, submitted, stand_in]
+      properties:
+        id: {type: string}
+        user: {type: string}
+        label: {type: string}
+        url_sha256: {type: string, description: "The SHA-256 of the webhook's URL as it was submitted, in hex"}
+        state: {type: string, enum: [done, failed, cancelled]}
+        reason: {type: string}
+        retries: {type: integer, description: How often the sim was continued after it had ended}
+        submitted: {type: string, format: date-time}
+        engine: {$ref: "#/components/schemas/Engine"}
+        stand_in: {type: boolean, nullable: true, description: "Whether the numbers are made up, or null if the sim has no result"}
+        winner: {$ref: "#/components/schemas/Winner"}
+        verdict: {type: string}
+        failed_count: {type: integer, description: The sets that failed}
 
     Upload:
       type: object

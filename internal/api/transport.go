@@ -118,6 +118,9 @@ func (r *request) send(ctx context.Context, addr string) error {
 		req.Header.Set("Authorization", "Bearer "+r.token)
 	}
 	response, err := (&http.Client{Transport: transport}).Do(req)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		failed.URL, _, _ = strings.Cut(failed.URL, "?") // the query may have a webhook's secret
+	}
 	if errors.As(err, new(*tls.CertificateVerificationError)) {
 		return Refusal(http.StatusBadRequest, fmt.Errorf("%w; %s names the authority to trust", err, CAVariable))
 	}

@@ -64,6 +64,9 @@ type Status struct {
 	// Usage is what the sim has cost since it was submitted or last retried.
 	Usage sim.Usage `json:"usage,omitzero"`
 
+	// Webhook is how the webhook of an ended sim has fared. Lists leave it out.
+	Webhook *Delivery `json:"webhook,omitempty"`
+
 	// Winner is the best of a done sim's ranking. Only the history has it, which leaves Result out.
 	Winner *Winner `json:"winner,omitempty"`
 	// Result is the head of the ranking of a sim that is done.

@@ -71,6 +71,8 @@ type Config struct {
 	// Outages returns the services that this replica has not reached for some time.
 	Outages func() consulstore.Outages
 	Log     hclog.Logger
+
+	Webhooks Webhooks
 }
 
 type handlers struct {
@@ -82,12 +84,13 @@ type handlers struct {
 // New returns the API for one term, which lasts until ctx ends.
 func New(ctx context.Context, cfg Config) http.Handler {
 	// These routes need no Nomad token. The first two have a secret of their own,
-	// and the others show no more than the metrics do.
+	// and the others show no more than the metrics do, or a public key.
 	const (
 		progressRoute = "POST /v1/attempts/{attempt}/progress"
 		sharedRoute   = "GET /v1/shared/{id}/{key}/{name}"
 		queueRoute    = "GET /v1/queue"
 		healthRoute   = "GET /v1/health"
+		keyRoute      = "GET /v1/webhook-key"
 	)
 	h := &handlers{Config: cfg, lists: newLists(), boards: newBoards(ctx, cfg.Results)}
 	mux := http.NewServeMux()
@@ -113,6 +116,7 @@ func New(ctx context.Context, cfg Config) http.Handler {
 	mux.Handle("GET /v1/settings", answerJSON(h.showSettings))
 	mux.Handle("PUT /v1/settings", answerJSON(h.replaceSettings))
 	mux.Handle("PUT /v1/settings/{key}", answerJSON(h.changeSetting))
+	mux.Handle(keyRoute, answerJSON(h.showWebhookKey))
 	mux.Handle(healthRoute, answerJSON(h.showHealth))
-	return explainBadLinks(h.authenticate(mux, progressRoute, sharedRoute, queueRoute, healthRoute))
+	return explainBadLinks(h.authenticate(mux, progressRoute, sharedRoute, queueRoute, healthRoute, keyRoute))
 }

@@ -65,6 +65,7 @@ func (h *handlers) await(r *http.Request, found leader.Sim, wait time.Duration) 
 // describe is statusOf with the result of a sim that is done.
 func (h *handlers) describe(r *http.Request, found leader.Sim) (api.Status, error) {
 	status := h.statusOf(callerOf(r), found)
+	status.Webhook = deliveryOf(r.Context(), h.Webhooks, found.Record)
 	if status.State != sim.Done {
 		return status, nil
 	}
@@ -76,7 +77,7 @@ func (h *handlers) describe(r *http.Request, found leader.Sim) (api.Status, erro
 // summary loads the result of a sim that is done.
 func (h *handlers) summary(ctx context.Context, record *sim.Record) (ranking.Summary, error) {
 	summary, err := s3store.Load[ranking.Summary](ctx, h.Store, s3store.Sim(record.ID).Result(record.Result, task.SummaryFile))
-	summary.Files = api.FilesOf(&summary)
+	summary.Files, summary.StandIn = api.FilesOf(&summary), summary.RanOnStandIn()
 	return summary, err
 }
 

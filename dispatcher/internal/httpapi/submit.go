@@ -128,7 +128,7 @@ func parseSubmission(r *http.Request, cfg settings.Settings) (s submission, err 
 	if err != nil {
 		return s, api.Refusal(http.StatusBadRequest, err)
 	}
-	return s, nil
+	return s, checkWebhook(s.Options, cfg)
 }
 
 // alias lets a Nomad job's ID stand for its sim's, also after Nomad has forgotten the job.

@@ -26,6 +26,10 @@ func checkWebhook(o sim.Options, cfg settings.Settings) error {
 	return nil
 }
 
+func (h *handlers) showWebhookKey(r *http.Request) (api.WebhookKey, error) {
+	return h.Webhooks.PublicKey(r.Context())
+}
+
 // deliveryOf returns how an ended sim's webhook has fared. It returns nil if there is none, and
 // also if S3 does not tell, so that the rest of a status does not depend on it.
 func deliveryOf(ctx context.Context, webhooks Webhooks, record *sim.Record) *api.Delivery {

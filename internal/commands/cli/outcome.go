@@ -13,9 +13,6 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
-// exitTimedOut is the exit code of a command that --timeout has ended.
-const exitTimedOut = 4
-
 // printsOutcome is the annotation of the commands whose --json prints an outcome.
 const printsOutcome = "prints-outcome"
 

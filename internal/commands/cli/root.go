@@ -24,6 +24,7 @@ const (
 	exitFailed     = 1
 	exitUsage      = 2
 	exitSetsFailed = 3
+	exitTimedOut   = 4
 )
 
 // exitError is an error with an exit code other than exitFailed.
@@ -58,6 +59,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		fmt.Fprintln(stderr, "simfleet:", strings.TrimSuffix(line, "\n"))
 	}
 	if !argsValid {
+		printBadUsage(stdout, cmd, args, err)
 		fmt.Fprintf(stderr, "Try `%s --help`.\n", cmd.CommandPath())
 		return exitUsage
 	}
@@ -99,7 +101,7 @@ func newRoot(stdout, stderr io.Writer) *cobra.Command {
 		}
 	}
 	group("sims", "Sims:", newRun(), newSubmit(), newPlan(), newUpload(), newWait(), newFetch(), newShare(), newStatus(), newLogs(), newCancel(), newRetry())
-	group("cluster", "Clusters:", newDev(), newInstall(), newDoctor(), newQueue(), newUsage(), newConfig(), newPolicy(), newSimulate())
+	group("cluster", "Clusters:", newDev(), newInstall(), newDoctor(), newQueue(), newUsage(), newConfig(), newWebhookKey(), newPolicy(), newSimulate())
 	group("jobs", "What the Nomad jobs run:", newDispatcher(), newWorker(), newFollow(), newSpotWatch())
 	root.AddCommand(newVersion())
 	addCompletion(root)

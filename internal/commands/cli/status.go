@@ -119,6 +119,9 @@ func printStatus(w io.Writer, s api.Status) {
 	stamp("Submitted", s.Submitted)
 	stamp("Started", s.Started)
 	stamp("Ended", s.Ended)
+	if s.Webhook != nil {
+		fmt.Fprintf(w, "Webhook\t%s\n", deliveryLine(*s.Webhook))
+	}
 	if s.Result != nil && s.Result.FailedCount > 0 {
 		fmt.Fprintf(w, "Failed %ss\t%d\n", ranking.Noun(s.Result.OfActors), s.Result.FailedCount)
 	}
