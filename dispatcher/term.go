@@ -11,6 +11,7 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/internal/expiry"
 	"github.com/simfleet/simfleet/dispatcher/internal/forecaster"
 	"github.com/simfleet/simfleet/dispatcher/internal/health"
+	"github.com/simfleet/simfleet/dispatcher/internal/history"
 	"github.com/simfleet/simfleet/dispatcher/internal/httpapi"
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
 	"github.com/simfleet/simfleet/dispatcher/internal/poll"
@@ -56,6 +57,7 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 	}
 	start(health.Local, 500*time.Millisecond, forecasts.Refresh)
 	start(health.S3, time.Second, sweeper.Sweep)
+	start(health.S3, time.Minute, (&history.Backfill{Store: r.Store, Leader: loop}).Run)
 	start(health.S3, usage.MaintainEvery, ledger.Maintain)
 	start(health.S3, 0, chunkJob.Backup)
 	start(health.Consul, outageCheckInterval, r.publishOutages(lock))
@@ -67,7 +69,7 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 	r.router.set(httpapi.New(ctx, httpapi.Config{
 		Advertise: r.Advertise, Leader: loop, Outlook: forecasts.Latest, Intake: intake.New(r.Store, r.Profiles), Results: runner,
 		Store: r.Store, Consul: r.Ledger, Nomad: r.Fleet, Gate: r.gate, Health: r.health, Outages: r.reach.outages, Log: r.Log,
-		Usage: ledger, Webhooks: webhooks,
+		Usage: ledger, Sweeper: sweeper, Webhooks: webhooks,
 	}))
 	// The snapshot is stale from the moment that the loop stops, however long its tasks take to do so.
 	background.Go(func() {

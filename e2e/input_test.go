@@ -245,7 +245,7 @@ func TestInputs(t *testing.T) {
 		require.NoError(t, err)
 		harness.Until(t, "all artifacts have expired", func() bool {
 			for key, err := range store.Keys(t.Context(), "") {
-				if err != nil || key != s3store.ChunkJobKey {
+				if err != nil || key != s3store.BackfillKey && key != s3store.ChunkJobKey {
 					return false
 				}
 			}

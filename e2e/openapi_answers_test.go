@@ -138,6 +138,7 @@ func TestOpenAPIFitsTheAnswers(t *testing.T) {
 	c.expect(400, "GET /v1/sims/long?wait=soon", "")
 	c.expect(409, "GET /v1/sims/long/files/data.json", "")
 	c.expect(409, "POST /v1/sims/long/share", "")
+	c.expect(409, "DELETE /v1/sims/long", "")
 	look := func() {
 		for _, path := range []string{"sims", "queue", "queue/users", "sims/long?wait=1ms", "sims/long/notices", "sims/long/leaders", "sims/long/tail", "sims/long/log"} {
 			c.expect(200, "GET /v1/"+path, "")
@@ -182,6 +183,10 @@ func TestOpenAPIFitsTheAnswers(t *testing.T) {
 	}
 	require.Contains(t, c.expect(200, "GET /v1/usage?user=ann", ""), `"node_seconds"`)
 	c.expect(400, "GET /v1/usage?since=yesterday", "")
+	require.Contains(t, c.expect(200, "GET /v1/sims?state=ended&since=2020-01-01T00:00:00Z", ""), `"winner"`)
+	c.expect(400, "GET /v1/sims?state=finished", "")
+	c.expect(200, "DELETE /v1/sims/race/share", "")
+	c.expect(200, "DELETE /v1/sims/race", "")
 	require.ElementsMatch(t, operations(doc), slices.Collect(maps.Keys(c.served)), "each operation is tried")
 
 	cluster.Outage(t, cluster.S3, func() { c.expect(503, "GET /v1/sims/race", "") })

@@ -33,7 +33,7 @@ func Draft(id string, o sim.Options, a *Accepted, cfg settings.Settings, now tim
 		Format: sim.RecordFormat, ID: id, Secret: rand.Text(), Options: o, State: sim.Queued, Submitted: now,
 		Input: sim.Input{
 			Hash: a.Hash(), Strategy: spec.Name, Sets: a.Len(), Deterministic: a.Deterministic(), Whole: whole, Divisible: start.Divisible,
-			OnePrecision: start.OnePrecision, Actors: start.Actors, Choices: choices, Groups: groups,
+			OnePrecision: start.OnePrecision, Actors: start.Actors, Choices: choices, Groups: groups, Study: a.Study(),
 		},
 		Stages: start.Stages, Round: start.Round, Todo: start.Work,
 	}

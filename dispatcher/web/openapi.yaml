@@ -63,16 +63,29 @@ paths:
     get:
       operationId: listSims
       tags: [sims]
-      summary: List the live sims that the caller may read, oldest first
-      description: Without `limit`, the answer has them all. Lists of more than 1,000 sims take turns, so a page can come much sooner.
+      summary: List the live sims that the caller may read, or their history
+      description: |
+        With none of `state`, `user`, `label`, `since` and `until`, this lists the live sims, oldest first. Without `limit`, the answer
+        has them all. Lists of more than 1,000 sims take turns, so a page can come much sooner.
+
+        With any of those it is the history: live and ended sims, newest first, with `winner`, in pages of 50 by default.
+        If a filter had to skip much, a page may be short or empty and still have a next one.
       parameters:
+        - name: state
+          in: query
+          schema: {type: string, enum: [all, live, ended, submitting, queued, running, merging, done, failed, cancelled]}
+          description: A state, or a group of states
+        - {name: user, in: query, schema: {type: string}, description: Only this user's sims}
+        - {name: label, in: query, schema: {type: string}, description: "A part of the label, in any case"}
+        - {name: since, in: query, schema: {type: string, format: date-time}, description: Only sims submitted at or after this time}
+        - {name: until, in: query, schema: {type: string, format: date-time}, description: Only sims submitted before this time}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000}, description: The most sims on the page}
         - {name: after, in: query, schema: {type: string}, description: Where the page starts. Take it from the Link header of the page before}
       responses:
         "200":
           description: The sims, without `result`
           headers:
-            Simfleet-Total: {schema: {type: integer}, description: The number of sims on all pages together}
+            Simfleet-Total: {schema: {type: integer}, description: The number of live sims on all pages together. The history has no total}
             Link: {schema: {type: string}, description: 'The next page, as `<URL>; rel="next"`, unless this is the last'}
           content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Status"}}}}
         "400": {$ref: "#/components/responses/Malformed"}
@@ -124,6 +137,19 @@ paths:
         "200": {$ref: "#/components/responses/Status"}
         "400": {$ref: "#/components/responses/Malformed"}
         "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Trouble"}
+    delete:
+      operationId: deleteSim
+      tags: [sims]
+      summary: Delete an ended sim with its files and links, and free its ID
+      description: A live sim must be cancelled first. Repeating a call that broke off finishes the deletion, or answers 404 if it had finished.
+      responses:
+        "200":
+          description: The sim is gone
+          content: {application/json: {schema: {type: object}}}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Trouble"}
 
   /v1/sims/{id}/leaders:
@@ -221,11 +247,22 @@ paths:
       summary: Get a link to the report that needs no token
       responses:
         "200":
-          description: The link, which is always the same for a sim
+          description: The link, which stays the same until it is revoked
           content: {application/json: {schema: {$ref: "#/components/schemas/Share"}}}
         "400": {$ref: "#/components/responses/Malformed"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Trouble"}
+    delete:
+      operationId: revoke
+      tags: [files]
+      summary: Revoke all links to the report that were given so far
+      responses:
+        "200":
+          description: Those links lead nowhere. Sharing again gives a new one
+          content: {application/json: {schema: {type: object}}}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Trouble"}
 
   /v1/shared/{id}/{key}/{name}:

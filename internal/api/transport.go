@@ -55,6 +55,9 @@ type request struct {
 	read func(io.Reader) error
 	// base is the URL of the replica that was tried last.
 	base string
+	// tries counts how often the request was sent, and header is that of the last answer.
+	tries  int
+	header http.Header
 }
 
 func decodeInto[T any](answer *T) func(io.Reader) error {
@@ -117,6 +120,7 @@ func (r *request) send(ctx context.Context, addr string) error {
 	if r.token != "" {
 		req.Header.Set("Authorization", "Bearer "+r.token)
 	}
+	r.tries++
 	response, err := (&http.Client{Transport: transport}).Do(req)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		failed.URL, _, _ = strings.Cut(failed.URL, "?") // the query may have a webhook's secret
@@ -128,6 +132,7 @@ func (r *request) send(ctx context.Context, addr string) error {
 		return err
 	}
 	defer response.Body.Close()
+	r.header = response.Header
 	if response.StatusCode < http.StatusMultipleChoices {
 		return r.read(response.Body)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/intake"
 	"github.com/simfleet/simfleet/dispatcher/internal/access"
+	"github.com/simfleet/simfleet/dispatcher/internal/expiry"
 	"github.com/simfleet/simfleet/dispatcher/internal/forecaster"
 	"github.com/simfleet/simfleet/dispatcher/internal/health"
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
@@ -61,6 +62,7 @@ type Config struct {
 	Outlook func() *forecaster.Outlook
 	Intake  *intake.Intake
 	Results Results
+	Sweeper *expiry.Sweeper
 	Usage   *usage.Ledger
 	Store   *s3store.Store
 	Consul  *consulstore.Store
@@ -97,6 +99,7 @@ func New(ctx context.Context, cfg Config) http.Handler {
 	mux.Handle("POST /v1/sims", answerJSON(h.submit))
 	mux.Handle("GET /v1/sims", http.HandlerFunc(h.listSims))
 	mux.Handle("GET /v1/sims/{id}", answerJSON(h.status))
+	mux.Handle("DELETE /v1/sims/{id}", answerJSON(h.deleteSim))
 	mux.Handle("POST /v1/sims/{id}/cancel", answerJSON(h.cancel))
 	mux.Handle("POST /v1/sims/{id}/retry", answerJSON(h.retry))
 	mux.Handle("GET /v1/sims/{id}/files/{name}", answerFile(h.resultFile))
@@ -106,6 +109,7 @@ func New(ctx context.Context, cfg Config) http.Handler {
 	mux.Handle("GET /v1/sims/{id}/tail", answerJSON(h.tail))
 	mux.Handle("GET /v1/sims/{id}/notices", answerJSON(h.notices))
 	mux.Handle("POST /v1/sims/{id}/share", answerJSON(h.share))
+	mux.Handle("DELETE /v1/sims/{id}/share", answerJSON(h.revoke))
 	mux.Handle(sharedRoute, answerFile(h.sharedFile))
 	mux.Handle("POST /v1/uploads", answerJSON(h.upload))
 	mux.Handle("POST /v1/gear", answerJSON(h.listGear))

@@ -103,7 +103,7 @@ func (h *handlers) problems(caller access.Caller) string {
 func buildStatus(found leader.Sim, outlook forecast.Forecast, problems string) api.Status {
 	r := found.Record
 	s := api.Status{
-		ID: r.ID, State: r.State, Reason: r.Reason, Options: r.Options, Engine: r.Engine, Usage: r.Usage.Total(),
+		ID: r.ID, State: r.State, Reason: r.Reason, Options: r.Options, Kind: r.Kind(), Engine: r.Engine, Usage: r.Usage.Total(),
 		Retries: r.Life, Submitted: r.Submitted, Started: r.Started, Ended: r.Ended,
 		Progress: found.Fraction, Sets: r.Input.Sets, Actors: r.Input.Actors, Choices: r.Input.Choices, Groups: r.Input.Groups, ChunksDone: r.Tally.Chunks,
 		Round: r.Round.Number, RoundSets: r.Round.Pieces(), RoundSetsDone: min(int(found.Sets+1e-6), r.Round.Pieces()),

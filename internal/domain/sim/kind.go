@@ -24,6 +24,8 @@ func (r *Record) Kind() string {
 		return "smart"
 	case in.Sets > 0:
 		return "sets"
+	case in.Study != "":
+		return string(in.Study)
 	case in.Actors > 0:
 		return "actors"
 	}

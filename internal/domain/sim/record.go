@@ -120,6 +120,8 @@ type Input struct {
 	// Choices and Groups are above 0 in a search. It has no sets at first, and makes them round by round.
 	Choices int `json:"choices,omitempty"`
 	Groups  int `json:"groups,omitempty"`
+	// Study only serves to name the sim's kind.
+	Study Study `json:"study,omitempty"`
 }
 
 // Brief says for which work SimC has failed to write a full report. Further chunks of such work
