@@ -126,7 +126,7 @@ func TestOpenAPIFitsTheAnswers(t *testing.T) {
 	require.Contains(t, c.expect(200, "POST /v1/gear", addonExport(t)), "Iron Crown (276)")
 	for _, operation := range operations(doc) {
 		if strings.Contains(operation, "/v1/sims/{id}") {
-			c.expect(404, strings.NewReplacer("{id}", "none", "{chunk}", "1", "{name}", "input.txt").Replace(operation), "")
+			c.expect(404, strings.NewReplacer("{id}", "none", "{other}", "none", "{chunk}", "1", "{name}", "input.txt").Replace(operation), "")
 		}
 	}
 
@@ -172,6 +172,9 @@ func TestOpenAPIFitsTheAnswers(t *testing.T) {
 	require.Equal(t, sim.Done, done.State, done.Reason)
 	require.Len(t, decoded[api.Status](t, c.expect(200, "GET /v1/sims/race", "")).Result.Failed, 1)
 	c.expect(409, "POST /v1/sims/race/retry", "")
+	c.expect(200, "GET /v1/sims/race/diff/race?limit=3&tolerance=0.5", "")
+	c.expect(200, "GET /v1/sims/race/diff/long", "")
+	c.expect(400, "GET /v1/sims/race/diff/race?limit=0", "")
 	shared := strings.TrimSuffix(decoded[api.Share](t, c.expect(200, "POST /v1/sims/race/share", "")).Path, "index.html")
 	c.expect(404, "GET /v1/shared/race/wrong/index.html", "")
 	for _, name := range api.ResultFiles() {

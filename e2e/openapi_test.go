@@ -91,7 +91,7 @@ func TestOpenAPIHasTheFieldsOfTheTypes(t *testing.T) {
 		assert.ElementsMatch(t, always, schema.Value.Required, "the required fields of %s", typ)
 	}
 	for _, body := range []any{
-		api.Status{}, api.Leaders{}, api.Tail{}, api.Upload{}, api.Gear{}, api.Share{},
+		api.Status{}, api.Leaders{}, api.Tail{}, api.Upload{}, api.Gear{}, api.Share{}, api.Diff{},
 		api.Queue{}, api.QueueUsers{}, api.Settings{}, api.Health{}, api.Error{}, api.Progress{}, api.Directive{},
 		api.UsageReport{}, api.WebhookKey{}, api.Event{},
 	} {

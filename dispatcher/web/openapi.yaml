@@ -167,6 +167,28 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Trouble"}
 
+  /v1/sims/{id}/diff/{other}:
+    parameters:
+      - {$ref: "#/components/parameters/id"}
+      - {name: other, in: path, required: true, schema: {type: string}, description: "Sim B, named as `id` is. `id` is sim A, the reference"}
+    get:
+      operationId: diff
+      tags: [sims]
+      summary: Compare two sims' inputs and results
+      description: The caller must be allowed to read both. If their results cannot be compared, as while one still runs, their inputs still are.
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 5000}, description: The most rows in each list; 20 by default. A list of edited sets has 100 at most}
+        - {name: tolerance, in: query, schema: {type: number, minimum: 0, maximum: 100}, description: "The loss that `check` lets pass, in percent; 0 by default"}
+      responses:
+        "200":
+          description: What changed from A to B
+          content: {application/json: {schema: {$ref: "#/components/schemas/Diff"}}}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "422": {$ref: "#/components/responses/Refused"}
+        default: {$ref: "#/components/responses/Trouble"}
+
   /v1/sims/{id}/tail:
     parameters: [{$ref: "#/components/parameters/id"}]
     get:
@@ -986,6 +1008,140 @@ components:
       required: [key]
       properties:
         key: {type: string, description: For a submission's `input`}
+
+    Diff:
+      type: object
+      required: [a, b, stand_in, input, verdict, check, notes]
+      properties:
+        a: {$ref: "#/components/schemas/DiffSim"}
+        b: {$ref: "#/components/schemas/DiffSim"}
+        stand_in: {type: boolean, description: "Either ran on the stand-in engine, whose numbers are made up"}
+        input: {$ref: "#/components/schemas/InputDiff"}
+        incomparable: {type: string, description: Why no results are compared}
+        metric: {type: string}
+        lower_is_better: {type: boolean}
+        dependent: {type: boolean, description: "The sims may have samples in common, so the errors of the changes are too large"}
+        baseline: {$ref: "#/components/schemas/Change"}
+        scenarios: {type: array, items: {$ref: "#/components/schemas/Change"}, description: The baseline's change in each scenario}
+        actors: {$ref: "#/components/schemas/Changes"}
+        sets: {$ref: "#/components/schemas/Changes"}
+        verdict: {type: string, description: The results in a sentence or two}
+        check: {$ref: "#/components/schemas/DiffCheck"}
+        notes: {type: array, items: {type: string}, description: What to know before trusting the figures}
+
+    DiffSim:
+      type: object
+      required: [id, state, submitted]
+      properties:
+        id: {type: string}
+        state: {type: string, description: As in a Status}
+        label: {type: string}
+        engine: {$ref: "#/components/schemas/Engine"}
+        submitted: {type: string, format: date-time}
+        stand_in: {type: boolean}
+
+    InputDiff:
+      type: object
+      description: "`base` is of all lines outside the sets. A changed set has kept its name but not its options, and a renamed one the reverse"
+      required: [same, options, base, added, removed, changed, renamed]
+      properties:
+        same: {type: boolean, description: Nothing differs}
+        options: {type: array, items: {$ref: "#/components/schemas/OptionChange"}, description: "The engine, and the options that affect a result"}
+        base: {$ref: "#/components/schemas/LineDiff"}
+        added: {$ref: "#/components/schemas/SetEdits"}
+        removed: {$ref: "#/components/schemas/SetEdits"}
+        changed: {$ref: "#/components/schemas/SetEdits"}
+        renamed: {$ref: "#/components/schemas/SetEdits"}
+
+    OptionChange:
+      type: object
+      description: A value is empty if the option was not given
+      required: [name, a, b]
+      properties:
+        name: {type: string, example: target-error}
+        a: {type: string}
+        b: {type: string}
+
+    LineDiff:
+      type: object
+      required: [added, removed, hunks]
+      properties:
+        added: {type: integer, description: "Lines, listed or not"}
+        removed: {type: integer}
+        hunks: {type: array, items: {type: array, items: {$ref: "#/components/schemas/DiffLine"}}, description: "Runs of changed lines, with a few unchanged ones around them"}
+        cut: {type: boolean, description: "There are, or may be, more changes than are listed"}
+
+    DiffLine:
+      type: object
+      required: [mark, text]
+      properties:
+        mark: {type: string, enum: ["-", "+", " "], description: "Only in A, only in B, or in both"}
+        text: {type: string, description: "One option, or one action of an action list"}
+
+    SetEdits:
+      type: object
+      required: [total, sets]
+      properties:
+        total: {type: integer}
+        sets: {type: array, items: {$ref: "#/components/schemas/SetEdit"}, description: "The first few, in the order of the input"}
+
+    SetEdit:
+      type: object
+      required: [name, options]
+      properties:
+        name: {type: string}
+        was: {type: string, description: A renamed set's name in A}
+        options: {$ref: "#/components/schemas/LineDiff"}
+
+    Changes:
+      type: object
+      description: The sets, or the actors, that both sims have
+      required: [compared, failed, better, worse, unknown, only_a, only_b, rows]
+      properties:
+        compared: {type: integer, description: Those with a result in both sims}
+        failed: {type: integer, description: The others}
+        better: {type: integer}
+        worse: {type: integer}
+        unknown: {type: integer}
+        only_a: {type: integer, description: Those that B lacks}
+        only_b: {type: integer}
+        rows: {type: array, items: {$ref: "#/components/schemas/Change"}, description: "The clear changes, largest first, and then the others, up to `limit`"}
+
+    Change:
+      type: object
+      required: [name, a, b, outcome]
+      properties:
+        name: {type: string}
+        was: {type: string, description: "Its name in A, if that is another"}
+        options_changed: {type: boolean}
+        a: {$ref: "#/components/schemas/Figure"}
+        b: {$ref: "#/components/schemas/Figure"}
+        percent: {type: number, description: "How much better B is, in percent of A, for every metric. Absent if A's mean is 0"}
+        percent_error: {type: number, description: Absent if it is unknown}
+        outcome:
+          type: string
+          enum: [better, worse, maybe_luck, within_error, unknown]
+          description: "`maybe_luck` is beyond its own error, but no further than one of so many equal sets could be"
+
+    Figure:
+      type: object
+      description: A result in one sim. One over several scenarios has no mean, error or gain
+      required: [iterations]
+      properties:
+        mean: {type: number}
+        error: {type: number, description: Absent if it is unknown}
+        gain: {type: number, description: "A set's gain over the baseline of its own sim, in percent"}
+        iterations: {type: integer, description: "With scenarios, of the one with the fewest"}
+        eliminated: {type: boolean}
+
+    DiffCheck:
+      type: object
+      description: Whether B's baseline, or any common actor if there are several, has lost more than the tolerance and its error together
+      required: [tolerance, result, reason]
+      properties:
+        tolerance: {type: number}
+        result: {type: string, enum: [passed, worse, unknown]}
+        reason: {type: string}
 
     Share:
       type: object

@@ -13,6 +13,7 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/intake"
 	"github.com/simfleet/simfleet/dispatcher/internal/access"
+	"github.com/simfleet/simfleet/dispatcher/internal/diff"
 	"github.com/simfleet/simfleet/dispatcher/internal/expiry"
 	"github.com/simfleet/simfleet/dispatcher/internal/forecaster"
 	"github.com/simfleet/simfleet/dispatcher/internal/health"
@@ -50,6 +51,7 @@ type Leader interface {
 type Results interface {
 	Drop(ctx context.Context, a sim.Attempt) (api.Drop, error)
 	NewBoard() *task.Board
+	diff.Searches
 	KeepInput(record *sim.Record, in *input.Input)
 }
 
@@ -106,6 +108,7 @@ func New(ctx context.Context, cfg Config) http.Handler {
 	mux.Handle("GET /v1/sims/{id}/chunks/{chunk}/{name}", answerFile(h.chunkFile))
 	mux.Handle("GET /v1/sims/{id}/log", answerFile(h.simLog))
 	mux.Handle("GET /v1/sims/{id}/leaders", answerJSON(h.rankingSoFar))
+	mux.Handle("GET /v1/sims/{id}/diff/{other}", answerJSON(h.diffWith(diff.New(cfg.Store, cfg.Results))))
 	mux.Handle("GET /v1/sims/{id}/tail", answerJSON(h.tail))
 	mux.Handle("GET /v1/sims/{id}/notices", answerJSON(h.notices))
 	mux.Handle("POST /v1/sims/{id}/share", answerJSON(h.share))
