@@ -14,7 +14,7 @@ import (
 
 const (
 	// maxPage is the most sims that a page may have. A list up to that size is never slowed down.
-	maxPage = 1000
+	maxPage = api.MaxPage
 	// totalHeader has the number of sims on all pages together.
 	totalHeader = "Simfleet-Total"
 )
