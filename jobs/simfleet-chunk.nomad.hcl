@@ -15,7 +15,7 @@ variable "binary" {
 }
 
 variable "simc" {
-  description = "SimulationCraft: its path on the spot nodes, or a URL with ?checksum=sha256:HEX."
+  description = "SimulationCraft for sims that are pinned to no engine: its path on the spot nodes, or a URL with ?checksum=sha256:HEX."
   type        = string
   default     = "/usr/local/bin/simc"
 
@@ -79,6 +79,16 @@ variable "slot_network" {
   default     = "default"
 }
 
+variable "engine_volume" {
+  description = <<-EOT
+    A host volume of every spot node, in which it keeps the engines that it has
+    fetched. nomad/engine-cache.hcl defines "engines". Without one, each chunk
+    under exec or docker fetches its engine. raw_exec needs none.
+  EOT
+  type        = string
+  default     = ""
+}
+
 variable "api_ca" {
   description = "The authority of the API's certificate, as PEM, unless the system knows it."
   type        = string
@@ -90,6 +100,15 @@ locals {
 
   download_simfleet = contains(keys(local.downloads), "simfleet")
   download_simc     = contains(keys(local.downloads), "simc")
+
+  # raw_exec mounts nothing, and sees the whole node. Its cache is beside the
+  # directories of the node's allocations.
+  engine_volumes = var.driver == "raw_exec" ? [] : compact([var.engine_volume])
+  engine_mount   = "/var/cache/simfleet-engines"
+  engine_cache = (
+    var.driver == "raw_exec" ? "${NOMAD_ALLOC_DIR}/../../simfleet-engines" :
+    var.engine_volume == "" ? "" : local.engine_mount
+  )
 
   command = local.download_simfleet ? "${NOMAD_TASK_DIR}/simfleet" : var.binary
   args = concat(
@@ -121,6 +140,16 @@ job "simfleet-chunk" {
       port "slot" {
         static       = var.slot_port
         host_network = var.slot_network
+      }
+    }
+
+    dynamic "volume" {
+      for_each = local.engine_volumes
+      labels   = ["engines"]
+
+      content {
+        type   = "host"
+        source = volume.value
       }
     }
 
@@ -174,8 +203,18 @@ job "simfleet-chunk" {
         }
       }
 
+      dynamic "volume_mount" {
+        for_each = local.engine_volumes
+
+        content {
+          volume      = "engines"
+          destination = local.engine_mount
+        }
+      }
+
       env {
-        SIMFLEET_CACERT = var.api_ca
+        SIMFLEET_CACERT       = var.api_ca
+        SIMFLEET_ENGINE_CACHE = local.engine_cache
       }
 
       dispatch_payload {

@@ -42,6 +42,13 @@ func New(store *s3store.Store, profiles fs.FS) *Intake {
 	return &Intake{store: store, profiles: profiles, receiver: newReceiver(), classes: newSizeClasses()}
 }
 
+// WithProfiles returns an Intake that inlines includes from other profiles. The two share their bounds.
+func (i *Intake) WithProfiles(profiles fs.FS) *Intake {
+	other := *i
+	other.profiles = profiles
+	return &other
+}
+
 // Accepted is an input that has passed the guard. The caller must close it.
 type Accepted struct {
 	*input.Input

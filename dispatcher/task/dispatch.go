@@ -57,6 +57,12 @@ func (r *Runner) Dispatch(ctx context.Context, t schedule.Dispatch, cfg settings
 	if ticket.Drop, err = r.Drop(ctx, t.Attempt); err != nil {
 		return "", err
 	}
+	if e := t.Engine; e.Pinned() {
+		ticket.Format, ticket.Engine = api.PinnedTicketFormat, &api.TicketEngine{Hash: e.Hash, Platform: e.Platform}
+		if ticket.Engine.URL, err = r.store.URLToGet(ctx, s3store.Build(e.Hash).Program(), schedule.TicketLife); err != nil {
+			return "", err
+		}
+	}
 	payload, err := json.Marshal(ticket)
 	if err != nil {
 		return "", err

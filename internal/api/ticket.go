@@ -3,13 +3,18 @@ package api
 import (
 	"time"
 
+	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/support/format"
 )
 
-// TicketFormat is the version of the tickets that this release's dispatcher
-// writes. A worker refuses a later one, so raising it means that every node
-// must be upgraded before the dispatcher.
-const TicketFormat = 1
+// The versions of the tickets that this release's dispatcher writes. A worker refuses
+// a later one than it knows, so raising one means that every node must be upgraded first.
+const (
+	TicketFormat = 1
+	// PinnedTicketFormat is that of a ticket with an Engine. An older worker would ignore
+	// the field and run its own SimC, so it must refuse the ticket instead.
+	PinnedTicketFormat = 2
+)
 
 // Ticket is the payload of a chunk job: all that a worker needs, and all that it may do.
 type Ticket struct {
@@ -19,6 +24,8 @@ type Ticket struct {
 	InputURL  string `json:"input_url"`
 	InputHash string `json:"input_hash"`
 	Drop      Drop   `json:"drop"`
+	// Engine, if set, is the build to run in place of the node's own SimC.
+	Engine *TicketEngine `json:"engine,omitempty"`
 	// Dispatchers are the URLs to which the worker reports progress, and Token authorises those reports.
 	Dispatchers []string `json:"dispatchers"`
 	Token       string   `json:"token"`
@@ -41,7 +48,15 @@ type Ticket struct {
 }
 
 // CheckFormat returns an error if this release cannot read the ticket's version.
-func (t Ticket) CheckFormat() error { return format.Check(t.Format, TicketFormat) }
+func (t Ticket) CheckFormat() error { return format.Check(t.Format, PinnedTicketFormat) }
+
+// TicketEngine tells a worker where to get a build.
+type TicketEngine struct {
+	// URL is presigned for GET, and Hash is that of the build that must come from it.
+	URL      string       `json:"url"`
+	Hash     string       `json:"hash"`
+	Platform sim.Platform `json:"platform"`
+}
 
 // Drop is where a worker uploads its result.
 type Drop struct {

@@ -48,7 +48,9 @@ type request struct {
 	method, path string
 	query        url.Values
 	body         []byte
-	token        string
+	// largeBody takes the place of a body that is too large for memory.
+	largeBody *io.SectionReader
+	token     string
 	// timeout, if set, bounds one try.
 	timeout time.Duration
 	// read takes the body of a success. It is called again if the body breaks off.
@@ -116,6 +118,11 @@ func (r *request) send(ctx context.Context, addr string) error {
 	req, err := http.NewRequestWithContext(ctx, r.method, target, bytes.NewReader(r.body))
 	if err != nil {
 		return Refusal(http.StatusBadRequest, err)
+	}
+	if r.largeBody != nil {
+		req.Body, req.ContentLength, req.GetBody = io.NopCloser(io.NewSectionReader(r.largeBody, 0, r.largeBody.Size())), r.largeBody.Size(), nil
+		// A refusal then comes before the body is sent. In the middle of it, it could be lost with the connection.
+		req.Header.Set("Expect", "100-continue")
 	}
 	if r.token != "" {
 		req.Header.Set("Authorization", "Bearer "+r.token)

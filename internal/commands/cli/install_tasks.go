@@ -22,6 +22,7 @@ func taskFlags(cmd *cobra.Command, cfg *install.Config) {
 	flags.StringVar(&cfg.Binary, "binary", "", "simfleet's `path` on the nodes, or a URL that ends in ?checksum=sha256:HEX (default this program's path)")
 	flags.StringVar(&cfg.ChunkBinary, "chunk-binary", "", "the same for the chunks alone: a `path` or URL (default --binary; for docker, simfleet in the image)")
 	flags.StringVar(&cfg.Simc, "simc", "simc", "SimC's `path` on the nodes or in the image, or a URL that ends in ?checksum=sha256:HEX")
+	flags.StringVar(&cfg.EngineVolume, "engine-volume", "", "for exec and docker: a host `volume` of every spot node, in which it keeps engines (default none, so each chunk fetches its engine)")
 	flags.IntVar(&cfg.Memory, "memory", 2048, "the `megabytes` of a chunk, which exec and docker enforce")
 	flags.IntVar(&cfg.DispatcherMemory, "dispatcher-memory", 1024, "the `megabytes` of each replica of the dispatcher")
 }
@@ -48,8 +49,11 @@ func findPrograms(cmd *cobra.Command, cfg *install.Config) (err error) {
 			if err != nil {
 				fmt.Fprintf(cmd.ErrOrStderr(), "Notice: this machine cannot check a download (%v); the nodes must reach it.\n", err)
 			}
-		case *program != "" && !inImage:
-			*program = absoluteProgramPath(cmd, *program)
+		case *program == "" || inImage:
+		case program == &cfg.Simc:
+			*program = absoluteProgramPath(cmd, *program, "the nodes must have it, unless you set a default with `simfleet engine add`")
+		default:
+			*program = absoluteProgramPath(cmd, *program, "the nodes must have it")
 		}
 	}
 	cfg.Profiles = cmp.Or(cfg.Profiles, install.Profiles(cfg.Simc))
@@ -59,13 +63,13 @@ func findPrograms(cmd *cobra.Command, cfg *install.Config) (err error) {
 // absoluteProgramPath returns the absolute path of a program. If this machine does not
 // have it, it prints a notice and returns the name unchanged, since the nodes may have
 // it.
-func absoluteProgramPath(cmd *cobra.Command, program string) string {
+func absoluteProgramPath(cmd *cobra.Command, program, advice string) string {
 	path, err := exec.LookPath(program)
 	if err == nil {
 		path, err = filepath.Abs(path)
 	}
 	if err != nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Notice: this machine has no %s; the nodes must have it.\n", program)
+		fmt.Fprintf(cmd.ErrOrStderr(), "Notice: this machine has no %s; %s.\n", program, advice)
 		return program
 	}
 	return path

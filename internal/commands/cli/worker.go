@@ -21,7 +21,10 @@ func newWorker() *cobra.Command {
 	}
 	var cfg worker.Config
 	path := cmd.Flags().String("ticket", "local/ticket.json", "the `file` with the dispatch's payload")
-	cmd.Flags().StringVar(&cfg.Simc, "simc", "simc", "the `path` of SimC")
+	cmd.Flags().StringVar(&cfg.Simc, "simc", "simc", "the `path` of the node's own SimC, for a sim that is pinned to no engine")
+	// The jobspec sets the variable, because a worker of an earlier release would refuse the flag.
+	cmd.Flags().StringVar(&cfg.EngineCache, "engine-cache", os.Getenv("SIMFLEET_ENGINE_CACHE"),
+		"the `directory` in which the node keeps engines (default $SIMFLEET_ENGINE_CACHE, else each chunk fetches its own)")
 	cmd.Flags().IntVar(&cfg.Threads, "threads", 0, "SimC's threads (default all cores)")
 	cmd.Flags().StringVar(&cfg.Dir, "work-dir", "", "the `directory` under which SimC runs (default a temporary one)")
 	cmd.Flags().StringVar(&cfg.Node, "node", "", "the node's `name`, for status and logs")
@@ -36,7 +39,7 @@ func newWorker() *cobra.Command {
 			return usageError(fmt.Errorf("read the ticket: %w", err))
 		}
 		cfg.Log = newLogger(cmd)
-		if *chmod {
+		if *chmod && ticket.Engine == nil {
 			// Carry on after an error: the worker then reports to the dispatcher why SimC does not
 			// start.
 			if err := os.Chmod(cfg.Simc, 0o755); err != nil {

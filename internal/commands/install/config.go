@@ -50,6 +50,8 @@ type Config struct {
 	// SlotNetwork is a host network of that pool's nodes. A node has one slot
 	// for each of its addresses there.
 	SlotNetwork string
+	// EngineVolume is a host volume of those nodes, in which they keep engines under exec and docker.
+	EngineVolume string
 	// Driver runs the chunks, and ServiceDriver the other jobs.
 	Driver        Driver
 	ServiceDriver Driver

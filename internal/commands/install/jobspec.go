@@ -67,6 +67,7 @@ func (cfg *Config) chunkJob(l namespaceLayout) jobspec {
 	spec.set("simc", cfg.Simc)
 	spec.set("node_pool", cfg.NodePool)
 	spec.set("slot_network", cfg.SlotNetwork)
+	spec.set("engine_volume", cfg.EngineVolume)
 	spec.setNumber("threads", cfg.Threads)
 	spec.setNumber("memory", cfg.Memory)
 	return spec

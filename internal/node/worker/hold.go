@@ -31,14 +31,14 @@ func failed(result process.Result, err error) bool {
 // holdSlot keeps the node from getting other work after a failed run, for as long
 // as the dispatcher wants that. Meanwhile it repeats the run as a check of the
 // node, and returns once that passes.
-func holdSlot(ctx context.Context, spec process.Spec, r *reporter, log hclog.Logger) {
+func holdSlot(ctx context.Context, run runFunc, spec process.Spec, r *reporter, log hclog.Logger) {
 	var checks sync.WaitGroup
 	defer checks.Wait()
 	ctx, release := context.WithCancel(ctx)
 	defer release()
 	checks.Go(func() {
 		defer release()
-		checkUntilPassed(ctx, spec, r, log)
+		checkUntilPassed(ctx, run, spec, r, log)
 	})
 	answered := time.Now()
 	for pause := firstHoldPause; retry.Sleep(ctx, pause); pause = min(2*pause, maxHoldPause) {
@@ -51,10 +51,10 @@ func holdSlot(ctx context.Context, spec process.Spec, r *reporter, log hclog.Log
 	}
 }
 
-func checkUntilPassed(ctx context.Context, spec process.Spec, r *reporter, log hclog.Logger) {
+func checkUntilPassed(ctx context.Context, run runFunc, spec process.Spec, r *reporter, log hclog.Logger) {
 	spec.OnProgress, spec.OnLog = nil, nil
 	for pause := quickCheckPause; retry.Sleep(ctx, pause); {
-		result, err := process.Run(ctx, spec)
+		result, err := run(ctx, spec)
 		if !failed(result, err) {
 			log.Info("giving the slot back", "check", result.Ending)
 			return

@@ -119,6 +119,13 @@ func (r *reporter) transfer(ctx context.Context, try func() error) error {
 	return err
 }
 
+// transferAdvanced notes that a long transfer is alive, and so not overdue.
+func (r *reporter) transferAdvanced() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.transferBegan = time.Now()
+}
+
 // send makes one report, and returns the answer if there was one.
 func (r *reporter) send(ctx context.Context) (directive api.Directive, answered bool) {
 	r.mu.Lock()

@@ -1,5 +1,5 @@
-// Package worker runs one chunk: it gets the input, runs SimC and puts the
-// result. It holds no credentials and needs no dispatcher to finish.
+// Package worker runs one chunk: it gets the input and any pinned engine, runs
+// SimC and puts the result. It holds no credentials and needs no dispatcher to finish.
 package worker
 
 import (
@@ -32,7 +32,10 @@ const (
 
 // Config is the node's part in running a chunk.
 type Config struct {
+	// Simc is the node's own, for a ticket that names no engine.
 	Simc string
+	// EngineCache is a directory that outlives the chunk. Without one, each chunk fetches its engine.
+	EngineCache string
 	// Threads is 0 for all cores.
 	Threads int
 	Dir     string
@@ -65,8 +68,14 @@ func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
 		Stall: ticket.Stall, LogLimit: ticket.LogLimit, OnProgress: reporter.recordProgress, OnLog: reporter.addLine,
 		HTMLLimit: ticket.HTMLLimit, CombatLogLimit: ticket.CombatLogLimit,
 	}
+	runSimc := runFunc(process.Run)
+	if ticket.Engine != nil {
+		engine := newPinnedEngine(cfg, *ticket.Engine, reporter)
+		defer engine.close()
+		runSimc = engine.run
+	}
 	if err == nil {
-		if run.Result, err = process.Run(ctx, spec); failed(run.Result, err) {
+		if run.Result, err = runSimc(ctx, spec); failed(run.Result, err) {
 			reporter.countFailedRun()
 		}
 	}
@@ -88,7 +97,7 @@ func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
 		return fmt.Errorf("put the result: %w", err)
 	}
 	if reporter.reportUploaded(saveCtx) {
-		holdSlot(ctx, spec, reporter, log)
+		holdSlot(ctx, runSimc, spec, reporter, log)
 	}
 	return nil
 }
@@ -120,6 +129,16 @@ func download(ctx context.Context, t api.Ticket, r *reporter) (input []byte, err
 func requestPresigned(ctx context.Context, method, target string, body []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
+	answer, err := openPresigned(ctx, method, target, body)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	return io.ReadAll(answer)
+}
+
+// openPresigned is requestPresigned for an answer that the caller reads and closes, in its own time.
+func openPresigned(ctx context.Context, method, target string, body []byte) (io.ReadCloser, error) {
 	req, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
 	if err != nil {
 		return nil, retry.Permanent(err)
@@ -132,10 +151,10 @@ func requestPresigned(ctx context.Context, method, target string, body []byte) (
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
 	if response.StatusCode == http.StatusOK {
-		return io.ReadAll(response.Body)
+		return response.Body, nil
 	}
+	defer response.Body.Close()
 	err = fmt.Errorf("%s answered %s", req.URL.Host, response.Status)
 	if response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusNotFound {
 		return nil, retry.Permanent(err)

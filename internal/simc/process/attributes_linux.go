@@ -6,6 +6,9 @@ import (
 	"syscall"
 )
 
+// libraryPathVariable tells the dynamic loader where to look first.
+const libraryPathVariable = "LD_LIBRARY_PATH"
+
 // processAttributes gives SimC a process group of its own, and ends it with the worker.
 func processAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}

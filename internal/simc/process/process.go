@@ -14,7 +14,9 @@ const (
 type Spec struct {
 	// Binary is a path, or a name to find on the caller's PATH.
 	Binary string
-	Input  []byte
+	// LibraryDir, if set, is searched first for the shared libraries that Binary needs.
+	LibraryDir string
+	Input      []byte
 	// Dir is the parent of the scratch directory, which Run removes again.
 	// Empty means the system's temporary directory.
 	Dir     string

@@ -107,6 +107,13 @@ func prepare(s Spec, scratch string) (*exec.Cmd, error) {
 	cmd := exec.Command(binary, args...)
 	cmd.Dir = dir
 	cmd.Env = []string{"HOME=" + dir, "PATH=/usr/local/bin:/usr/bin:/bin"}
+	if s.LibraryDir != "" {
+		libraries, err := filepath.Abs(s.LibraryDir)
+		if err != nil {
+			return nil, fmt.Errorf("find SimC's libraries: %w", err)
+		}
+		cmd.Env = append(cmd.Env, libraryPathVariable+"="+libraries)
+	}
 	cmd.SysProcAttr = processAttributes()
 	cmd.WaitDelay = pipeWait
 	return cmd, nil
