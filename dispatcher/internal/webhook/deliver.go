@@ -103,7 +103,7 @@ func (s *Sender) body(ctx context.Context, r *sim.Record) ([]byte, error) {
 	if r.State == sim.Done {
 		summary, err := s3store.Load[ranking.Summary](ctx, s.cfg.Store, s3store.Sim(r.ID).Result(r.Result, task.SummaryFile))
 		if err == nil {
-			data.StandIn = new(summary.RanOnStandIn())
+			data.StandIn, data.Winner = new(summary.RanOnStandIn()), api.WinnerOf(summary)
 			data.Verdict, data.FailedCount = summary.Verdict, summary.FailedCount
 		} else if !s3store.Lost(err) { // Without its result, the sim's end is still news.
 			return nil, err

@@ -41,7 +41,7 @@ func (o *outcome) setStatus(status api.Status) {
 
 func (o *outcome) setResult(summary ranking.Summary, standIn bool) {
 	summary.StandIn = standIn
-	o.Result = &summary
+	o.Result, o.Winner = &summary, api.WinnerOf(summary)
 }
 
 // endedBy completes the outcome of a command that returns err, which may be nil.
