@@ -16,7 +16,9 @@ const sameNodeBackoff = time.Second
 // o is nil if its worker died. If the node may be the cause, nothing counts against
 // the work until Nomad has said which node that is.
 func (s *Scheduler) attemptFailed(a *attempt, o *Outcome, now time.Time) {
-	if last := !s.hasHealthySibling(a); s.simulatedPool || last && !a.needsSecondNode(o) {
+	// In a trial it is the build that is in doubt, unless the attempt was misplaced or its worker died.
+	trial := a.sim.Engine.Trial && o != nil && !o.NoEngine
+	if last := !s.hasHealthySibling(a); s.simulatedPool || trial || last && !a.needsSecondNode(o) {
 		s.applyFailure(a, o, last, now)
 		return
 	}
@@ -67,12 +69,23 @@ func (s *Scheduler) Located(t Locate, node sim.Node, now time.Time) {
 		return
 	}
 	st, o := a.sim, a.outcome
-	failure := nodehealth.Failure{Attempt: a.id, JobID: a.jobID, Node: node, Kind: kindOf(o)}
+	failure := nodehealth.Failure{Attempt: a.id, JobID: a.jobID, Node: node, Kind: kindOf(o), Platform: st.Engine.Platform}
 	if o != nil {
 		failure.Message, failure.Named = o.Message, o.Bad
 	}
 	if !a.jobEnded() {
 		failure.Runs = a.failedRuns
+	}
+	if failure.Kind == nodehealth.NoEngine && st.Engine.Pinned() {
+		failure.Kind = nodehealth.NoBuild
+	}
+	switch {
+	case !s.nodes.Suits(node.ID, failure.Platform):
+		s.misplaced(a, failure, now)
+		return
+	case failure.Kind == nodehealth.NoBuild && st.Engine.Trial:
+		s.end(st, sim.Failed, "the build does not start on "+o.Message, now)
+		return
 	}
 	verdict := s.nodes.Failed(failure, now)
 	s.countSlots()
@@ -94,10 +107,21 @@ func (s *Scheduler) Located(t Locate, node sim.Node, now time.Time) {
 	}
 }
 
+// misplaced gives up an attempt that Nomad has placed on a node of another platform than its engine's.
+func (s *Scheduler) misplaced(a *attempt, failure nodehealth.Failure, now time.Time) {
+	if !s.nodes.Misplaced(failure, now) {
+		s.backOff(a.sim, sameNodeBackoff, now)
+	}
+	s.countSlots()
+	s.dropFailedAttempt(a)
+}
+
 // applyFailure counts a failure against the work if that is to blame. Otherwise it
 // only gives up the attempt, and the chunk runs again or goes on in its other attempt.
 func (s *Scheduler) applyFailure(a *attempt, o *Outcome, blamed bool, now time.Time) {
 	switch {
+	case o == nil && a.sim.Engine.Pinned():
+		s.workerFailed(a, blame.WorkerDied, "its worker died without a result, as one does that is too old for engines: `simfleet doctor` can say why", blamed, now)
 	case o == nil:
 		s.workerFailed(a, blame.WorkerDied, "its worker died without a result: `simfleet doctor` can say why", blamed, now)
 	case o.Ending == Broken:

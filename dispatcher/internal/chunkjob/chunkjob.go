@@ -26,6 +26,8 @@ type Keeper struct {
 	// seen is the job as Pool last read it, and changed tells Backup to look at it.
 	seen    atomic.Pointer[nomadclient.Definition]
 	changed chan struct{}
+	// platforms are those of the nodes that Pool saw last. Only Pool uses the field, and never changes a map that it has returned.
+	platforms map[string]sim.Platform
 }
 
 // NewKeeper returns a Keeper that has not seen the job yet.
@@ -46,7 +48,15 @@ func (k *Keeper) Pool(ctx context.Context, after uint64) (sim.Pool, uint64, erro
 	if old := k.seen.Swap(&definition); old == nil || old.Version() != definition.Version() {
 		k.requestBackup()
 	}
-	return k.nomad.Pool(ctx, definition.Pool(), after)
+	pool, index, err := k.nomad.Pool(ctx, definition.Pool(), after)
+	if err == nil {
+		pool.Platforms, err = k.nomad.Platforms(ctx, pool.NodeIDs, k.platforms)
+	}
+	if err != nil {
+		return sim.Pool{}, 0, err
+	}
+	k.platforms = pool.Platforms
+	return pool, index, nil
 }
 
 func (k *Keeper) restore(ctx context.Context) (nomadclient.Definition, error) {

@@ -126,6 +126,8 @@ func (k Kind) describe() string {
 	switch k {
 	case NoEngine:
 		return "SimC does not start"
+	case NoBuild:
+		return "an engine that runs on another node does not start"
 	case IllegalInstruction:
 		return "SimC crashes with an illegal instruction"
 	case NoStorage:

@@ -8,6 +8,9 @@
 // node is set aside, keeps all work off it. Meanwhile the worker runs the chunk
 // again and again as a check, and exits when that passes.
 //
+// A hold also steers a chunk past a node of another platform than its engine's
+// (platform.go). Such a node is never set aside.
+//
 // A worker's word only ever counts against its own node, and which node that is
 // comes from Nomad. The package does no I/O and stores nothing: a new leader purges
 // the holds, and finds a bad node again by its next failure.
@@ -35,8 +38,10 @@ type Kind int
 
 // The kinds of failure.
 const (
-	// NoEngine could not start SimC.
+	// NoEngine could not start the node's own SimC.
 	NoEngine Kind = iota
+	// NoBuild could not start the build that its sim is pinned to. That may be so on every node.
+	NoBuild
 	// IllegalInstruction is a crash that a build for another processor gives.
 	IllegalInstruction
 	// NoStorage is a worker that cannot reach S3, and is still trying.
@@ -47,6 +52,8 @@ const (
 	Rejected
 	// Crashed is any other crash or a hang. Some builds do that at random on every node.
 	Crashed
+	// otherPlatform is the kind of a hold that Misplaced has begun.
+	otherPlatform
 )
 
 // pointsToNode reports whether an input is unlikely to be the cause.
@@ -60,6 +67,8 @@ type Failure struct {
 	Node    sim.Node
 	Kind    Kind
 	Message string
+	// Platform is that of the sim's engine. Only nodes that it runs on are worth a try.
+	Platform sim.Platform
 	// Named is the set that SimC's error names, if any.
 	Named sim.Span
 	// Runs is how often the worker says that the chunk has failed for it. It is 0
@@ -102,6 +111,7 @@ type history struct {
 type Tracker struct {
 	// pool has the IDs of the nodes to which Nomad would give a chunk.
 	pool      map[string]bool
+	platforms map[string]sim.Platform
 	histories map[chunkID]*history
 	// holds are oldest first.
 	holds []*Hold
@@ -142,8 +152,8 @@ func (t *Tracker) Failed(f Failure, now time.Time) Verdict {
 	switch {
 	case f.Kind == NoEngine && t.hold(f, repeated, now):
 		return Verdict{Held: true}
-	case confirmed || t.pool[f.Node.ID] && !t.hasUntriedNode(h, f.Kind):
-		h.bounced = h.bounced || repeated && t.hasUntriedNode(h, f.Kind)
+	case confirmed || t.pool[f.Node.ID] && !t.hasUntriedNode(h, f):
+		h.bounced = h.bounced || repeated && t.hasUntriedNode(h, f)
 		namesSame := func(other Failure) bool { return other.Named.Len() > 0 && other.Named.Lo == f.Named.Lo }
 		return Verdict{
 			Blame: true, Disputed: f.Named.Len() > 0 && len(others) > 0 && !slices.ContainsFunc(others, namesSame),
@@ -184,11 +194,11 @@ func (t *Tracker) historyOf(a sim.Attempt, now time.Time) *history {
 // should be left to run to its end, since only that shows who was at fault.
 func (t *Tracker) HasFailed(a sim.Attempt) bool { return t.histories[chunkOf(a)] != nil }
 
-// hasUntriedNode reports whether some node could still run the chunk without a failure of the given kind.
-func (t *Tracker) hasUntriedNode(h *history, kind Kind) bool {
+// hasUntriedNode reports whether some node could still run the chunk without a failure of the same kind as the latest.
+func (t *Tracker) hasUntriedNode(h *history, latest Failure) bool {
 	ruledOut := map[string]bool{}
 	for _, f := range h.failures {
-		if f.Kind == kind || f.Kind.pointsToNode() {
+		if f.Kind == latest.Kind || f.Kind.pointsToNode() {
 			ruledOut[f.Node.ID] = true
 		}
 	}
@@ -198,7 +208,7 @@ func (t *Tracker) hasUntriedNode(h *history, kind Kind) bool {
 		}
 	}
 	for id := range t.pool {
-		if !ruledOut[id] {
+		if !ruledOut[id] && t.Suits(id, latest.Platform) {
 			return true
 		}
 	}
@@ -209,7 +219,7 @@ func (t *Tracker) hasUntriedNode(h *history, kind Kind) bool {
 // the workers that still hold a slot because the chunk fails for them.
 func (t *Tracker) Succeeded(a sim.Attempt, now time.Time) {
 	for _, hold := range t.holds {
-		if chunkOf(hold.Attempt) == chunkOf(a) && !hold.atFault && t.mayFault() {
+		if chunkOf(hold.Attempt) == chunkOf(a) && !hold.atFault && hold.Kind != otherPlatform && t.mayFault() {
 			hold.atFault, hold.Since = true, now
 		}
 	}

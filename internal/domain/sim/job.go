@@ -30,4 +30,6 @@ type Pool struct {
 	Cores int
 	// NodeIDs has the node of each slot. A simulated pool has none.
 	NodeIDs []string
+	// Platforms has those nodes' platforms by their IDs, as far as they are known.
+	Platforms map[string]Platform
 }
