@@ -100,7 +100,7 @@ func newRoot(stdout, stderr io.Writer) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("sims", "Sims:", newRun(), newSubmit(), newPlan(), newUpload(), newWait(), newFetch(), newShare(), newStatus(), newDiff(), newLogs(), newCancel(), newRetry())
+	group("sims", "Sims:", newRun(), newSubmit(), newPlan(), newUpload(), newWait(), newFetch(), newShare(), newStatus(), newList(), newDiff(), newLogs(), newCancel(), newRetry(), newDelete())
 	group("cluster", "Clusters:", newDev(), newInstall(), newDoctor(), newQueue(), newUsage(), newConfig(), newWebhookKey(), newPolicy(), newSimulate())
 	group("jobs", "What the Nomad jobs run:", newDispatcher(), newWorker(), newFollow(), newSpotWatch())
 	root.AddCommand(newVersion())
