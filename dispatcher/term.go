@@ -8,6 +8,7 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/intake"
 	"github.com/simfleet/simfleet/dispatcher/internal/chunkjob"
+	"github.com/simfleet/simfleet/dispatcher/internal/engines"
 	"github.com/simfleet/simfleet/dispatcher/internal/expiry"
 	"github.com/simfleet/simfleet/dispatcher/internal/forecaster"
 	"github.com/simfleet/simfleet/dispatcher/internal/health"
@@ -45,6 +46,12 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 		r.health.Record(ctx, health.Consul, err)
 		return err
 	}
+	reader := intake.New(r.Store, r.Profiles)
+	registry, err := engines.Open(ctx, engines.Config{Consul: lock, Store: r.Store, Leader: loop, Intake: reader, EndTerm: endTerm, Log: r.Log})
+	if err != nil {
+		r.health.Record(ctx, health.Consul, err)
+		return err
+	}
 
 	forecasts := forecaster.New(loop.CopyState)
 	sweeper := &expiry.Sweeper{Store: r.Store, Leader: loop, CheckLock: lock.Check}
@@ -59,6 +66,7 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 	start(health.S3, time.Second, sweeper.Sweep)
 	start(health.S3, time.Minute, (&history.Backfill{Store: r.Store, Leader: loop}).Run)
 	start(health.S3, usage.MaintainEvery, ledger.Maintain)
+	start(health.S3, 0, registry.Sweep)
 	start(health.S3, 0, chunkJob.Backup)
 	start(health.Consul, outageCheckInterval, r.publishOutages(lock))
 	start(health.Nomad, 10*time.Second, replicas.refresh)
@@ -67,7 +75,7 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 	r.metrics.SetQueue(forecasts)
 	defer r.metrics.SetQueue(nil)
 	r.router.set(httpapi.New(ctx, httpapi.Config{
-		Advertise: r.Advertise, Leader: loop, Outlook: forecasts.Latest, Intake: intake.New(r.Store, r.Profiles), Results: runner,
+		Advertise: r.Advertise, Leader: loop, Outlook: forecasts.Latest, Intake: reader, Engines: registry, Results: runner,
 		Store: r.Store, Consul: r.Ledger, Nomad: r.Fleet, Gate: r.gate, Health: r.health, Outages: r.reach.outages, Log: r.Log,
 		Usage: ledger, Sweeper: sweeper, Webhooks: webhooks,
 	}))

@@ -104,6 +104,9 @@ func TestOpenAPIFitsTheAnswers(t *testing.T) {
 	}
 	c.expect(404, "GET /assets/none.js", "")
 
+	t.Log("engines")
+	c.tryEngines()
+
 	t.Log("settings")
 	c.expect(200, "PUT /v1/settings", "max_input_mb = 1\npaused = true\n")
 	c.expect(200, "PUT /v1/settings/tier.public.max_sims_per_user", "1")

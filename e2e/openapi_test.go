@@ -93,7 +93,7 @@ func TestOpenAPIHasTheFieldsOfTheTypes(t *testing.T) {
 	for _, body := range []any{
 		api.Status{}, api.Leaders{}, api.Tail{}, api.Upload{}, api.Gear{}, api.Share{}, api.Diff{},
 		api.Queue{}, api.QueueUsers{}, api.Settings{}, api.Health{}, api.Error{}, api.Progress{}, api.Directive{},
-		api.UsageReport{}, api.WebhookKey{}, api.Event{},
+		api.Engines{}, api.Addition{}, api.UsageReport{}, api.WebhookKey{}, api.Event{},
 	} {
 		compare(reflect.TypeOf(body))
 	}

@@ -19,6 +19,9 @@ const (
 
 // Admit takes a new sim, or one that is being retried. Its ID must not be live.
 func (s *Scheduler) Admit(r *sim.Record) {
+	if r.Engine.Pinned() {
+		s.nodes.ReleaseNoEngine()
+	}
 	s.counters.Admitted++
 	s.traffic.Arrived(r.Submitted)
 	s.changed(s.add(r))

@@ -131,6 +131,7 @@ func (s *Scheduler) Configure(cfg settings.Settings) {
 // SetPool tells how many slots there are.
 func (s *Scheduler) SetPool(p sim.Pool) {
 	s.nodes.SetPool(p.NodeIDs)
+	s.nodes.SetPlatforms(p.Platforms)
 	s.pool.Cores, s.readyNodes, s.simulatedPool = p.Cores, p.Slots, p.Slots > len(p.NodeIDs)
 	s.countSlots()
 }

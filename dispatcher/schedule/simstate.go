@@ -32,6 +32,8 @@ type simState struct {
 	taskRunning bool
 	// backoffUntil holds dispatches back after workers have failed.
 	backoffUntil time.Time
+	// platformWait holds them back while the pool has no node that the sim's engine runs on.
+	platformWait platformWait
 	// confirmedError is the latest message with which work has failed on two nodes.
 	confirmedError string
 

@@ -72,6 +72,8 @@ func (s *Scheduler) View(id string) (View, bool) {
 	switch {
 	case s.settings.Paused:
 		v.Note = "an operator has paused the queue"
+	case st.platformWait.note != "":
+		v.Note = st.platformWait.note
 	case s.pool.Slots == 0:
 		v.Note = "the pool has no nodes at the moment"
 	case slices.ContainsFunc(st.Chunks, func(c *sim.Chunk) bool { return c.Mishaps > 0 }):

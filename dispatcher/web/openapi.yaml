@@ -94,6 +94,8 @@ paths:
   /v1/uploads:
     post:
       operationId: upload
+      parameters:
+        - {name: engine, in: query, schema: {type: string}, description: "The engine whose profiles the input includes, if not the default"}
       tags: [sims]
       summary: Check and store an input for later submissions
       requestBody: {$ref: "#/components/requestBodies/Input"}
@@ -373,6 +375,77 @@ paths:
         "400": {$ref: "#/components/responses/Malformed"}
         default: {$ref: "#/components/responses/Trouble"}
 
+  /v1/engines:
+    get:
+      operationId: engines
+      tags: [cluster]
+      summary: List the builds of SimC that a sim can name
+      responses:
+        "200": {$ref: "#/components/responses/Engines"}
+        default: {$ref: "#/components/responses/Trouble"}
+
+  /v1/engines/{name}:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string, example: nightly}}
+    put:
+      operationId: addEngine
+      tags: [cluster]
+      summary: Send a build and start its trial, as an operator
+      description: The build gets the name once it has run a tiny sim on a node. An earlier addition under the name is stopped.
+      parameters:
+        - {name: default, in: query, schema: {type: boolean}, description: Also make it the default}
+        - {name: timeout, in: query, schema: {type: string, default: 10m}, description: "How long the trial may wait and run, up to 1h"}
+      requestBody:
+        description: |
+          A gzipped tar archive of at most 1,024 MB unpacked. At its top are `simc` and, if need be, shared libraries,
+          `profiles/` and `trial.simc`, the input of the trial. Other files are left out.
+        required: true
+        content: {application/gzip: {}}
+      responses:
+        "200": {$ref: "#/components/responses/Addition"}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "409": {$ref: "#/components/responses/EngineRefused"}
+        "422": {$ref: "#/components/responses/EngineRefused"}
+        default: {$ref: "#/components/responses/Trouble"}
+    delete:
+      operationId: removeEngine
+      tags: [cluster]
+      summary: Remove an engine that is not the default and that no live sim uses, as an operator
+      responses:
+        "200": {$ref: "#/components/responses/Engines"}
+        "404": {$ref: "#/components/responses/EngineRefused"}
+        "409": {$ref: "#/components/responses/EngineRefused"}
+        default: {$ref: "#/components/responses/Trouble"}
+
+  /v1/engines/{name}/addition:
+    get:
+      operationId: addition
+      tags: [cluster]
+      summary: Follow the latest addition under a name, as an operator
+      description: Only the leader that took the build knows it. After a 404, send the build again.
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string, example: nightly}}
+        - {name: wait, in: query, schema: {type: string, example: 10s}, description: "How long to wait for its end, up to 30s"}
+      responses:
+        "200": {$ref: "#/components/responses/Addition"}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "404": {$ref: "#/components/responses/EngineRefused"}
+        default: {$ref: "#/components/responses/Trouble"}
+
+  /v1/default-engine:
+    put:
+      operationId: setDefaultEngine
+      tags: [cluster]
+      summary: Choose the engine of the sims that name none, as an operator
+      requestBody:
+        description: The engine's name, or nothing for no default
+        content: {text/plain: {schema: {type: string}}}
+      responses:
+        "200": {$ref: "#/components/responses/Engines"}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "404": {$ref: "#/components/responses/EngineRefused"}
+        default: {$ref: "#/components/responses/Trouble"}
+
   /v1/settings:
     get:
       operationId: settings
@@ -562,6 +635,15 @@ components:
     Status:
       description: Where the sim stands
       content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+    Engines:
+      description: The engines as they are now
+      content: {application/json: {schema: {$ref: "#/components/schemas/Engines"}}}
+    Addition:
+      description: Where the addition stands
+      content: {application/json: {schema: {$ref: "#/components/schemas/Addition"}}}
+    EngineRefused:
+      description: "404: there is no such engine or addition. 409: it is the default or in use, or there are too many. 422: the archive is no build, or too large"
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Settings:
       description: The settings in force
       content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}
@@ -659,6 +741,39 @@ components:
       properties:
         name: {type: string, description: What the build was called when the sim was submitted}
         hash: {type: string, description: Identifies the build's files}
+        platform: {type: string, example: linux/amd64}
+        trial: {type: boolean, description: The sim decides whether the build is added}
+
+    Engines:
+      type: object
+      required: [engines]
+      properties:
+        default: {type: string, description: "The engine of a sim that names none. Without one, such a sim runs on each node's own SimC"}
+        engines: {type: array, maxItems: 64, items: {$ref: "#/components/schemas/StoredEngine"}, description: Sorted by name}
+
+    StoredEngine:
+      type: object
+      required: [name, hash, platform, bytes, libraries, profiles]
+      properties:
+        name: {type: string}
+        hash: {type: string, description: Identifies the build's files}
+        platform: {type: string, example: linux/amd64}
+        version: {type: string, description: How the build described itself in its trial}
+        bytes: {type: integer, format: int64, description: What the program and its libraries take on a node}
+        libraries: {type: integer}
+        profiles: {type: integer}
+        added: {type: string, format: date-time}
+
+    Addition:
+      type: object
+      description: A build on its way to becoming an engine
+      required: [state, engine]
+      properties:
+        state: {type: string, enum: [trying, added, refused]}
+        engine: {$ref: "#/components/schemas/StoredEngine"}
+        trial: {type: string, description: The ID of the latest trial sim}
+        reason: {type: string, description: Why the build was refused}
+        replaced: {type: string, description: The hash of another build that had the name before}
 
     Usage:
       type: object

@@ -63,6 +63,11 @@ func (h *handlers) retry(r *http.Request) (api.Status, error) {
 	if err := h.Usage.CheckBudget(ctx, found.Record); err != nil {
 		return api.Status{}, err
 	}
+	release, err := h.Engines.PinAgain(found.Record)
+	if err != nil {
+		return api.Status{}, err
+	}
+	defer release()
 	in, err := inputs.Load(ctx, h.Store, id, found.Record.Input)
 	if err != nil {
 		return api.Status{}, err

@@ -14,6 +14,7 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/intake"
 	"github.com/simfleet/simfleet/dispatcher/internal/access"
 	"github.com/simfleet/simfleet/dispatcher/internal/diff"
+	"github.com/simfleet/simfleet/dispatcher/internal/engines"
 	"github.com/simfleet/simfleet/dispatcher/internal/expiry"
 	"github.com/simfleet/simfleet/dispatcher/internal/forecaster"
 	"github.com/simfleet/simfleet/dispatcher/internal/health"
@@ -63,6 +64,7 @@ type Config struct {
 	// Outlook returns the latest forecast, or nil before the first.
 	Outlook func() *forecaster.Outlook
 	Intake  *intake.Intake
+	Engines *engines.Registry
 	Results Results
 	Sweeper *expiry.Sweeper
 	Usage   *usage.Ledger
@@ -120,6 +122,11 @@ func New(ctx context.Context, cfg Config) http.Handler {
 	mux.Handle(queueRoute, answerJSON(h.showQueue))
 	mux.Handle("GET /v1/queue/users", answerJSON(h.showUsers))
 	mux.Handle("GET /v1/usage", answerJSON(h.showUsage))
+	mux.Handle("GET /v1/engines", answerJSON(h.listEngines))
+	mux.Handle("PUT /v1/engines/{name}", answerJSON(h.addEngine))
+	mux.Handle("GET /v1/engines/{name}/addition", answerJSON(h.showAddition))
+	mux.Handle("DELETE /v1/engines/{name}", answerJSON(h.removeEngine))
+	mux.Handle("PUT /v1/default-engine", answerJSON(h.setDefaultEngine))
 	mux.Handle("GET /v1/settings", answerJSON(h.showSettings))
 	mux.Handle("PUT /v1/settings", answerJSON(h.replaceSettings))
 	mux.Handle("PUT /v1/settings/{key}", answerJSON(h.changeSetting))

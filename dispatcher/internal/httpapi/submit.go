@@ -27,12 +27,18 @@ func (h *handlers) submit(r *http.Request) (api.Status, error) {
 	if err != nil {
 		return api.Status{}, err
 	}
-	accepted, err := h.readInput(r, s, cfg)
+	pin, err := h.Engines.Pin(ctx, s.Options.Engine)
+	if err != nil {
+		return api.Status{}, err
+	}
+	defer pin.Release()
+	accepted, err := h.readInput(r, pin.Intake, s, cfg)
 	if err != nil {
 		return api.Status{}, err
 	}
 	defer accepted.Close()
 	record, notices := intake.Draft(s.ID, s.Options, accepted, cfg, time.Now())
+	record.Engine = pin.Engine
 
 	defer h.Leader.LockID(s.ID)()
 	earlier := false

@@ -18,7 +18,13 @@ import (
 // tenants may use it. What an operator uploads, only operators may use.
 func (h *handlers) upload(r *http.Request) (api.Upload, error) {
 	ctx, caller := r.Context(), callerOf(r)
-	accepted, err := h.Intake.Read(ctx, r.Body, h.Leader.Settings())
+	// The engine only matters for checking the includes. A submission reads them again, from its own.
+	pin, err := h.Engines.Pin(ctx, r.URL.Query().Get("engine"))
+	if err != nil {
+		return api.Upload{}, err
+	}
+	defer pin.Release()
+	accepted, err := pin.Intake.Read(ctx, r.Body, h.Leader.Settings())
 	if err != nil {
 		return api.Upload{}, err
 	}
@@ -44,10 +50,10 @@ func (h *handlers) listGear(r *http.Request) (api.Gear, error) {
 
 // readInput reads a submission's body, or the upload that it names. A key is
 // only a hash, so having it gives a tenant no right to the input.
-func (h *handlers) readInput(r *http.Request, s submission, cfg settings.Settings) (*intake.Accepted, error) {
+func (h *handlers) readInput(r *http.Request, reader *intake.Intake, s submission, cfg settings.Settings) (*intake.Accepted, error) {
 	ctx := r.Context()
 	if s.Input == "" {
-		return h.Intake.ReadFor(ctx, r.Body, s.Options, cfg)
+		return reader.ReadFor(ctx, r.Body, s.Options, cfg)
 	}
 	// A key with odd characters must not become part of an S3 key. ReadUploadFor refuses it below.
 	if !callerOf(r).Operator && sim.CheckID(s.Input) == nil {
@@ -59,5 +65,5 @@ func (h *handlers) readInput(r *http.Request, s submission, cfg settings.Setting
 			return nil, err
 		}
 	}
-	return h.Intake.ReadUploadFor(ctx, s.Input, s.Options, cfg)
+	return reader.ReadUploadFor(ctx, s.Input, s.Options, cfg)
 }
