@@ -21,6 +21,11 @@ var DevServer string
 //go:embed spot-client.hcl
 var SpotClient string
 
+// EngineCache gives a spot node the host volume in which it keeps engines under exec and docker.
+//
+//go:embed engine-cache.hcl
+var EngineCache string
+
 // SlotNetwork is the host network that SpotClient defines for the chunk job.
 const SlotNetwork = "slot"
 

@@ -21,6 +21,9 @@ func (s *Scheduler) room() int { return s.window() - s.attempts.jobs() }
 // fillWindow dispatches chunks in the queue's order while the window has room.
 func (s *Scheduler) fillWindow(now time.Time) {
 	for st := s.next(now); st != nil; st = s.next(now) {
+		if s.waitsForPlatform(st, now) {
+			continue
+		}
 		if st.State == sim.Queued && st.firstInLine.IsZero() {
 			st.firstInLine = now
 		}

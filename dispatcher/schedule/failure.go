@@ -43,6 +43,7 @@ func (s *Scheduler) endBackoffs(now time.Time) {
 	s.backingOff = slices.DeleteFunc(s.backingOff, func(st *simState) bool {
 		over := !now.Before(st.backoffUntil)
 		if over && s.sims[st.ID] == st {
+			s.reviewPlatformWait(st, now)
 			s.touch(st)
 		}
 		return over

@@ -15,21 +15,11 @@ import (
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/internal/simc/builds"
 )
 
-const (
-	// standInBuild starts the name of every build of the stand-in engine.
-	standInBuild    = "stand-in "
-	trialIterations = 10
-)
-
-// builtInInputs are tried in order until one runs, because each engine knows the
-// classes of one game only: World of Warcraft, then Fellowship. They name no
-// items and no talents, so that they outlive any one patch.
-var builtInInputs = [][]byte{
-	[]byte("mage=Doctor\nlevel=80\nrace=human\nspec=frost\nload_default_talents=1\ngear_intellect=5000\nmax_time=30\n"),
-	[]byte("rime=Doctor\nlevel=80\ngear_intellect=1000\nactions=frost_bolt\nmax_time=30\n"),
-}
+// standInBuild starts the name of every build of the stand-in engine.
+const standInBuild = "stand-in "
 
 // checkEngine runs a tiny sim the way that any other goes.
 func (e *exam) checkEngine(ctx context.Context) {
@@ -41,7 +31,7 @@ func (e *exam) checkEngine(ctx context.Context) {
 		e.blocked(Engine, Pool)
 		return
 	}
-	inputs := builtInInputs
+	inputs := builds.TrialInputs()
 	if e.Input != nil {
 		inputs = [][]byte{e.Input}
 	}
@@ -63,7 +53,7 @@ func (e *exam) runTrial(ctx context.Context, input []byte) (failure *api.Status)
 	defer cancel()
 	lastDied := e.watchChunks(ctx)
 	e.leader.Patience = callTimeout
-	status, err := e.leader.Submit(ctx, api.Submission{ID: "doctor-" + sim.NewID(), Options: sim.Options{Iterations: trialIterations}}, input)
+	status, err := e.leader.Submit(ctx, api.Submission{ID: "doctor-" + sim.NewID(), Options: sim.Options{Iterations: builds.TrialIterations}}, input)
 	if err != nil {
 		e.note(Engine, Fault, "the trial sim is not accepted: "+err.Error(), "Correct what that names, and check again.")
 		return nil
@@ -84,7 +74,7 @@ func (e *exam) runTrial(ctx context.Context, input []byte) (failure *api.Status)
 		e.note(Engine, Fault, "the trial sim cannot be followed: "+err.Error(), e.fixReplica(err))
 	case died != nil:
 		e.note(Engine, Fault, fmt.Sprintf("the worker fails on %s: %s", died.NodeName, lastFailure(died.TaskStates)),
-			"The node must reach S3, and have simfleet and its libraries, in the chroot or image if there is one. A download must match its checksum.")
+			"The node must reach S3, and have simfleet and its libraries, in the chroot or image if there is one. A download must match its checksum. Engines need a simfleet on the nodes that knows them.")
 	case status.State == sim.Failed:
 		return &status
 	default:
@@ -101,7 +91,11 @@ func (e *exam) noteFailedTrials(failures ...api.Status) {
 		reasons = append(reasons, "the trial sim failed: "+failure.Reason)
 		commands = append(commands, "`simfleet logs "+failure.ID+"`")
 	}
-	fix := "The nodes must have the installed --simc with its libraries, and a chunk enough --memory. Its output is in " + strings.Join(commands, " and ") + "."
+	logs := strings.Join(commands, " and ")
+	fix := "The nodes must have the installed --simc with its libraries, unless `simfleet engine add --default` gives them one, and a chunk enough --memory. Its output is in " + logs + "."
+	if engine := failures[0].Engine; engine.Pinned() {
+		fix = fmt.Sprintf("The default engine %s must suit the nodes and find its libraries, and a chunk have enough --memory. Its output is in %s.", engine.Name, logs)
+	}
 	if e.Input == nil {
 		fix = "If your SimC is for neither World of Warcraft nor Fellowship, give --input FILE. " + fix
 	}
@@ -111,7 +105,8 @@ func (e *exam) noteFailedTrials(failures ...api.Status) {
 func (e *exam) judgeTrial(ctx context.Context, status api.Status) {
 	switch status.State {
 	case sim.Done:
-		e.nameEngine(ctx, status.ID)
+		e.nameEngine(ctx, status)
+		e.checkEngineCache(status.Engine)
 	case sim.Cancelled:
 		e.noteFailedTrials(status)
 	default:
@@ -123,16 +118,35 @@ func (e *exam) judgeTrial(ctx context.Context, status api.Status) {
 	}
 }
 
-func (e *exam) nameEngine(ctx context.Context, id string) {
+func (e *exam) nameEngine(ctx context.Context, status api.Status) {
 	var data struct{ Simfleet struct{ Builds []string } }
-	err := e.leader.File(ctx, id, api.DataJSON, func(body io.Reader) error { return json.NewDecoder(body).Decode(&data) })
-	switch builds := strings.Join(data.Simfleet.Builds, "; "); {
+	err := e.leader.File(ctx, status.ID, api.DataJSON, func(body io.Reader) error { return json.NewDecoder(body).Decode(&data) })
+	which, fix := "", "Give --simc a real SimulationCraft: see docs/simc.md."
+	if status.Engine.Pinned() {
+		which, fix = " (the default engine, "+status.Engine.Name+")", "Add a real SimulationCraft with `simfleet engine add --default`: see docs/simc.md."
+	}
+	switch versions := strings.Join(data.Simfleet.Builds, "; "); {
 	case err != nil:
 		e.note(Engine, Fault, "the trial sim's report cannot be fetched: "+err.Error(), e.fixReplica(err))
-	case strings.HasPrefix(builds, standInBuild):
-		e.note(Engine, Warning, "a sim ran, but on the stand-in engine, whose numbers are not real", "Give --simc a real SimulationCraft: see docs/simc.md.")
+	case strings.HasPrefix(versions, standInBuild):
+		e.note(Engine, Warning, "a sim ran, but on the stand-in engine, whose numbers are not real"+which, fix)
 	default:
-		e.ok(Engine, "a sim ran on SimulationCraft %s", builds)
+		e.ok(Engine, "a sim ran on SimulationCraft %s%s", versions, which)
+	}
+}
+
+// checkEngineCache warns of what makes every chunk of a default engine pay for a download.
+func (e *exam) checkEngineCache(engine sim.Engine) {
+	if !engine.Pinned() || e.chunkJob == nil {
+		return
+	}
+	task := e.chunkJob.TaskGroups[0].Tasks[0]
+	if task.Env["SIMFLEET_ENGINE_CACHE"] == "" {
+		e.note(Engine, Warning, "the nodes cannot keep engines, so each chunk fetches its own",
+			"Run `simfleet install` again. Under exec or docker, first load nomad/engine-cache.hcl on the nodes, and give --engine-volume engines.")
+	}
+	if slices.ContainsFunc(task.Artifacts, func(a *nomad.TaskArtifact) bool { return a.RelativeDest != nil && *a.RelativeDest == "local/simc" }) {
+		e.note(Engine, Warning, "each chunk downloads --simc, although the default engine takes its place", "Install without that URL.")
 	}
 }
 

@@ -20,6 +20,7 @@ type node struct {
 		Memory       nomad.NodeMemoryResources
 		NodeNetworks []struct{ Addresses []struct{ Alias string } }
 	}
+	HostVolumes map[string]struct{}
 }
 
 func (n *node) addressesIn(network string) (count int) {
@@ -58,6 +59,12 @@ func nodeProblems(chunk *nomad.TaskGroup) []nodeProblem {
 			return free < int64(memory)
 		},
 	}}
+	for _, volume := range chunk.Volumes {
+		all = append(all, nodeProblem{
+			Fault, fmt.Sprintf("there is no host volume %q", volume.Source), "Load nomad/engine-cache.hcl on the nodes, or install without --engine-volume.",
+			func(n *node) bool { _, has := n.HostVolumes[volume.Source]; return !has },
+		})
+	}
 	if len(chunk.Networks) == 0 || len(chunk.Networks[0].ReservedPorts) == 0 {
 		return all
 	}

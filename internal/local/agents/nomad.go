@@ -169,9 +169,9 @@ plugin "docker" {
 `
 
 // configure writes the agent's configuration files, and returns its arguments and
-// environment. role is the configuration of a server or a spot node, and overrides has
+// environment. role is the configuration of a server or a spot node, and overrides have
 // this agent's own ports and paths.
-func (n *Nomad) configure(command []string, role, overrides string) (args, env []string, err error) {
+func (n *Nomad) configure(command []string, role string, overrides ...string) (args, env []string, err error) {
 	loopback, err := loopbackInterface()
 	if err != nil {
 		return nil, nil, err
@@ -182,7 +182,7 @@ func (n *Nomad) configure(command []string, role, overrides string) (args, env [
 	}
 	shared := fmt.Sprintf(sharedNomadConfig, n.name, loopback, filepath.Join(n.dataDir(), "client"), n.allocDir(),
 		filepath.Join(n.dataDir(), "mounts"), "unix://"+filepath.Join(sockets, "absent.sock"))
-	configs, err := writeConfigs(n.dir, "-config", nomad.Local, role, shared, overrides)
+	configs, err := writeConfigs(n.dir, "-config", append([]string{nomad.Local, role, shared}, overrides...)...)
 	return append(command, configs...), []string{"TMPDIR=" + sockets}, err
 }
 
