@@ -75,6 +75,8 @@ type ignoredOption struct {
 	// sets counts the sets that hold the option, and names has the first few, quoted.
 	sets  int
 	names []string
+	// earlier says that only an earlier sim was warned, perhaps of a set that this one lacks.
+	earlier bool
 }
 
 // hold keeps a warning back if it is about an unknown option, and reports whether it did.
@@ -100,6 +102,15 @@ func (ig *ignoredOptions) hold(warning string) bool {
 		ig.held++
 	}
 	return true
+}
+
+// holdEarlier is hold for a warning of an earlier sim, which is shown only if this sim has the option. It follows all calls of hold.
+func (ig *ignoredOptions) holdEarlier(warning string) bool {
+	known, match := len(ig.options), unknownOption.FindStringSubmatch(warning)
+	if ig.hold(warning) && len(ig.options) > known {
+		ig.options[optionKey{levelOfWarning(match[1]), match[2]}].earlier = true
+	}
+	return match != nil
 }
 
 // releaseBase returns the warnings that the base explains, and forgets them. An option that is unknown where the
@@ -145,6 +156,8 @@ func (ig *ignoredOptions) warnings(noun string) (list []string) {
 		option := ig.options[key]
 		sets := strings.Join(option.names, ", ")
 		switch {
+		case option.sets == 0 && option.earlier:
+			continue
 		case option.sets == 0:
 			list = append(list, slices.Sorted(maps.Values(option.warnings))...)
 			continue

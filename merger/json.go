@@ -35,6 +35,7 @@ type additions struct {
 	Search         *ranking.Search     `json:"search,omitzero"`
 	Scenarios      []scenarioAdditions `json:"scenarios,omitempty"`
 	Offset         *offsetAdditions    `json:"offset,omitzero"`
+	Reuse          *ranking.Reuse      `json:"reuse,omitzero"`
 	Weights        []ranking.Weights   `json:"weights,omitempty"`
 	Plots          []ranking.Plot      `json:"plots,omitempty"`
 }
@@ -73,6 +74,7 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		Search:      r.search,
 		Scenarios:   r.scenarioAdditions(),
 		Offset:      r.offsetAdditions(),
+		Reuse:       r.reuse(),
 		Weights:     r.details.Weights,
 		Plots:       r.details.Plots,
 		Actors:      actors,

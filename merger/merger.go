@@ -12,8 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/report"
+	"github.com/simfleet/simfleet/internal/simc/samples"
 )
 
 // Sim is what the merger must know beyond the chunks' reports.
@@ -54,6 +54,8 @@ type Sim struct {
 	// index of the actor that is their baseline.
 	Scenarios []Scenario
 	Reference int
+	// Reused is nil unless the sim looked for samples of earlier sims. Their runs of the baseline are Chunks with negative numbers.
+	Reused *samples.Collection
 	// Warnings are notices and SimC's warnings. They may repeat.
 	Warnings []string
 	// Elapsed is the sim's wall time.
@@ -166,10 +168,7 @@ func (m *Merger) Add(c Chunk) error {
 
 	for i, set := range m.pieces(c) {
 		if index, counts := c.Sets[set.Name]; counts {
-			if m.newestPiece[index] != (extent{}) && set.Sample.N >= stats.MinComparedSamples {
-				m.repeated[index] = true
-			}
-			m.newestPiece[index] = m.spillPiece(piece{position{record, i}, set, c.Scenarios[set.Name]}, m.newestPiece[index])
+			m.addPiece(index, piece{at: position{record, i}, set: set, scenario: c.Scenarios[set.Name]})
 		}
 	}
 	m.addUnchanged(c, record)

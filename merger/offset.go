@@ -16,7 +16,12 @@ type offsetAdditions struct {
 	Comparisons int     `json:"comparisons"`
 }
 
-func (p piece) run() stats.Runs { return stats.RunOf(p.set.Iterations, p.set.Sample) }
+func (p piece) run() stats.Runs {
+	if p.effective > 0 {
+		return stats.Runs{Sample: p.set.Sample, Effective: p.effective}
+	}
+	return stats.RunOf(p.set.Iterations, p.set.Sample)
+}
 
 // measureOffset compares the equal runs of the sets and of the baseline. Deterministic runs are the same by design.
 func (m *Merger) measureOffset(r *Result) error {
@@ -27,7 +32,10 @@ func (m *Merger) measureOffset(r *Result) error {
 		return nil
 	}
 	only := make([]stats.Comparer, 1)
-	if err := m.compareSets(only); err != nil {
+	if m.sim.Reused != nil {
+		only[0].Scatter = m.sim.Reused.Scatter.Clone()
+	}
+	if err := m.compareSets(only, m.readPieces); err != nil {
 		return err
 	}
 	compared := &only[0]
@@ -43,18 +51,20 @@ func (m *Merger) measureOffset(r *Result) error {
 	return nil
 }
 
-// compareSets gives each run of a set to the Comparer of its scenario.
-func (m *Merger) compareSets(compared []stats.Comparer) error {
+// compareSets gives each run of a set, as read returns them, to the Comparer of its scenario.
+func (m *Merger) compareSets(compared []stats.Comparer, read func(set int) ([]piece, error)) error {
 	for index, repeated := range m.repeated {
 		if !repeated {
 			continue
 		}
-		pieces, err := m.readPieces(index)
+		pieces, err := read(index)
 		if err != nil {
 			return err
 		}
 		for _, p := range pieces {
-			compared[p.scenario].Add(stats.Group{Set: index, Round: p.at.chunk.id.round}, p.run())
+			if round, comparable := p.comparedIn(); comparable {
+				compared[p.scenario].Add(stats.Group{Set: index, Round: round}, p.run())
+			}
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/report"
+	"github.com/simfleet/simfleet/internal/simc/samples"
 	"github.com/simfleet/simfleet/internal/support/packed"
 )
 
@@ -17,12 +18,23 @@ type piece struct {
 	set report.Set
 	// scenario is 0 in a sim without any.
 	scenario int
+	// A reused piece pools several runs. It has their purpose, and their number as in stats.Runs.
+	purpose   samples.Purpose
+	effective float64
+}
+
+// addPiece takes in a piece of the set with that index.
+func (m *Merger) addPiece(index int, p piece) {
+	if m.newestPiece[index] != (extent{}) && p.set.Sample.N >= stats.MinComparedSamples {
+		m.repeated[index] = true
+	}
+	m.newestPiece[index] = m.spillPiece(p, m.newestPiece[index])
 }
 
 func (m *Merger) spillPiece(p piece, previous extent) extent {
 	id := p.at.chunk.id
-	record := packed.AppendInts(m.spill.buffer(), previous.offset, previous.size, id.number, id.round, p.at.index, p.scenario)
-	return m.spill.add(p.set.AppendPacked(record))
+	record := packed.AppendInts(m.spill.buffer(), previous.offset, previous.size, id.number, id.round, p.at.index, p.scenario, int(p.purpose))
+	return m.spill.add(p.set.AppendPacked(packed.AppendFloats(record, p.effective)))
 }
 
 func (m *Merger) readPiece(at extent) (p piece, previous extent, err error) {
@@ -32,7 +44,7 @@ func (m *Merger) readPiece(at extent) (p piece, previous extent, err error) {
 	}
 	previous = extent{r.Int(), r.Int()}
 	p.at = position{m.chunks[chunkID{r.Int(), r.Int()}], r.Int()}
-	p.scenario = r.Int()
+	p.scenario, p.purpose, p.effective = r.Int(), samples.Purpose(r.Int()), r.Float()
 	p.set = report.UnpackSet(&r)
 	return p, previous, nil
 }
@@ -66,8 +78,7 @@ func (m *Merger) mergeSets(r *Result, failed []bool) ([]score, error) {
 		if m.sim.Race != nil {
 			r.rounds.addSet(pieces, m.sim.Race.Eliminated[index])
 		}
-		first := m.sim.Search.firstRound(index)
-		pieces = slices.DeleteFunc(pieces, func(p piece) bool { return p.at.chunk.id.round < first })
+		pieces = slices.DeleteFunc(pieces, func(p piece) bool { return !m.counts(index, p) })
 		switch {
 		case failed[index]:
 		case len(pieces) == 0:
@@ -93,6 +104,7 @@ func (m *Merger) mergeSet(r *Result, index int, pieces []piece) (_ score, err er
 	counted := stats.Counted(stats.PoolingFor(m.sim.Deterministic), pieces, func(p piece) stats.Sample { return p.set.Sample })
 	var builds []string
 	for _, p := range counted {
+		r.setIterations.add(p.at.chunk.id, p.set.Iterations)
 		if len(r.builds) > 1 && !slices.Contains(builds, p.at.chunk.build) {
 			builds = append(builds, p.at.chunk.build)
 		}

@@ -27,6 +27,8 @@ type Result struct {
 	scoring    *scoring // nil without scenarios
 	warnings   []string
 	rounds     rounds
+	// setIterations are those behind the figures of the ranked sets.
+	setIterations iterationCount
 
 	// baseline has the pooled report, and the log of one piece, which ran logIterations.
 	baseline       *Chunk
@@ -64,6 +66,9 @@ func (m *Merger) Finish() (*Result, error) {
 	if race := m.sim.Race; race != nil && len(race.Eliminated) != m.sim.Sets {
 		return nil, fmt.Errorf("the race covers %d sets, but the sim has %d", len(race.Eliminated), m.sim.Sets)
 	}
+	if err := m.addReused(); err != nil {
+		return nil, err
+	}
 	r := &Result{sim: m.sim}
 	if err := m.poolBaseline(r); err != nil {
 		return nil, err
@@ -100,11 +105,13 @@ func (m *Merger) Finish() (*Result, error) {
 
 // addUpChunks fills in everything that comes from the chunks as a whole.
 func (m *Merger) addUpChunks(r *Result) {
-	r.chunks = len(m.chunks)
 	r.builds = []string{m.chunks[m.mainPiece.id()].build}
 	cancelled := map[string]bool{}
 	for _, id := range slices.SortedFunc(maps.Keys(m.chunks), chunkID.compare) {
 		chunk := m.chunks[id]
+		if !id.reused() {
+			r.chunks++
+		}
 		r.totals = r.totals.Add(chunk.totals)
 		r.metricTitle = cmp.Or(r.metricTitle, chunk.metricTitle)
 		if !slices.Contains(r.builds, chunk.build) {

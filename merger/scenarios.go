@@ -32,7 +32,7 @@ func (m *Merger) addUnchanged(c Chunk, record *chunkRecord) {
 	}
 	for i, set := range c.Report.Sets {
 		if slices.Contains(c.Unchanged, set.Name) {
-			m.newestUnchanged = m.spillPiece(piece{position{record, i}, set, c.Scenarios[set.Name]}, m.newestUnchanged)
+			m.newestUnchanged = m.spillPiece(piece{at: position{record, i}, set: set, scenario: c.Scenarios[set.Name]}, m.newestUnchanged)
 		}
 	}
 }
@@ -71,7 +71,7 @@ func (m *Merger) prepareScoring(r *Result) error {
 		return err
 	}
 	compared := make([]stats.Comparer, len(m.sim.Scenarios))
-	if err := m.compareSets(compared); err != nil {
+	if err := m.compareSets(compared, m.readPieces); err != nil {
 		return err
 	}
 	s := &scoring{}

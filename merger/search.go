@@ -9,6 +9,7 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/ranking"
 	"github.com/simfleet/simfleet/internal/simc/input"
 	"github.com/simfleet/simfleet/internal/simc/report"
+	"github.com/simfleet/simfleet/internal/simc/samples"
 )
 
 const (
@@ -26,6 +27,9 @@ type Search struct {
 	// FirstRound gives the round from which a set's pieces count. It is above 0 for a set that was
 	// chosen for a race by its earlier pieces, which are therefore likely to be lucky ones.
 	FirstRound func(set int) int
+	// Purpose says why a round ran, and LastPurpose which reused samples count for a set whose FirstRound is above 0.
+	Purpose     func(round int) samples.Purpose
+	LastPurpose func(set int) samples.Purpose
 	// Swaps are best first.
 	Swaps []Swap
 	// Notices go before the sim's other warnings.

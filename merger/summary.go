@@ -127,6 +127,7 @@ func (r *Result) emptySummary() ranking.Summary {
 		Search:        r.shortSearch(),
 		Scenarios:     r.sim.Scenarios,
 		Baseline:      r.baselineRow(),
+		Reuse:         r.reuse(),
 		StandIn:       r.ranOnStandIn(),
 	}
 	r.decide(&s)

@@ -42,6 +42,11 @@ func (l *warningList) add(warnings []string) {
 	}
 }
 
+// has reports whether a warning was added.
+func (l *warningList) has(warning string) bool {
+	return l.seen[maphash.String(warningSeed, truncate(strings.TrimSpace(warning)))]
+}
+
 // list returns the warnings. The merger's own come first: its notices, that the sim ran on several builds, and that some of
 // SimC's log entries were dropped.
 func (l *warningList) list(notices, builds []string, droppedRemarks bool) []string {

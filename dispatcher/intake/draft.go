@@ -59,6 +59,7 @@ func Revive(ended *sim.Record, in *input.Input, now time.Time) *sim.Record {
 	if !r.Tally.Proven && r.Tally.Bad > 0 {
 		start := strategy.For(strategy.SpecOf(r, in)).Start()
 		r.Round, r.Todo, r.Journal, r.Tally = start.Round, start.Work, sim.Journal{}, sim.Totals{}
+		DraftReuse(r, in) // What it had to say was said at the submission.
 	}
 	return r
 }

@@ -201,6 +201,8 @@ func (s *Scheduler) Planned(t Plan, next sim.Round, baseline *sim.Baseline) {
 		return
 	}
 	st.Round, st.threading = next, sizing.Threading{}
+	// A set with reused samples has worked, so the sim goes on even if all that are left to run are bad.
+	st.Tally.Proven = st.Tally.Proven || next.Reuse.Sets > 0
 	if next.Pieces() > 0 {
 		st.Tally.Settled, st.Tally.Crashes = 0, st.Tally.Crashes.Faded()
 	}
@@ -217,10 +219,15 @@ func (s *Scheduler) Planned(t Plan, next sim.Round, baseline *sim.Baseline) {
 func (s *Scheduler) Merged(t Merge, result string, now time.Time) {
 	if st := s.taskDone(t.Record.ID); !st.State.Ended() {
 		st.Result = result
+		if st.Started.IsZero() { // It has reused all that it needed.
+			st.Started = now
+		}
 		s.counters.Done++
 		slotSeconds := st.Tally.Units*st.pace(s.typicalPace) + float64(st.Tally.Chunks)*(sizing.Turnaround+st.Speed.Startup)
 		s.counters.DoneSeconds += min(slotSeconds, s.settings.BacklogGoal.Seconds())
-		s.sampleTraffic(st)
+		if st.Tally.Chunks > 0 {
+			s.sampleTraffic(st)
+		}
 		s.end(st, sim.Done, "", now)
 	}
 }

@@ -37,6 +37,8 @@ type Board struct {
 	// listed counts the journal's entries that have been read or are in unread.
 	listed int
 	unread []sim.Entry
+	// hasReused says that the samples of earlier sims have been taken in.
+	hasReused bool
 	// sets has a packed setResult for each set.
 	sets *table
 	// scenarios is nil in a sim without any.
@@ -100,6 +102,9 @@ func (b *Board) Leaders(ctx context.Context, record *sim.Record) (api.Leaders, e
 			}
 		}
 	}
+	if err := b.addReused(ctx, record, in); err != nil {
+		return api.Leaders{}, err
+	}
 	fresh, err := b.runner.store.NewestEntries(ctx, record, record.Tally.Chunks-b.listed)
 	if err != nil {
 		return api.Leaders{}, err
@@ -124,7 +129,9 @@ func (b *Board) Leaders(ctx context.Context, record *sim.Record) (api.Leaders, e
 func (b *Board) add(res result, in *input.Input) error {
 	// The entry counts as read even if the disk fails halfway, so that no run is pooled twice.
 	b.unread = b.unread[1:]
-	b.leaders.Chunks++
+	if !res.reused() {
+		b.leaders.Chunks++
+	}
 	for _, f := range res.failures() {
 		if err := b.update(f.Set*b.rowsPerSet(), func(s *setResult) { s.failed = true }); err != nil {
 			return err

@@ -84,6 +84,9 @@ func (e *engineFiles) notices(in *input.Input) []string {
 
 // source says where the HTML report is from.
 func (e *engineFiles) source() string {
+	if e.largest.Chunk < 0 {
+		return "a chunk of an earlier sim, whose baseline this one reuses"
+	}
 	if e.pieces == 1 {
 		return fmt.Sprintf("this sim's chunk %d", e.largest.Chunk)
 	}

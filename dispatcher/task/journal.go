@@ -104,6 +104,9 @@ func readResult(e sim.Entry, file *bundles.File, share int64) (result, error) {
 	if res.verdict, err = file.Verdict(); err == nil && (res.verdict.Baseline || len(res.verdict.Sets)+len(res.verdict.Unchanged) > 0) {
 		res.report, err = readReport(file.Report(), share)
 	}
+	if err == nil && res.reused() {
+		res = res.onlyBaseline()
+	}
 	return res, err
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/internal/bundles"
 	"github.com/simfleet/simfleet/dispatcher/internal/panics"
+	"github.com/simfleet/simfleet/dispatcher/internal/reuse"
 	"github.com/simfleet/simfleet/dispatcher/internal/strategy"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
@@ -41,7 +42,7 @@ const (
 const briefNotice = "SimC could not write its full report, as happens when a figure in it is NaN. " +
 	"The sim went on with report_details=0, so abilities, buffs and resources may be missing."
 
-// Merge writes a sim's result files, and returns the name of their directory.
+// Merge writes a sim's result files, and returns the name of their directory. It also leaves the sim's samples for reuse.
 func (r *Runner) Merge(ctx context.Context, record *sim.Record) (string, error) {
 	in, err := r.input(ctx, record.ID, record.Input, record.Round)
 	if err != nil {
@@ -51,16 +52,26 @@ func (r *Runner) Merge(ctx context.Context, record *sim.Record) (string, error) 
 	if err != nil {
 		return "", err
 	}
+	taken, err := reuse.Load(ctx, r.store, record)
+	if err != nil {
+		return "", err
+	}
 	var dir string
 	memory := needs{own: fetchBytes + int64(in.Len())*mergeBytesPerSet, pieces: min(in.Len(), usualPieces), maxShare: anyBundleBytes}
 	err = memory.run(ctx, func(share int64) error {
-		m := &merge{runner: r, record: record, share: share}
+		m := &merge{runner: r, record: record, share: share, taken: taken}
 		defer m.closeFiles()
-		merged, err := m.read(ctx, in, entries)
-		if err == nil {
-			dir, err = m.store(ctx, in, merged)
+		merged, err := m.read(ctx, in, slices.Concat(taken.Baselines, entries))
+		if err != nil {
+			return err
 		}
-		return err
+		var writes errgroup.Group
+		writes.Go(panics.Guard(func() error { return m.leaveSamples(ctx, in, merged) }))
+		writes.Go(panics.Guard(func() (err error) {
+			dir, err = m.store(ctx, in, merged)
+			return err
+		}))
+		return writes.Wait()
 	})
 	return dir, cmp.Or(in.Err(), err) // After a disk error, names and options may be missing.
 }
@@ -76,6 +87,11 @@ type merge struct {
 	// baselines has the reports of the baseline's pieces, one after another. It is nil until the first.
 	baselines   *os.File
 	engineFiles engineFiles
+	// results is set by read.
+	results *merger.Merger
+	// taken is what the sim reuses, and own what it leaves for others.
+	taken reuse.Taken
+	own   reuse.Own
 }
 
 func (m *merge) closeFiles() {
@@ -95,7 +111,11 @@ func (m *merge) read(ctx context.Context, in *input.Input, entries []sim.Entry) 
 	if err != nil {
 		return nil, err
 	}
+	if about.Reused, err = m.openReused(ctx); err != nil {
+		return nil, err
+	}
 	results := merger.New(about)
+	m.results = results
 	err = m.runner.eachResult(ctx, m.record.ID, entries, m.share, func(res result) error { return m.add(ctx, results, res) })
 	if err != nil {
 		return nil, err
@@ -146,6 +166,7 @@ func (m *merge) add(ctx context.Context, results *merger.Merger, res result) err
 		return nil
 	}
 	results.Note(nil, res.warnings)
+	m.noteOwn(res)
 	chunk, actors := res.forMerger(m.record.Input.Actors > 0), 1
 	if m.record.Input.Actors > 0 {
 		actors = len(chunk.Sets)

@@ -48,6 +48,7 @@ type soloSim struct {
 	strategy strategy.Strategy
 	results  []result
 	rules    sim.CutRules
+	merger   *merger.Merger
 }
 
 func runSolo(t testing.TB, engine engineRun, text string, options sim.Options) *merger.Result {
@@ -58,14 +59,19 @@ func runSolo(t testing.TB, engine engineRun, text string, options sim.Options) *
 	s := &soloSim{TB: t, engine: engine, in: in, strategy: strategy.For(spec)}
 	start := s.strategy.Start()
 	s.rules.OnePrecision = start.OnePrecision && in.Scenarios() != nil
-	round, todo, plan := start.Round, start.Work, &strategy.Plan{}
-	for {
+	plan := s.runFrom(spec, start.Round, start.Work, &strategy.Plan{})
+	return s.merge(s.strategy.Report(plan))
+}
+
+// runFrom runs a round and all that follow it, and returns the last plan.
+func (s *soloSim) runFrom(spec strategy.Spec, round sim.Round, todo []sim.Work, plan *strategy.Plan) *strategy.Plan {
+	for in := spec.Input; ; {
 		s.in = strategy.WithSets(in, plan)
 		spec.Input = s.in
 		s.strategy = strategy.For(spec)
 		s.runRound(round, plan, todo)
 		if round.Last {
-			return s.merge(plan)
+			return plan
 		}
 		step, err := s.strategy.Next(round, plan, func(visit func(strategy.Results)) error {
 			for _, res := range s.results {
@@ -75,11 +81,14 @@ func runSolo(t testing.TB, engine engineRun, text string, options sim.Options) *
 			}
 			return nil
 		})
-		require.NoError(t, err)
-		round, plan = step.Round, step.Plan
+		require.NoError(s, err)
+		round, plan, todo = step.Round, step.Plan, workOf(step)
 		round.Plan = "stored"
-		todo = []sim.Work{{Baseline: step.Baseline}, {Span: sim.Span{Hi: round.Pieces()}}}
 	}
+}
+
+func workOf(step strategy.Step) []sim.Work {
+	return []sim.Work{{Baseline: step.Baseline}, {Span: sim.Span{Hi: step.Round.Pieces()}}}
 }
 
 func (s *soloSim) runRound(round sim.Round, plan *strategy.Plan, todo []sim.Work) {
@@ -107,13 +116,12 @@ func (s *soloSim) runRound(round sim.Round, plan *strategy.Plan, todo []sim.Work
 	}
 }
 
-func (s *soloSim) merge(plan *strategy.Plan) *merger.Result {
-	about := s.strategy.Report(plan)
-	m := merger.New(about)
+func (s *soloSim) merge(about merger.Sim) *merger.Result {
+	s.merger = merger.New(about)
 	for _, res := range s.results {
-		require.NoError(s, m.Add(res.forMerger(about.ByActors)))
+		require.NoError(s, s.merger.Add(res.forMerger(about.ByActors)))
 	}
-	merged, err := m.Finish()
+	merged, err := s.merger.Finish()
 	require.NoError(s, err)
 	return merged
 }

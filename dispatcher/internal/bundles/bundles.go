@@ -27,6 +27,9 @@ type File struct {
 // Close frees the disk space.
 func (f *File) Close() error { return f.spool.Close() }
 
+// Size is the bytes that it takes in S3.
+func (f *File) Size() int64 { return f.spool.Reader().Size() }
+
 // RunMemory is about the most bytes that decoding the run takes.
 func (f *File) RunMemory() int64 { return decodedJSONFactor * f.RunSize() }
 

@@ -49,6 +49,22 @@ func (r Rules) Record(t Tally, round, iterations int, run stats.Sample) Tally {
 	return t
 }
 
+// Earlier is what another sim has measured of a set, in several runs.
+type Earlier struct {
+	Runs       stats.Runs `json:"runs"`
+	Iterations int        `json:"iterations"`
+}
+
+// With returns the tally with earlier samples added. They count as of the first round.
+func (t Tally) With(e Earlier) Tally {
+	if e.Runs.M2 == 0 && e.Iterations < minConstantRun {
+		e.Runs.N = min(e.Runs.N, 1)
+	}
+	all := t.runs().Add(e.Runs)
+	t.Sample, t.effectiveRuns, t.Iterations, t.Round = all.Sample, float32(all.Effective), t.Iterations+e.Iterations, max(t.Round, 1)
+	return t
+}
+
 // Tallies has a tally for each set. It is stored every round, and as a list of
 // JSON objects a million of them would take seconds, so its form is packed.
 type Tallies []Tally

@@ -32,6 +32,16 @@ type State struct {
 	Prior  Prior   `json:"prior,omitempty"`
 	// Rounds is how many come before the race. It is settled after the second.
 	Rounds int `json:"rounds,omitempty"`
+	// Inherited is the work that earlier searches have spent on enrolled trials, and Skipped the rounds that it replaces.
+	Inherited float64 `json:"inherited,omitzero"`
+	Skipped   int     `json:"skipped,omitzero"`
+}
+
+// Enrol adds trials of at most MaxEnrolled combinations, which an earlier search has tried and this one does not open with.
+func (s *State) Enrol(combinations []choice.Combination) {
+	for _, c := range combinations {
+		s.Trials = append(s.Trials, Trial{Combination: c})
+	}
 }
 
 // Rules are a search's settings, and what it has learned of its runs.
@@ -92,7 +102,11 @@ func (r Rules) Next(s *State, finished int) Batch {
 	if finished <= 2 {
 		s.Rounds = min(max(int(budget/costPerRound), minRounds), maxRounds)
 	}
-	if finished >= s.Rounds {
+	if finished == 1 {
+		// The earlier searches had other choices or less precision, so half of the rounds run in any case.
+		s.Skipped = int(min(s.Inherited/budget, 0.5) * float64(s.Rounds-1))
+	}
+	if finished += s.Skipped; finished >= s.Rounds {
 		return Batch{}
 	}
 	progress, cost := float64(finished-1)/float64(s.Rounds-2), budget/float64(s.Rounds-1)
@@ -234,7 +248,7 @@ func (r Rules) Contenders(s *State, count int) []int {
 // MaxTrials is the most that a search of the space can have.
 func MaxTrials(space *choice.Space) int {
 	const baseAndEmpty = 2
-	return baseAndEmpty + max(MaxListed, space.Choices()+(maxRounds-1)*(maxBatch+maxProbes))
+	return baseAndEmpty + max(MaxListed, space.Choices()+MaxEnrolled+(maxRounds-1)*(maxBatch+maxProbes))
 }
 
 // Memory is about the most bytes that planning a round holds: the model's two matrices, and the tables that compare picks.

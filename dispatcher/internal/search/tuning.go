@@ -3,6 +3,9 @@ package search
 // MaxListed is the most combinations that are raced in full. A search would try about as many.
 const MaxListed = 1000
 
+// MaxEnrolled is the most combinations that a search takes over from earlier ones. One search proposes fewer.
+const MaxEnrolled = 4096
+
 // How much a search does before its race.
 const (
 	// The budget is a multiple of the iterations that take one winner to the final error. The multiple is 1 for a

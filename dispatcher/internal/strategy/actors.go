@@ -87,7 +87,7 @@ func (a actors) Next(round sim.Round, plan *Plan, read ReadResults) (Step, error
 	if err != nil {
 		return Step{}, err
 	}
-	a.rules.Offset, a.rules.Comparisons, a.rules.Threads = measured.Scatter.Offset(), measured.Scatter.Comparisons(), measured.Threads
+	a.rules = measured.inform(a.rules)
 	// Every gain is measured against the reference, so that gets the final error even if it has lost the race.
 	isReference := func(actor int) bool { return actor == reference }
 	var step Step

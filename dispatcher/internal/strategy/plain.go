@@ -23,7 +23,7 @@ func (p plain) Start() Start {
 	}
 	return Start{
 		Round: sim.Round{
-			Number: 1, Last: !p.mayTopUp(), RunLength: p.plainRunLength(),
+			Number: 1, Last: !p.mayTopUp(), RunLength: p.plainRunLength(in.Len()),
 			Groups: []sim.Group{{Pieces: in.Len(), Iterations: iterations}},
 		},
 		Work:      []sim.Work{{Baseline: baseline, Span: sim.Span{Hi: in.Len()}}},
@@ -60,8 +60,13 @@ func (p plain) notices() []string {
 	return notices
 }
 
-func (p plain) Chunk(round sim.Round, _ []Piece, work sim.Work) input.Chunk {
-	c := p.chunk(round, work, func(_, position int) input.Piece { return input.Piece{Set: position} })
+func (p plain) Chunk(round sim.Round, planned []Piece, work sim.Work) input.Chunk {
+	c := p.chunk(round, work, func(index, position int) input.Piece {
+		if round.Reuse.Samples != "" {
+			return plannedPiece(planned[index])
+		}
+		return input.Piece{Set: position}
+	})
 	return p.inShortRuns(c, round, work, plainComparisons)
 }
 

@@ -125,7 +125,7 @@ func (r racing) Next(round sim.Round, plan *Plan, read ReadResults) (Step, error
 	if err != nil {
 		return Step{}, err
 	}
-	r.rules.Offset, r.rules.Comparisons, r.rules.Threads = measured.Scatter.Offset(), measured.Scatter.Comparisons(), measured.Threads
+	r.rules = measured.inform(r.rules)
 	step := r.decide(round, tallies)
 	step.Plan.Measured = measured
 	return r.thenBaseline(round, step), nil

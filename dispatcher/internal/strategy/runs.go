@@ -3,6 +3,7 @@ package strategy
 import (
 	"cmp"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/race"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/input"
@@ -25,10 +26,10 @@ func (s Spec) canRepeat() bool { return !s.Whole && !s.Input.Deterministic() && 
 // death and is 0 without any, so that runs can be neither compared nor pooled by their iterations.
 func (s Spec) ranksByDeaths() bool { return s.Input.Metric() == "deaths" }
 
-// plainRunLength is the RunLength of a plain sim's round, or 0 if its sets are too short to divide.
+// plainRunLength is the RunLength of a plain sim's round of so many sets, or 0 if they are too short to divide.
 // Only the first plainComparisons sets are divided, so the cost does not grow with the input.
-func (s Spec) plainRunLength() int {
-	sets, iterations, shortest := s.Input.Len(), s.expectedIterations(), minPlainRun
+func (s Spec) plainRunLength(sets int) int {
+	iterations, shortest := s.expectedIterations(), minPlainRun
 	if s.Precision().TargetError > 0 {
 		shortest = errorSliceIterations
 	}
@@ -74,6 +75,12 @@ type Measured struct {
 	Scatter stats.Scatter `json:"scatter,omitzero"`
 	// Threads is the most that one run of a set has had in the last round.
 	Threads int `json:"threads"`
+}
+
+// inform returns the rules with what has been measured.
+func (m Measured) inform(rules race.Rules) race.Rules {
+	rules.Offset, rules.Comparisons, rules.Threads = m.Scatter.Offset(), m.Scatter.Comparisons(), m.Threads
+	return rules
 }
 
 // measuring returns a ReadResults that also adds the sets' runs to m.

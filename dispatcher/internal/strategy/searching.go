@@ -10,6 +10,7 @@ import (
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/domain/stats"
 	"github.com/simfleet/simfleet/internal/simc/input"
+	"github.com/simfleet/simfleet/internal/simc/samples"
 )
 
 const (
@@ -44,9 +45,12 @@ type Search struct {
 	// RaceFrom and FinalFrom are the first rounds of the second and the third phase, or 0 before those.
 	RaceFrom  int `json:"race_from,omitempty"`
 	FinalFrom int `json:"final_from,omitempty"`
-	// Contenders and Winners are the sets of those phases, ascending.
+	// Contenders and Winners are the sets of those phases, ascending. Contenders that are
+	// there from the start are an earlier search's, and take the place of the first phase.
 	Contenders []int `json:"contenders,omitempty"`
 	Winners    []int `json:"winners,omitempty"`
+	// Waiting are reused samples for those phases.
+	Waiting []Waiting `json:"waiting,omitempty"`
 	// Swaps are set at the end, and are those of the set Best.
 	Best  int           `json:"best,omitempty"`
 	Swaps []search.Swap `json:"swaps,omitempty"`
@@ -126,7 +130,12 @@ func (s searching) Next(round sim.Round, plan *Plan, read ReadResults) (Step, er
 	if err != nil {
 		return Step{}, err
 	}
-	s.rules.Offset, s.rules.Comparisons, s.rules.Threads = measured.Scatter.Offset(), measured.Scatter.Comparisons(), measured.Threads
+	return s.advance(round, state, tallies, measured), nil
+}
+
+// advance returns what follows a round that has ended with those tallies.
+func (s searching) advance(round sim.Round, state *Search, tallies race.Tallies, measured Measured) Step {
+	s.rules = measured.inform(s.rules)
 	var next race.Round
 	switch {
 	case state.Whole:
@@ -144,7 +153,7 @@ func (s searching) Next(round sim.Round, plan *Plan, read ReadResults) (Step, er
 	}
 	step := s.thenBaseline(round, s.stepFor(round, tallies, next))
 	step.Plan.Search, step.Plan.Measured = state, measured
-	return step, nil
+	return step
 }
 
 // recording returns a ReadResults that also adds the results to the trials. Those keep the samples of all phases.
@@ -171,25 +180,38 @@ func (s searching) searchRules() search.Rules {
 
 // explore plans a round of the first phase, or the first of the race. It returns the tallies with room for the new sets.
 func (s searching) explore(finished int, state *Search, tallies race.Tallies) (race.Round, race.Tallies) {
-	rules := s.searchRules()
-	batch := rules.Next(&state.State, finished)
-	tallies = append(tallies, make(race.Tallies, len(state.Trials)-len(tallies))...)
-	if len(batch.Trials) == 0 {
-		state.RaceFrom, state.Contenders = finished+1, rules.Contenders(&state.State, s.rules.Top+extraContenders)
-		if state.Contenders = alive(state.Contenders, tallies); len(state.Contenders) == 0 {
-			return race.Round{}, tallies
+	if len(state.Contenders) == 0 {
+		rules := s.searchRules()
+		batch := rules.Next(&state.State, finished)
+		tallies = append(tallies, make(race.Tallies, len(state.Trials)-len(tallies))...)
+		if len(batch.Trials) > 0 {
+			return s.roundOf(batch), tallies
 		}
-		forget(state.Contenders, tallies)
-		batch = search.Batch{Trials: state.Contenders, Iterations: min(raceOpening, s.rules.MaxIterations)}
+		state.Contenders = rules.Contenders(&state.State, s.rules.Top+extraContenders)
 	}
-	next := race.Round{Beyond: batch.Beyond + float64(s.rules.Top*s.expectedIterations())}
-	if state.RaceFrom > 0 && s.rules.ShortRuns {
+	state.RaceFrom = finished + 1
+	if state.Contenders = alive(state.Contenders, tallies); len(state.Contenders) == 0 {
+		return race.Round{}, tallies
+	}
+	state.enterPhase(samples.Contending, state.Contenders, tallies)
+	unmeasured := slices.DeleteFunc(slices.Clone(state.Contenders), func(set int) bool { return tallies[set].Iterations > 0 })
+	if len(unmeasured) == 0 {
+		return s.race(finished, state, tallies), tallies
+	}
+	next := s.roundOf(search.Batch{Trials: unmeasured, Iterations: min(raceOpening, s.rules.MaxIterations)})
+	if s.rules.ShortRuns {
 		next.RunLength = raceOpening / 2
 	}
+	return next, tallies
+}
+
+// roundOf returns a round that runs a batch.
+func (s searching) roundOf(batch search.Batch) race.Round {
+	next := race.Round{Beyond: batch.Beyond + float64(s.rules.Top*s.expectedIterations())}
 	for _, set := range batch.Trials {
 		next.Pieces = append(next.Pieces, race.Piece{Set: set, Iterations: batch.Iterations})
 	}
-	return next, tallies
+	return next
 }
 
 // race plans a round of the second phase, or the first of the third.
@@ -209,7 +231,12 @@ func (s searching) race(finished int, state *Search, tallies race.Tallies) race.
 	next := s.missing(state.Winners, tallies, func(t race.Tally, missing int) int {
 		return max(int(firstFinalShare*float64(t.Iterations+missing)), min(raceOpening, s.rules.MaxIterations))
 	})
-	forget(state.Winners, tallies)
+	state.enterPhase(samples.Final, state.Winners, tallies)
+	// A winner with reused samples of this phase gets only what it lacks, once the others have caught up.
+	next.Pieces = slices.DeleteFunc(next.Pieces, func(p race.Piece) bool { return tallies[p.Set].Iterations > 0 })
+	if len(next.Pieces) == 0 {
+		return s.final(finished, state, tallies)
+	}
 	return next
 }
 
@@ -257,11 +284,4 @@ func pick(sets []int, tallies race.Tallies) (picked race.Tallies) {
 		picked = append(picked, tallies[set])
 	}
 	return picked
-}
-
-// forget drops the samples of sets that enter a new phase.
-func forget(sets []int, tallies race.Tallies) {
-	for _, set := range sets {
-		tallies[set] = race.Tally{Round: tallies[set].Round}
-	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/internal/search"
 	"github.com/simfleet/simfleet/internal/domain/choice"
+	"github.com/simfleet/simfleet/internal/simc/samples"
 	"github.com/simfleet/simfleet/merger"
 )
 
@@ -15,6 +16,7 @@ func (s searching) Report(plan *Plan) merger.Sim {
 	about := s.racing.Report(plan)
 	about.Search = &merger.Search{
 		Space: space, Combinations: state.combinations(), Whole: state.Whole, FirstRound: state.firstRound,
+		Purpose: state.purpose, LastPurpose: state.lastPurpose,
 	}
 	for _, swap := range state.Swaps {
 		about.Search.Swaps = append(about.Search.Swaps, merger.Swap{
@@ -36,6 +38,25 @@ func (s *Search) firstRound(set int) int {
 		return s.RaceFrom
 	}
 	return 0
+}
+
+// purpose says why a round ran.
+func (s *Search) purpose(round int) samples.Purpose {
+	switch {
+	case s.FinalFrom > 0 && round >= s.FinalFrom:
+		return samples.Final
+	case s.RaceFrom > 0 && round >= s.RaceFrom:
+		return samples.Contending
+	}
+	return samples.Selecting
+}
+
+// lastPurpose is that of the last phase that a contender has entered.
+func (s *Search) lastPurpose(contender int) samples.Purpose {
+	if slices.Contains(s.Winners, contender) {
+		return samples.Final
+	}
+	return samples.Contending
 }
 
 func rejectionNotice(space *choice.Space, r search.Rejection) string {

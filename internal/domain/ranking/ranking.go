@@ -31,6 +31,8 @@ type Summary struct {
 	Scenarios []Scenario `json:"scenarios,omitempty"`
 	// Details is nil if the sim has none.
 	Details *Details `json:"details,omitempty"`
+	// Reuse is nil unless the sim looked for samples of earlier sims.
+	Reuse *Reuse `json:"reuse,omitempty"`
 	// StandIn says that the stand-in engine ran some of the sim, so its numbers are made up.
 	StandIn bool `json:"stand_in,omitempty"`
 	// Files names the sim's result files.

@@ -36,6 +36,7 @@ func WriteTable(out *bufio.Writer, s Summary, rows iter.Seq[Row], failed iter.Se
 	}
 	s.Search.print(out)
 	s.Details.print(out)
+	s.Reuse.print(out)
 	if s.FailedCount > 0 {
 		printf(out, "\nFailed %ss (%d):\n", Noun(s.OfActors), s.FailedCount)
 		listed := 0

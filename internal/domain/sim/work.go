@@ -10,7 +10,7 @@ const StartCost = 8
 // which is one set. The list grows with the input and so is stored in S3. The
 // record keeps only what the scheduler needs to estimate the pieces' cost.
 type Round struct {
-	// Number counts from 1. A sim with scenarios first measures its baselines in a round 0.
+	// Number counts from 1. In a round 0, a sim with scenarios first measures its baselines, and one that reuses samples looks for them.
 	Number int `json:"number"`
 	// Plan is the hash of the object that lists the pieces. Without one, the
 	// pieces are all sets in order, at the iterations of the only group.
@@ -30,6 +30,8 @@ type Round struct {
 	Beyond float64 `json:"beyond,omitempty"`
 	// Last says that the report follows this round.
 	Last bool `json:"last,omitempty"`
+	// Reuse is the same in all rounds from the first on.
+	Reuse Reuse `json:"reuse,omitzero"`
 }
 
 // Group is a run of pieces that take about the same iterations each.

@@ -35,6 +35,12 @@ func (s Scatter) Clone() Scatter {
 	return Scatter{All: slices.Clone(s.All), Affected: slices.Clone(s.Affected)}
 }
 
+// Add takes in the comparisons of other runs.
+func (s *Scatter) Add(other Scatter) {
+	s.All.add(other.All...)
+	s.Affected.add(other.Affected...)
+}
+
 // Comparisons counts the runs that were compared with earlier ones.
 func (s Scatter) Comparisons() int { return s.All.count() }
 

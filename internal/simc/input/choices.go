@@ -186,7 +186,7 @@ func (r *reader) choiceToken(scope string, token []byte) error {
 		return r.includeBundled(scope, st, func(token []byte) error { return r.choiceToken(scope, token) })
 	case bytes.HasPrefix(st.name, []byte(setPrefix)) || isSearchOption(st.name) || isScenarioOption(st.name):
 		return r.refuse(fmt.Sprintf("%s cannot stand inside a choice", quoteShort(st.name)), "put it on a line of its own")
-	case traitsOf(st.name, st.value)&^hasArmory != 0:
+	case traitsOf(st.name, st.value)&^(hasArmory|hasSeed) != 0:
 		r.notice(fmt.Sprintf("dropped %s inside a choice: the search decides how its combinations run", quoteShort(st.name)))
 		return nil
 	}

@@ -55,6 +55,7 @@ const (
 	hasDeterministic
 	// hasNamedController is for the form profileset_controller.NAME=..., and hasController for that without a dot.
 	hasNamedController
+	hasSeed
 )
 
 // Err returns the first error in reading the input's temporary files.

@@ -199,6 +199,10 @@ func traitsOf(name, value []byte) traits {
 		return hasArmory
 	case "profileset_controller", "profileset_controller+":
 		return hasController
+	case "seed":
+		if string(value) != "0" {
+			return hasSeed
+		}
 	case optDeterministic:
 		if string(value) == "1" {
 			return hasDeterministic

@@ -146,7 +146,7 @@ func (r *reader) scenarioToken(index int, scope string, token []byte) error {
 // concernsWholeSim reports whether an option says what a sim compares or how it runs, and so cannot differ between its fights.
 func concernsWholeSim(name, value []byte) bool {
 	return bytes.HasPrefix(name, []byte("profileset")) || isSearchOption(name) || isScenarioOption(name) || isExtraBaseline(name) ||
-		traitsOf(name, value) != 0 || string(name) == optStatisticsLevel || string(name) == "single_actor_batch"
+		traitsOf(name, value)&^hasSeed != 0 || string(name) == optStatisticsLevel || string(name) == "single_actor_batch"
 }
 
 // finishScenarios checks what only the whole input shows, and gives the input its scenarios, if it has any.
