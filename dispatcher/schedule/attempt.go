@@ -65,7 +65,7 @@ func (a *attempt) jobEnded() bool { return a.phase >= sim.JobEnded }
 func (a *attempt) order() Order {
 	st := a.sim
 	return Order{
-		Attempt: a.id, Secret: st.Secret, Options: st.Options, Input: st.Input, Engine: st.Engine, Reuse: st.Reuse,
+		Attempt: a.id, Secret: st.Secret, Options: st.Options, Input: st.Input, Engine: st.Engine,
 		Round: st.Round, Work: a.chunk.Work, Parallel: a.chunk.Parallel, Threads: st.Threads, Brief: a.chunk.Brief,
 	}
 }

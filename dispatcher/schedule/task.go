@@ -13,7 +13,6 @@ type Order struct {
 	Options sim.Options
 	Input   sim.Input
 	Engine  sim.Engine
-	Reuse   sim.Reuse
 	Round   sim.Round
 	Work    sim.Work
 	// Parallel runs one set on each thread. Threads, if set, is how many a

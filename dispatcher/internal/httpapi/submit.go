@@ -39,6 +39,7 @@ func (h *handlers) submit(r *http.Request) (api.Status, error) {
 	defer accepted.Close()
 	record, notices := intake.Draft(s.ID, s.Options, accepted, cfg, time.Now())
 	record.Engine = pin.Engine
+	notices = append(notices, intake.DraftReuse(record, accepted.Input)...)
 
 	defer h.Leader.LockID(s.ID)()
 	earlier := false

@@ -50,8 +50,6 @@ type Record struct {
 	Input   Input   `json:"input"`
 	// Engine is the build that runs all of the sim's chunks. Its zero value is whichever SimC a node has.
 	Engine Engine `json:"engine,omitzero"`
-	// Reuse points to the samples of earlier sims that count in this one.
-	Reuse Reuse `json:"reuse,omitzero"`
 	// Stages, if any, are the fixed target errors of a smart sim's early rounds.
 	Stages []float64 `json:"stages,omitempty"`
 	// Followers are the Nomad jobs whose stop cancels the sim.
