@@ -25,6 +25,7 @@ func TestUsageAndBudget(t *testing.T) {
 	require.Zero(t, first.Code, first.Stderr)
 	require.NotContains(t, first.Stderr, "earlier")
 	status := c.Status(t, "first")
+	require.EqualValues(t, 6*50, status.Usage.Iterations)
 	require.GreaterOrEqual(t, status.Usage.NodeSeconds, 1.4)
 	require.Less(t, status.Usage.NodeSeconds, status.Ended.Sub(status.Submitted).Seconds(), "one node cannot have given more")
 

@@ -54,6 +54,7 @@ func (r *Runner) Collect(ctx context.Context, t schedule.Collect) (*schedule.Out
 			return err
 		}
 		outcome = &judged
+		outcome.Iterations = countedIterations(parsed.report, chunk, verdict)
 		r.explainRejection(ctx, t.Order, chunk, outcome)
 		addLine(&verdict, outcome.Rejection)
 		outcome.Bundle, err = r.pin(ctx, t.Attempt, file, verdict)

@@ -887,13 +887,7 @@ components:
           description: "The fights, if the sim has scenarios. A row's `gain` is then its score, and its `mean` is the baseline's, changed by that score"
           items: {$ref: "#/components/schemas/Scenario"}
         keep_baseline: {type: boolean, description: No set is clearly better than the baseline}
-        reuse:
-          type: object
-          description: Present if the sim looked for samples of earlier sims
-          required: [iterations, share]
-          properties:
-            iterations: {type: integer, description: Those of the sets and the baseline that were reused}
-            share: {type: number, minimum: 0, maximum: 1, description: Their part of all iterations in the result}
+        reuse: {$ref: "#/components/schemas/Reuse"}
         stand_in: {type: boolean, description: "The stand-in engine ran some of the sim, so its numbers are made up"}
         total_sets: {type: integer, description: Failed sets count too}
         failed_count: {type: integer}
@@ -901,6 +895,14 @@ components:
         warnings: {type: array, items: {type: string}}
         details: {$ref: "#/components/schemas/Details"}
         files: {type: array, items: {type: string}, description: The names of the sim's result files}
+
+    Reuse:
+      type: object
+      description: Present if the sim looked for samples of earlier sims
+      required: [iterations, share]
+      properties:
+        iterations: {type: integer, description: Those of the sets and the baseline that were reused}
+        share: {type: number, minimum: 0, maximum: 1, description: Their part of all iterations in the result}
 
     Row:
       type: object
