@@ -190,6 +190,17 @@ func TestAutomation(t *testing.T) {
 		})
 	})
 
+	t.Run("the recipe for CI", func(t *testing.T) {
+		out := checkActionList(t, c.Vars, "gear_intellect=1000", "--no-stand-in=false")
+		assert.Zero(t, out.Code, out.Stderr)
+		out = checkActionList(t, c.Vars, "gear_intellect=1000")
+		assert.Equal(t, 1, out.Code)
+		assert.Contains(t, out.Stderr, "ran on the stand-in engine")
+		out = checkActionList(t, c.Vars, "standin_build=other", "--no-stand-in=false")
+		assert.Equal(t, 2, out.Code)
+		assert.Contains(t, out.Stderr, "one build")
+	})
+
 	t.Run("a change of leader", func(t *testing.T) {
 		receiver.setDown(true)
 		c.Must(t, "simfleet", "run", input, "--id", "later", "--webhook", hook)
@@ -207,4 +218,26 @@ func TestAutomation(t *testing.T) {
 		}
 		assert.Regexp(t, `Webhook +delivered after \d+ tries`, c.Must(t, "simfleet", "status", "later"))
 	})
+}
+
+// checkActionList runs the recipe on a reference, and on a candidate that has one more line.
+func checkActionList(t *testing.T, vars []string, line string, flags ...string) harness.Output {
+	t.Helper()
+	path := "PATH=" + filepath.Dir(testenv.Binary(t, "simfleet")) + string(filepath.ListSeparator) + os.Getenv("PATH")
+	// The tolerance is far beyond the error, so that luck cannot fail an equal candidate.
+	shell := harness.Shell{Vars: slices.Concat(vars, []string{path, "TOLERANCE=2"})}
+	files := []string{harness.File(t, harness.Input(0)), harness.File(t, harness.Input(0, line))}
+	return shell.Exec(t, filepath.Join(testenv.Root(t), "examples", "check-action-list.sh"), append(files, flags...)...)
+}
+
+func TestTheRecipeForCIFailsAWorseCandidateOnAThrowawayCluster(t *testing.T) {
+	t.Parallel()
+	temp := t.TempDir()
+	vars := []string{"SIMFLEET_ADDR=", "NOMAD_ADDR=", "TMPDIR=" + temp, "SIMC=" + testenv.Binary(t, "simc-standin")}
+	out := checkActionList(t, vars, "gear_intellect=500", "--no-stand-in=false")
+	assert.Equal(t, 5, out.Code, out.Stderr)
+	assert.Contains(t, out.Stdout, "gear_intellect=500")
+	left, err := os.ReadDir(temp)
+	require.NoError(t, err)
+	assert.Empty(t, left)
 }
