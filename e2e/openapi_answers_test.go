@@ -98,7 +98,7 @@ func TestOpenAPIFitsTheAnswers(t *testing.T) {
 	c := newContract(t, cluster.Addrs()[0])
 	doc, text := description(t)
 	require.Equal(t, text, c.expect(200, "GET /v1/openapi.yaml", ""))
-	for _, path := range []string{"/", "/queue", "/sims/any", "/assets/sim.js", "/assets/page.css", "/assets/icon.svg", "/metrics", "/v1/health", "/v1/webhook-key"} {
+	for _, path := range []string{"/", "/queue", "/sims/any", "/history", "/compare", "/usage", "/assets/sim.js", "/assets/page.css", "/assets/icon.svg", "/metrics", "/v1/health", "/v1/webhook-key"} {
 		c.expect(200, "GET "+path, "")
 		c.with("Host", "other.example").expect(403, "GET "+path, "")
 	}

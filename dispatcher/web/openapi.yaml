@@ -581,6 +581,39 @@ paths:
         "200": {$ref: "#/components/responses/View"}
         default: {$ref: "#/components/responses/Trouble"}
 
+  /history:
+    get:
+      operationId: historyView
+      tags: [page]
+      summary: The view of live and ended sims
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/View"}
+        default: {$ref: "#/components/responses/Trouble"}
+
+  /compare:
+    get:
+      operationId: compareView
+      tags: [page]
+      summary: The view of what changed from one sim to another
+      security: []
+      parameters:
+        - {name: a, in: query, schema: {type: string}, description: The reference}
+        - {name: b, in: query, schema: {type: string}, description: The sim that is compared with it}
+      responses:
+        "200": {$ref: "#/components/responses/View"}
+        default: {$ref: "#/components/responses/Trouble"}
+
+  /usage:
+    get:
+      operationId: usageView
+      tags: [page]
+      summary: The view of usage and budgets
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/View"}
+        default: {$ref: "#/components/responses/Trouble"}
+
   /assets/{name}:
     get:
       operationId: asset
