@@ -27,6 +27,9 @@ func Register(mux *http.ServeMux) {
 	mux.Handle("GET /{$}", withSecurityHeaders(view("submit")))
 	mux.Handle("GET /sims/{id}", withSecurityHeaders(view("sim")))
 	mux.Handle("GET /queue", withSecurityHeaders(view("queue")))
+	mux.Handle("GET /history", withSecurityHeaders(view("history")))
+	mux.Handle("GET /compare", withSecurityHeaders(view("compare")))
+	mux.Handle("GET /usage", withSecurityHeaders(view("usage")))
 	mux.Handle("GET /assets/{name}", withSecurityHeaders(http.HandlerFunc(serveAsset)))
 	mux.Handle("GET /v1/openapi.yaml", withSecurityHeaders(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/yaml")

@@ -69,6 +69,15 @@ export async function call(path, { method = "GET", body, read, signal, limitTime
   }
 }
 
+// readPage is call's read for a list of sims. next is the path of the next page, if there is one.
+export async function readPage(answer) {
+  return {
+    sims: await answer.json(),
+    total: Number(answer.headers.get("Simfleet-Total")),
+    next: answer.headers.get("Link")?.match(/<(.*)>/)[1],
+  };
+}
+
 // runAction runs an action, and shows why it failed.
 export async function runAction(action) {
   setText("refusal");

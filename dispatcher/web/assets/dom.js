@@ -30,3 +30,9 @@ export function updateChildren(parent, children) {
 // facts turns [name, value] pairs into the content of a <dl>, without those that have no value.
 export const facts = (pairs) =>
   pairs.filter(([, value]) => value).map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value)));
+
+export function stateTag(state) {
+  const tag = element("span", { className: "state" }, state);
+  tag.dataset.state = state;
+  return tag;
+}

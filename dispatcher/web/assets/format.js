@@ -13,12 +13,20 @@ export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 // percent rounds down, so that only what is finished reads 100%.
 export const percent = (fraction) => `${Math.floor(100 * fraction)}%`;
 
+export const signedPercent = (percent) => `${percent < 0 ? "−" : "+"}${number(Math.abs(percent), 2)}%`;
+
 export function duration(seconds) {
   const minutes = Math.round(seconds / 60);
   if (seconds < maxInSmallerUnit) return `${Math.round(seconds)} s`;
   if (minutes < maxInSmallerUnit) return `${minutes} min`;
   return `${number(Math.floor(minutes / 60))} h ${minutes % 60} min`;
 }
+
+// nodeTime is a duration that is a cost, so that a small one does not read as none.
+export const nodeTime = (seconds) => (seconds > 0 && seconds < 10 ? `${number(Math.max(seconds, 0.1), 1)} s` : duration(seconds));
+
+// engineName has the start of the hash, since two builds can have had one name.
+export const engineName = ({ name, hash }) => `${name} (${hash.slice(0, 12)})`;
 
 // between is the duration from one time to another. Each is a text from the API, or in milliseconds.
 export const between = (from, to) => duration(Math.max(new Date(to) - new Date(from), 0) / 1000);

@@ -1,7 +1,7 @@
 // The pool, the tiers, the users and the live sims.
 
-import { call, now, runAction } from "./api.js";
-import { byId, element, facts, setText, updateChildren } from "./dom.js";
+import { call, now, readPage, runAction } from "./api.js";
+import { byId, element, facts, setText, stateTag, updateChildren } from "./dom.js";
 import { poll } from "./poll.js";
 import { between, count, duration, expected, number, percent, simSize } from "./format.js";
 
@@ -77,14 +77,6 @@ function outlook(sim) {
 const pages = [firstPage];
 let nextPage;
 
-async function readPage(answer) {
-  return {
-    sims: await answer.json(),
-    total: Number(answer.headers.get("Simfleet-Total")),
-    next: answer.headers.get("Link")?.match(/<(.*)>/)[1],
-  };
-}
-
 async function refreshSims() {
   const path = pages.at(-1);
   const { sims, total, next } = await call(path, { read: readPage, limitTime: true });
@@ -110,13 +102,11 @@ function turnForward() {
 
 function showSims(sims) {
   updateChildren(byId("sims"), sims.map((sim) => {
-    const state = element("span", { className: "state" }, sim.state);
-    state.dataset.state = sim.state;
     return element(
       "li",
       {},
       element("a", { href: `/sims/${sim.id}` }, sim.id),
-      state,
+      stateTag(sim.state),
       element("small", {}, `${simSize(sim)} · ${sim.options.tier} · `, element("bdi", {}, sim.options.user)),
       element("small", {}, outlook(sim)),
       element("progress", { max: 1, value: sim.progress, ariaLabel: sim.id }),

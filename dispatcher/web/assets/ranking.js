@@ -1,7 +1,7 @@
 // The top of a ranking: a live sim's front-runners, or the result of a sim that is done.
 
 import { element } from "./dom.js";
-import { number } from "./format.js";
+import { number, signedPercent } from "./format.js";
 
 // Means below this, such as deaths, get three decimals instead of one.
 const smallMetric = 100;
@@ -11,8 +11,6 @@ const smallMetric = 100;
 const errorKnown = (row) => !row.error_unknown && (row.iterations === undefined ? row.error > 0 : row.iterations !== 1);
 
 const margin = (row) => (errorKnown(row) ? row.error : 0);
-
-const signedPercent = (percent) => `${percent < 0 ? "−" : "+"}${number(Math.abs(percent), 2)}%`;
 
 // fights lists a row's result in each scenario: a set's gains, or the baseline's means.
 function fights(row, isBaseline) {

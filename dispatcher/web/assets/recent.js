@@ -4,13 +4,15 @@ const simsKey = "recent";
 const senderKey = "sender";
 const kept = 10;
 
-// recent lists { id, label, time }, newest first. The dispatcher lists only live sims, so this is the way back to
-// one that ended after its tab was closed.
+// recent lists { id, label, time }, newest first. Without ACLs the history has everyone's sims, and these are
+// the user's own.
 export const recent = () => JSON.parse(localStorage.getItem(simsKey)) ?? [];
 
 export function remember(sim) {
   localStorage.setItem(simsKey, JSON.stringify([sim, ...recent().filter(({ id }) => id !== sim.id)].slice(0, kept)));
 }
+
+export const forgetSim = (gone) => localStorage.setItem(simsKey, JSON.stringify(recent().filter(({ id }) => id !== gone)));
 
 // sender is { user, tier }, as far as the user has filled them in.
 export const sender = () => JSON.parse(localStorage.getItem(senderKey)) ?? {};

@@ -4,7 +4,8 @@ import { call, now, runAction, signedIn } from "./api.js";
 import { byId, element, facts, setText, updateChildren } from "./dom.js";
 import { poll, wake } from "./poll.js";
 import { rankingRows } from "./ranking.js";
-import { between, clock, count, expected, number, percent, simSize } from "./format.js";
+import { between, clock, count, engineName, expected, nodeTime, number, percent, simSize } from "./format.js";
+import { forgetSim } from "./recent.js";
 import { showSearch } from "./search.js";
 import { detailCards } from "./tables.js";
 
@@ -12,12 +13,15 @@ const shownSets = 10;
 const shownChunks = 12;
 // The log follows new output while it is scrolled to within this distance of its end.
 const logEndPixels = 8;
+const notFound = 404;
 const conflict = 409;
-// How often a failed or cancelled sim is asked for, since it can be retried from elsewhere.
+// How often a failed or cancelled sim is asked for, since it can be retried from elsewhere, and one whose webhook is pending.
 const stoppedPollMillis = 3000;
 
 const segment = location.pathname.split("/").pop();
 const path = `/v1/sims/${segment}`;
+// The form sends a user here with ?earlier if their submission has started nothing.
+const isEarlier = new URLSearchParams(location.search).has("earlier");
 const ended = ({ state }) => ["done", "failed", "cancelled"].includes(state);
 
 const editLink = (id, line) => `/?${new URLSearchParams({ from: id, ...(line && { line }) })}`;
@@ -42,6 +46,19 @@ function headline(status) {
   }
 }
 
+function earlierNotice({ submitted, engine }) {
+  const when = new Date(submitted).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  const where = engine ? `the engine ${engineName(engine)}` : "the nodes' own SimC";
+  return `Nothing new was started: this is the earlier sim of that ID, from ${when}, on ${where}. To run it afresh, give it another ID or none.`;
+}
+
+// The share is rounded down, so that only a sim that ran nothing reads 100%.
+const reused = ({ iterations, share }) => (iterations ? `${Math.floor(1000 * share) / 10}%, ${count(iterations, "iteration")}` : "nothing");
+
+function webhookState({ state, tries, error }) {
+  return [state === "pending" && tries > 0 ? "being tried again" : state, error].filter(Boolean).join(": ");
+}
+
 function showStatus(status) {
   const { state, options } = status;
   document.title = `${state === "done" ? "Done" : headline(status)} · ${status.id} · simfleet`;
@@ -58,6 +75,8 @@ function showStatus(status) {
     options.user,
   ];
   setText("options", described.filter(Boolean).join(" · "));
+  setText("label-text", options.label);
+  setText("earlier", isEarlier ? earlierNotice(status) : "");
   setText("headline", headline(status));
   setText("reason", state === "failed" ? status.reason : "");
   setText("note", state === "cancelled" ? status.reason : status.note);
@@ -75,12 +94,18 @@ function showStatus(status) {
     [status.actors ? "Actors done" : "Sets done", underway && `${number(status.round_sets_done)} of ${number(status.round_sets)}`],
     ["Chunks done", number(status.chunks_done)],
     [status.actors ? "Failed actors" : "Failed sets", status.result?.failed_count && number(status.result.failed_count)],
+    ["Engine", status.engine && engineName(status.engine)],
+    ["Node time", status.usage?.node_seconds && nodeTime(status.usage.node_seconds)],
+    ["Iterations run", status.usage?.iterations && number(status.usage.iterations)],
+    ["Reused", status.result?.reuse && reused(status.result.reuse)],
+    ["Webhook", status.webhook && webhookState(status.webhook)],
   ]));
 }
 
 function showActions(status) {
   byId("cancel").hidden = ended(status);
-  byId("actions").hidden = !ended(status);
+  byId("actions").hidden = byId("removal").hidden = !ended(status);
+  byId("compare").href = `/history?${new URLSearchParams({ pick: status.id })}`;
   byId("retry").hidden = !ended(status) || status.state === "done" || Boolean(status.rejected);
   byId("edit").href = editLink(status.id);
   byId("edit").classList.toggle("primary", Boolean(status.rejected));
@@ -143,17 +168,21 @@ function showLog(tails) {
 const sharedLink = async () => new URL((await call(`${path}/share`, { method: "POST" })).path, location.href).href;
 
 // A link cannot carry the token, so with one the report opens through its shared link.
+async function linkToReports() {
+  byId("report").href = signedIn() ? await sharedLink() : `${path}/files/index.html`;
+  byId("simc-report").href = new URL("simc.html", byId("report").href);
+}
+
 async function showResult({ result }) {
   showRanking(result.total_sets > 0 ? "Ranking" : "Result", result, result.total_sets - result.failed_count);
   showSearch(result.search);
   byId("tables").replaceChildren(...detailCards(result.details));
-  byId("report").href = signedIn() ? await sharedLink() : `${path}/files/index.html`;
-  byId("simc-report").href = new URL("simc.html", byId("report").href);
+  await linkToReports();
   byId("simc-report").hidden = !result.files.includes("simc.html");
   byId("save-best").hidden = !result.files.includes("best.simc");
   byId("files").replaceChildren(...result.files.map((name) => element("button", { id: name, className: "link", type: "button" }, name)));
   for (const name of result.files) onClick(name, () => save(`files/${name}`, name));
-  byId("report").hidden = byId("share").hidden = byId("files").hidden = false;
+  byId("report").hidden = byId("share").hidden = byId("revoke").hidden = byId("files").hidden = false;
 }
 
 // save downloads a file through call, because a plain link could not send the token.
@@ -191,7 +220,7 @@ async function refresh() {
   showStatus(status);
   showActions(status);
   showChunks(status);
-  if (status.result) await showResult(status);
+  if (status.result) shown.result ??= await showResult(status).then(() => true);
   else if (status.state !== "submitting") shown.notices ??= await call(`${path}/notices`);
   showNotices(status, shown.notices ?? []);
   if (shown.live && document.hidden) return 0;
@@ -202,7 +231,7 @@ async function refresh() {
     Object.assign(shown, { logged: status.chunks_done, lastLog: !shown.live });
   }
   if (shown.live) return 0; // the next request does the waiting
-  if (status.state !== "done") return stoppedPollMillis;
+  if (status.state !== "done" || status.webhook?.state === "pending") return stoppedPollMillis;
 }
 
 function onClick(id, action) {
@@ -224,14 +253,40 @@ onClick("share", async () => {
   const audience = "Anyone who has this link can read the report and its files, the input too.";
   byId("link").value = await sharedLink();
   setText("shared-note", audience);
+  setText("removal-note");
   byId("shared").hidden = false;
   byId("link").select();
   // Browsers offer no clipboard over plain HTTP, and then the selection has to do.
   await navigator.clipboard?.writeText(byId("link").value).then(() => setText("shared-note", `Copied. ${audience}`), () => {});
 });
 
+onClick("revoke", async () => {
+  await call(`${path}/share`, { method: "DELETE" });
+  byId("shared").hidden = true;
+  await linkToReports();
+  setText("removal-note", "The links that were given out no longer work. Share makes a new one.");
+});
+
+byId("delete").addEventListener("click", () => byId("confirm").showModal());
+onClick("confirm-delete", async () => {
+  const id = byId("id").textContent;
+  byId("confirm").close();
+  setText("removal-note", "Deleting…");
+  try {
+    // A large sim has many files, and takes longer than other calls may.
+    await call(path, { method: "DELETE", limitTime: false });
+  } catch (refusal) {
+    setText("removal-note");
+    if (refusal.status !== notFound) throw refusal; // or else an earlier try has deleted it
+  }
+  forgetSim(id);
+  sessionStorage.setItem("deleted", `The sim ${id} is deleted.`);
+  location.replace("/history");
+});
+
 onClick("save-best", () => save("files/best.simc", "best.simc"));
 onClick("whole-log", () => save("log", "log.txt"));
 
 setText("id", decodeURIComponent(segment));
+if (isEarlier) history.replaceState(null, "", location.pathname); // so that a copy of the address does not say so
 poll(refresh);

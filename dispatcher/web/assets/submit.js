@@ -2,6 +2,7 @@
 
 import { call, runAction } from "./api.js";
 import { byId, element, setText, updateChildren } from "./dom.js";
+import { loadEngines, showEngine } from "./engines.js";
 import { listGear, listGearSoon } from "./gear.js";
 import { poll } from "./poll.js";
 import { recent, remember, rememberSender, sender } from "./recent.js";
@@ -39,7 +40,7 @@ function showSmart() {
 }
 
 function showRecent() {
-  byId("history").hidden = recent().length === 0;
+  byId("submitted").hidden = recent().length === 0;
   updateChildren(byId("recent"), recent().map(({ id, label, time }) =>
     element("li", { className: "spread" }, element("a", { href: `/sims/${id}` }, id), element("small", {}, element("bdi", {}, label), ` · ${clock(time)}`)),
   ));
@@ -56,8 +57,9 @@ function showOptions({ smart, tier = "", ...others }) {
   for (const name of ["top_gear", "no_enchant_copy"]) form.elements[name].checked = Boolean(others[name]);
   const names = [...byId("tier").options].map((option) => option.value);
   offerTiers([...new Set([...names, tier])].filter(Boolean), tier);
-  for (const name of ["top", "target_error", "iterations", "chunk_size", "user", "lock", "leave_out"]) form.elements[name].value = others[name] ?? "";
-  if (tier || others.user) byId("more").open = true;
+  for (const name of ["top", "target_error", "iterations", "chunk_size", "user", "lock", "leave_out", "label", "webhook"]) form.elements[name].value = others[name] ?? "";
+  if (tier || others.user || others.webhook) byId("more").open = true;
+  showEngine(others);
   showSmart();
 }
 
@@ -74,7 +76,8 @@ function submissionQuery() {
     // A number field accepts spellings such as 1e3, which the API does not.
     if (value !== "") query.set(name, form.elements[name].type === "number" ? Number(value) : value);
   }
-  const options = String(query);
+  // Reuse does not make it another sim, and its default may load between two tries.
+  const options = JSON.stringify([...query].filter(([name]) => name !== "reuse"));
   const source = file ?? input.value;
   if (unanswered?.options !== options || unanswered.source !== source) unanswered = { options, source, id: newID() };
   if (!query.has("id")) query.set("id", unanswered.id);
@@ -100,8 +103,8 @@ function selectLine(line) {
 async function submit(signal) {
   const status = await call(`/v1/sims?${submissionQuery()}`, { method: "POST", body: await inputBody(), signal });
   unanswered = undefined;
-  remember({ id: status.id, label: [file?.name, simSize(status)].filter(Boolean).join(", "), time: status.submitted });
-  location.assign(`/sims/${status.id}`);
+  remember({ id: status.id, label: [status.options.label, file?.name, simSize(status)].filter(Boolean).join(", "), time: status.submitted });
+  location.assign(`/sims/${status.id}${status.earlier ? "?earlier" : ""}`);
 }
 
 // whileSending runs send, and meanwhile shows the wait and a button that aborts the signal which send is given.
@@ -156,6 +159,8 @@ form.addEventListener("submit", async (event) => {
   if (line && !file) selectLine(Number(line[1]));
 });
 
+// A browser cannot point at a faulty field that is folded away.
+byId("more").addEventListener("invalid", () => (byId("more").open = true), { capture: true });
 form.addEventListener("dragover", (event) => {
   if (event.dataTransfer.types.includes("Files")) event.preventDefault();
 });
@@ -188,6 +193,7 @@ showOptions(history.state ?? sender());
 poll(async () => {
   const { tiers } = await call("/v1/queue");
   offerTiers(tiers.map(({ name }) => name), byId("tier").value);
+  await loadEngines();
 });
 
 const asked = new URLSearchParams(location.search);
