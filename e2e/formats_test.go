@@ -2,11 +2,15 @@ package e2e
 
 import (
 	"archive/zip"
+	"crypto/hmac"
+	"crypto/sha256"
 	"flag"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -75,6 +79,8 @@ func TestEveryStoredFormatStillOpens(t *testing.T) {
 			require.Len(t, c.Status(t, "done").Result.Top, doneSets)
 			require.Contains(t, c.Must(t, "simfleet", "logs", "done"), "chunk 1")
 
+			checkOldHistory(t, c, stored)
+
 			require.Equal(t, "true", c.Must(t, "simfleet", "config", "get", "paused"))
 			require.Greater(t, c.Status(t, "live").Round, 1)
 			require.GreaterOrEqual(t, c.Status(t, "cancelled").ChunksDone, cancelledAfter)
@@ -86,12 +92,34 @@ func TestEveryStoredFormatStillOpens(t *testing.T) {
 			require.Len(t, c.Fetch(t, "uploaded").Sets(t), doneSets)
 			require.Len(t, c.Fetch(t, "cancelled").Sets(t), cancelledSets)
 			require.Equal(t, cancelledSets, c.Status(t, "cancelled").ChunksDone, "no finished chunk runs again")
+			require.Len(t, slices.DeleteFunc(listed(t, c.Shell), func(id string) bool { return id != "cancelled" }), 1, "a retried sim is listed once")
 			if version >= 2 {
 				finishKinds(t, c)
 				finishSearch(t, c)
 			}
 		})
 	}
+}
+
+// checkOldHistory checks that sims from before the history appear in it, and that their links work until they are revoked.
+func checkOldHistory(t *testing.T, c *harness.Cluster, stored fs.FS) {
+	ended, err := fs.Glob(stored, "s3/sims/*/records/000000.json")
+	require.NoError(t, err)
+	harness.Until(t, "the history has all stored sims", func() bool { return len(listed(t, c.Shell, "--state", "ended")) == len(ended) })
+	table := c.Must(t, "simfleet", "list")
+	require.Regexp(t, `(?m)^live .* smart `, table)
+	require.Regexp(t, `(?m)^done .* done +anonymous +sets .* Set \d +[+-]\d+\.\d\d% ± \d`, table)
+
+	data, err := fs.ReadFile(stored, "s3/"+s3store.Sim("done").Record(0))
+	require.NoError(t, err)
+	done, err := sim.DecodeRecord(data)
+	require.NoError(t, err)
+	mac := hmac.New(sha256.New, []byte(done.Secret)) // This is how the first release made a link.
+	mac.Write([]byte("share"))
+	link := fmt.Sprintf("%s/v1/shared/done/%x/index.html", c.Addr(), mac.Sum(nil)[:16])
+	require.Equal(t, http.StatusOK, codeOf(t, link))
+	c.Must(t, "simfleet", "share", "--revoke", "done")
+	require.Equal(t, http.StatusNotFound, codeOf(t, link))
 }
 
 // finishKinds checks the restored sims that recordKinds left.

@@ -52,6 +52,24 @@ func answerTo(t *testing.T, client *http.Client, method, target string, headers 
 	return response.StatusCode, string(text)
 }
 
+// securedCluster is what a check needs of the cluster of TestASecuredCluster. Alice's tier is premium and Bob's public.
+type securedCluster struct {
+	harness.Secured
+	alice, bob, operator member
+	// web trusts the certificate of the replicas at addrs.
+	web   *http.Client
+	addrs []string
+}
+
+// securedChecks are the checks of other files, which saves each a cluster of its own. They run one after another
+// while sims can run. Each uses IDs of its own, and leaves no live sim or changed setting.
+var securedChecks = []struct {
+	name string
+	run  func(*testing.T, securedCluster)
+}{
+	{"a tenant's history is its own", checkSecuredHistory},
+}
+
 // The commands are those of docs/security.md. The subtests build on each other.
 func TestASecuredCluster(t *testing.T) {
 	t.Parallel()
@@ -198,6 +216,10 @@ func TestASecuredCluster(t *testing.T) {
 		operator.Must(t, "simfleet", "config", "set", "overcommit", "50")
 		assert.Equal(t, "50", alice.Must(t, "simfleet", "config", "get", "overcommit"))
 	})
+
+	for _, check := range securedChecks {
+		t.Run(check.name, func(t *testing.T) { check.run(t, securedCluster{c, alice, bob, operator, web, addrs}) })
+	}
 
 	t.Run("no job shows a secret", func(t *testing.T) {
 		key, err := os.ReadFile(c.API.Key)

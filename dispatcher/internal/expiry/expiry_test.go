@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -33,9 +36,13 @@ func (endedLongAgo) Settings() settings.Settings { return settings.Default() }
 func (endedLongAgo) SettingsValid() bool         { return true }
 func (endedLongAgo) LockID(string) func()        { return func() {} }
 
-func (endedLongAgo) Find(context.Context, string) (found leader.Sim, _ error) {
-	found.Record = &sim.Record{Ended: longAgo}
+func (endedLongAgo) Find(_ context.Context, id string) (found leader.Sim, _ error) {
+	found.Record = oldRecord(id)
 	return found, nil
+}
+
+func oldRecord(id string) *sim.Record {
+	return &sim.Record{Format: sim.RecordFormat, ID: id, State: sim.Cancelled, Submitted: longAgo, Ended: longAgo}
 }
 
 var longAgo = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -52,7 +59,7 @@ func sweeperOf(t testing.TB, s3 agents.S3Access, sims, objects int) *Sweeper {
 	for i := range sims {
 		keys := s3store.Sim(fmt.Sprint("sim-", i))
 		put := func() error {
-			err := errors.Join(store.Mark(t.Context(), s3store.Marker{Since: longAgo, Prefix: keys.Prefix()}), store.Archive(t.Context(), &sim.Record{Format: sim.RecordFormat, ID: string(keys), Ended: longAgo}))
+			err := errors.Join(store.Mark(t.Context(), s3store.Marker{Since: longAgo, Prefix: keys.Prefix()}), store.Archive(t.Context(), oldRecord(string(keys))))
 			for chunk := range objects - 1 {
 				err = errors.Join(err, store.Put(t.Context(), keys.ChunkInput(chunk), []byte("level=80")))
 			}
@@ -119,6 +126,53 @@ type archivedIn struct {
 func (a archivedIn) Find(ctx context.Context, id string) (found leader.Sim, err error) {
 	found.Record, err = a.store.Archived(ctx, id)
 	return found, err
+}
+
+func TestADeletionThatBreaksOffAtAnyRequestIsFinishedByTheNextSweep(t *testing.T) {
+	var requestsLeft atomic.Int64
+	requestsLeft.Store(math.MaxInt64)
+	sweeper := sweeperOf(t, through(t, testenv.S3(t).S3Access, func([]byte) bool { return requestsLeft.Add(-1) >= 0 }), 0, 0)
+	ctx, store, keys := t.Context(), sweeper.Store, s3store.Sim("gear")
+	sweeper.Leader = archivedIn{store: store}
+	stored := func() []string {
+		return slices.DeleteFunc(sweeper.keys(t), func(key string) bool { return strings.HasPrefix(key, "expiry/") })
+	}
+	first := &sim.Record{Format: sim.RecordFormat, ID: "gear", Secret: "old", State: sim.Cancelled, Submitted: time.Now()}
+	last := first.Revived(time.Now().Add(time.Second))
+	last.State, last.Ended = sim.Done, time.Now()
+
+	for requests, finished := int64(0), false; !finished; requests++ {
+		require.NoError(t, errors.Join(store.Archive(ctx, first), store.Archive(ctx, last), store.Put(ctx, keys.ChunkInput(1), nil), store.Revoke(ctx, "gear")))
+		whole := stored()
+		requestsLeft.Store(requests)
+		finished = sweeper.Delete(ctx, last) == nil
+		requestsLeft.Store(math.MaxInt64)
+
+		_, err := store.Archived(ctx, "gear")
+		switch {
+		case err == nil:
+			require.Equal(t, whole, stored(), "after %d requests, a sim that is shown is whole", requests)
+		case errors.Is(err, s3store.ErrMissing):
+			require.Subset(t, []string{keys.Tombstone("old")}, stored(), "after %d requests, a free ID has no files", requests)
+		default:
+			require.ErrorAs(t, err, new(*s3store.BeingDeleted))
+		}
+		sweeper.lastSweep = time.Time{}
+		_, sweepErr := sweeper.Sweep(ctx, 0)
+		require.NoError(t, sweepErr)
+		if err == nil {
+			require.Equal(t, whole, stored())
+		} else {
+			require.Empty(t, stored(), "after %d requests and a sweep", requests)
+		}
+	}
+
+	t.Log("a deposed leader's late tombstone does not harm the next sim with that ID")
+	next := &sim.Record{Format: sim.RecordFormat, ID: "gear", Secret: "new", State: sim.Done, Submitted: time.Now()}
+	require.NoError(t, errors.Join(store.Archive(ctx, next), store.Put(ctx, keys.Tombstone("old"), nil)))
+	found, err := store.Archived(ctx, "gear")
+	require.NoError(t, err)
+	require.Equal(t, "new", found.Secret)
 }
 
 // BenchmarkExpiry sweeps a real S3 server, each of whose answers is delayed as a distant one's would be.

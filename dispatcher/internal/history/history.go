@@ -7,6 +7,7 @@ package history
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/access"
@@ -51,7 +52,7 @@ type Item struct {
 
 // Read returns a page, given the sims that were live before the call. A sim is in the index before it
 // stops being live, so looking in this order cannot miss it.
-func Read(ctx context.Context, store *s3store.Store, live leader.List, q Query) (Page, error) {
+func Read(ctx context.Context, store *s3store.Store, live iter.Seq[leader.Sim], q Query) (Page, error) {
 	sims := newScanner(store, live, q)
 	var page Page
 	var pending []candidate

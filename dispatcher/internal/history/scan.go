@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"iter"
 	"math"
 	"slices"
 	"time"
@@ -39,8 +40,8 @@ type scanner struct {
 	finished bool
 }
 
-func newScanner(store *s3store.Store, live leader.List, q Query) *scanner {
-	s := &scanner{store: store, query: q, indexes: indexesFor(q), isLive: make(map[string]bool, len(live))}
+func newScanner(store *s3store.Store, live iter.Seq[leader.Sim], q Query) *scanner {
+	s := &scanner{store: store, query: q, indexes: indexesFor(q), isLive: map[string]bool{}}
 	s.after = leader.Place{Submitted: math.MaxInt64}
 	if until := q.Filter.Until; !until.IsZero() {
 		s.after.Submitted = nanoseconds(until) - 1
@@ -48,10 +49,11 @@ func newScanner(store *s3store.Store, live leader.List, q Query) *scanner {
 	if q.After.ID != "" && newestFirst(q.After, s.after) > 0 {
 		s.after = q.After
 	}
-	for _, entry := range live {
-		s.isLive[entry.ID] = true
-		if found := entry.Sim(); newestFirst(entry.Place, s.after) > 0 && q.selects(found.Record) {
-			s.live = append(s.live, candidate{place: entry.Place, live: new(found)})
+	for found := range live {
+		place := leader.Place{Submitted: found.Record.Submitted.UnixNano(), ID: found.Record.ID}
+		s.isLive[place.ID] = true
+		if newestFirst(place, s.after) > 0 && q.selects(found.Record) {
+			s.live = append(s.live, candidate{place: place, live: new(found)})
 		}
 	}
 	sortCandidates(s.live)

@@ -20,7 +20,7 @@ func (h *handlers) listHistory(w http.ResponseWriter, r *http.Request) {
 		WriteError(w, api.Refusal(http.StatusBadRequest, err))
 		return
 	}
-	found, err := history.Read(r.Context(), h.Store, h.Leader.LiveSims(), query)
+	found, err := history.Read(r.Context(), h.Store, h.Leader.LiveSims().Sims, query)
 	if err != nil {
 		WriteError(w, err)
 		return

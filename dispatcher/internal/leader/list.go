@@ -45,6 +45,15 @@ func (l List) After(p Place) List {
 	return l[i:]
 }
 
+// Sims yields each sim as it was last published.
+func (l List) Sims(yield func(Sim) bool) {
+	for _, e := range l {
+		if !yield(e.Sim()) {
+			return
+		}
+	}
+}
+
 // Filter returns the sims whose records keep accepts.
 func (l List) Filter(keep func(*sim.Record) bool) List {
 	var kept List

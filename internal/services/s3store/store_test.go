@@ -42,3 +42,19 @@ func TestAnObjectPastTheLimitIsNotRead(t *testing.T) {
 	_, err = store.GetAtMost(t.Context(), "drop", 3)
 	require.ErrorIs(t, err, s3store.ErrTooLarge)
 }
+
+func TestALateWriteDoesNotUndoARevocation(t *testing.T) {
+	ctx, store := t.Context(), bucket(t)
+	require.NoError(t, store.Revoke(ctx, "gear"))
+	var first string
+	for key, err := range store.Keys(ctx, "") {
+		require.NoError(t, err)
+		first = key
+	}
+	require.NoError(t, store.Revoke(ctx, "gear"))
+	require.NoError(t, store.Put(ctx, first, nil))
+	require.NoError(t, store.Archive(ctx, &sim.Record{Format: sim.RecordFormat, ID: "gear"}))
+	count, err := store.Revocations(ctx, "gear")
+	require.NoError(t, err)
+	require.EqualValues(t, 2, count)
+}
