@@ -10,10 +10,12 @@ import (
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/simc/process"
+	"github.com/simfleet/simfleet/internal/support/retry"
 )
 
-// workersStopWithin is the chunk job's kill_timeout, and a little for Nomad to begin.
-const workersStopWithin = 30 * time.Second
+// workersStopWithin is the time that SimC has to stop, and as much again for Nomad and the upload.
+const workersStopWithin = 2 * process.DefaultGrace
 
 // deleteSim deletes an ended sim, or finishes a deletion that broke off.
 func (h *handlers) deleteSim(r *http.Request) (struct{}, error) {
@@ -21,7 +23,7 @@ func (h *handlers) deleteSim(r *http.Request) (struct{}, error) {
 	if err != nil {
 		return struct{}{}, err
 	}
-	if err := h.awaitWorkers(r.Context(), record); err != nil {
+	if err := awaitWorkers(r.Context(), record); err != nil {
 		return struct{}{}, err
 	}
 	defer h.Leader.LockID(record.ID)()
@@ -39,15 +41,15 @@ func (h *handlers) deleteSim(r *http.Request) (struct{}, error) {
 	return struct{}{}, err
 }
 
-// awaitWorkers waits for the workers of a sim that has just ended. One that is being stopped still
-// uploads its finished sets, which would outlast the deletion and could pass for those of the next sim with this ID.
-func (h *handlers) awaitWorkers(ctx context.Context, ended *sim.Record) error {
-	waiting, cancel := context.WithDeadline(ctx, ended.Ended.Add(workersStopWithin))
-	defer cancel()
-	if err := h.Nomad.AwaitWorkers(waiting, ended.ID); waiting.Err() == nil {
-		return err
+// awaitWorkers gives the workers of a sim that was just cancelled, or has failed, time to stop. They still
+// upload their finished sets, which would outlast the deletion and could pass for those of the next sim with
+// this ID. Nomad cannot be asked, because it forgets a worker as soon as its job is purged.
+func awaitWorkers(ctx context.Context, ended *sim.Record) error {
+	left := min(time.Until(ended.Ended.Add(workersStopWithin)), workersStopWithin)
+	if ended.State != sim.Done && ended.LastChunk > 0 && left > 0 && !retry.Sleep(ctx, left) {
+		return ctx.Err()
 	}
-	return ctx.Err()
+	return nil
 }
 
 // deletable returns the last record of the sim that a request names, once that is in S3.
