@@ -150,36 +150,36 @@ func (s *side) scan(ctx context.Context, visit func(place int, line input.Stored
 	defer body.Close()
 	lines, set, goOn := 0, -1, true
 	var setName []byte
-	err = input.ScanStored(body, s.seed, func(line input.StoredLine) bool {
-		if line.Set != nil {
-			if set < 0 || string(line.Set) != string(setName) {
-				set, setName = set+1, append(setName[:0], line.Set...)
-			}
-			goOn = visit(set, line)
-			return goOn
+	visitPart := func(part input.StoredLine) {
+		if part.Set != nil {
+			goOn = goOn && visit(set, part)
+			return
 		}
-		splitActions(line, func(part input.StoredLine) {
-			goOn = goOn && visit(lines, part)
-			lines++
-		})
+		goOn = goOn && visit(lines, part)
+		lines++
+	}
+	visitLine := func(line input.StoredLine) bool {
+		if line.Set != nil && (set < 0 || string(line.Set) != string(setName)) {
+			set, setName = set+1, append(setName[:0], line.Set...)
+		}
+		splitActions(line, visitPart)
 		return goOn && ctx.Err() == nil
-	})
+	}
+	err = input.ScanStored(body, s.seed, visitLine)
 	if err != nil || !goOn || s.combinations == nil {
 		return cmp.Or(err, ctx.Err())
 	}
 	// The first combination is the base itself, which is compared as the baseline.
-	for set := 1; set < s.combinations.Len(); set++ {
-		name := []byte(s.combinations.Name(set))
-		empty := true
-		for text := range s.combinations.Lines(set) {
-			visit(set-1, input.StoredLine{Set: name, Text: text})
-			empty = false
+	for i := 1; i < s.combinations.Len(); i++ {
+		name := []byte(s.combinations.Name(i))
+		for text := range s.combinations.Lines(i) {
+			visitLine(input.StoredLine{Set: name, Text: text})
 		}
-		if empty {
-			visit(set-1, input.StoredLine{Set: name})
+		if set < i-1 { // It has no options.
+			visitLine(input.StoredLine{Set: name})
 		}
 	}
-	return s.combinations.Err()
+	return cmp.Or(ctx.Err(), s.combinations.Err())
 }
 
 // wantSet has fetchWanted get a set's name, and perhaps its options.
@@ -221,7 +221,7 @@ func (s *side) fetchWanted(ctx context.Context) error {
 			setsLeft--
 		}
 		if text.lines != nil && len(line.Text) > 0 {
-			splitActions(line, text.add)
+			text.add(line)
 		}
 		return true
 	})

@@ -6,10 +6,15 @@ import (
 	"errors"
 	"hash/maphash"
 	"io"
+	"maps"
+	"slices"
 )
 
 // scanBufferSize is how much of a line ScanStored holds.
 const scanBufferSize = 64 << 10
+
+// A stored line has the name of its set between these.
+const nameStart, nameEnd = setPrefix + `"`, `"+=`
 
 // ErrLongName is ScanStored's error for a set whose name it cannot hold.
 var ErrLongName = errors.New("a name has more than 64 KB")
@@ -27,9 +32,9 @@ type StoredLine struct {
 // ScanStored gives visit each line that WriteTo wrote, until it returns false. It is for comparing inputs:
 // unlike ReadStored, it checks nothing, and needs neither disk nor memory that grows with the text.
 func ScanStored(r io.Reader, seed maphash.Seed, visit func(StoredLine) bool) error {
-	const nameStart, nameEnd = setPrefix + `"`, `"+=`
 	text := bufio.NewReaderSize(r, scanBufferSize)
 	var long []byte
+	var own ownOptions
 	for {
 		raw, err := text.ReadSlice('\n')
 		isLong := errors.Is(err, bufio.ErrBufferFull)
@@ -38,10 +43,14 @@ func ScanStored(r io.Reader, seed maphash.Seed, visit func(StoredLine) bool) err
 			long = append(long[:0], raw...)
 			raw = long
 		case errors.Is(err, io.EOF): // Every line has its end, so nothing is left.
+			own.visitBare(visit)
 			return nil
 		case err != nil:
 			return err
 		case string(raw) == ownOptionsMarker:
+			own.begun = true
+			continue
+		case own.withholds(raw):
 			continue
 		}
 		line := StoredLine{Text: bytes.TrimSuffix(raw, lineEnd)}
@@ -58,6 +67,39 @@ func ScanStored(r io.Reader, seed maphash.Seed, visit func(StoredLine) bool) err
 		}
 		if !visit(line) {
 			return nil
+		}
+	}
+}
+
+// ownOptions tidies the stored form of choices and scenarios, which declares each in a line without an option
+// before it gives the options. Such a line says something only if no option follows. The input's limits keep them few.
+type ownOptions struct {
+	begun bool
+	// bare has the declarations for which no option has been seen.
+	bare map[string]bool
+}
+
+// withholds reports whether a line, with its end, is a declaration.
+func (o *ownOptions) withholds(line []byte) bool {
+	if !o.begun {
+		return false
+	}
+	name, option, appends := bytes.Cut(line, []byte(nameEnd))
+	if appends && len(option) == len(lineEnd) {
+		if o.bare == nil {
+			o.bare = map[string]bool{}
+		}
+		o.bare[string(name)] = true
+		return true
+	}
+	delete(o.bare, string(name))
+	return false
+}
+
+func (o *ownOptions) visitBare(visit func(StoredLine) bool) {
+	for _, name := range slices.Sorted(maps.Keys(o.bare)) {
+		if !visit(StoredLine{Text: []byte(name + nameEnd)}) {
+			return
 		}
 	}
 }
