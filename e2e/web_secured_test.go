@@ -31,12 +31,9 @@ func TestTheWebPageAndOpenAPIWithACLs(t *testing.T) {
 		"--cloud", "aws", "--metadata-addr", cloud.MetadataAddr, "--autoscaling-endpoint", cloud.AutoScalingAddr)
 	site, token := fmt.Sprintf("http://127.0.0.1:%d", ports[0]), create("nomad", "-policy", "simfleet-user-alice")
 
-	t.Log("the page asks for a token until it has a good one, and keeps the input")
+	t.Log("the page asks for a token until it has a good one")
 	b, input := tab{t, browser.Open(t)}, exact(3)
 	b.do(chromedp.Navigate(site))
-	b.set("#input", input)
-	b.set("#id", "gear")
-	b.click("#run")
 	b.sees("#sign-in", "Nomad token")
 	b.set("#token", "00000000-0000-0000-0000-000000000000")
 	b.click("#sign-in button")
@@ -44,6 +41,10 @@ func TestTheWebPageAndOpenAPIWithACLs(t *testing.T) {
 	b.look("sign-in")
 	b.set("#token", token)
 	b.click("#sign-in button")
+	b.sees("#reuse-note", "Needs an engine")
+	b.set("#input", input)
+	b.set("#id", "gear")
+	b.click("#run")
 	b.sees("h1", "alice.gear")
 	b.sees("#options", "premium · alice")
 
@@ -83,6 +84,27 @@ func TestTheWebPageAndOpenAPIWithACLs(t *testing.T) {
 		require.Equal(t, users, decoded[api.QueueUsers](t, caller.expect(200, "GET /v1/queue/users", "")).Total)
 	}
 	bob.expect(404, "GET /v1/sims/alice.gear/notices", "")
+
+	t.Log("a tenant can compare only its own sims, on either side, and an operator any")
+	for _, sims := range []string{"secret/diff/alice.gear", "alice.gear/diff/secret", "alice.gear/diff/alice.gear", "secret/diff/gear"} {
+		require.Contains(t, bob.expect(404, "GET /v1/sims/"+sims, ""), "there is no sim")
+	}
+	bob.expect(200, "GET /v1/sims/secret/diff/bob.secret", "")
+	operator.expect(200, "GET /v1/sims/alice.gear/diff/bob.secret", "")
+	b.do(chromedp.Navigate(site + "/compare?a=gear&b=bob.secret"))
+	b.sees("#refusal", `there is no sim "bob.secret"`)
+	for view, list := range map[string]string{"/history": "#sims", "/usage": "#users"} {
+		b.do(chromedp.Navigate(site + view))
+		b.sees(list, "alice")
+		require.NotContains(t, b.eval("document.body.innerText"), "bob", view)
+	}
+
+	t.Log("the owner's own link to the report outlasts a revocation")
+	b.do(chromedp.Navigate(site + "/sims/gear"))
+	b.click("#revoke")
+	b.sees("#removal-note", "no longer work")
+	stranger.expect(404, "GET "+strings.TrimPrefix(link, site), "")
+	link = b.openReport("Set 3")
 
 	t.Log("signing out forgets the token")
 	b.do(chromedp.Navigate(site + "/sims/gear"))

@@ -10,6 +10,7 @@ import (
 	"runtime/metrics"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -72,6 +73,7 @@ func BenchmarkDiffAtTheLimits(b *testing.B) {
 				})
 			}
 			comparer := diff.New(files{os.DirFS(dir)}, nil)
+			began := cpuTime(b)
 			peak := peakHeap(func() {
 				for b.Loop() {
 					d, err := comparer.Compare(b.Context(), doneSim("a", c.sets), doneSim("b", c.sets), api.DiffOptions{Limit: api.MaxDiffRows})
@@ -80,10 +82,17 @@ func BenchmarkDiffAtTheLimits(b *testing.B) {
 					require.True(b, c.sets == 0 || d.Sets.Compared == c.sets)
 				}
 			})
+			b.ReportMetric((cpuTime(b)-began).Seconds()/float64(b.N), "cpu-s/op")
 			b.ReportMetric(float64(peak)/(1<<20), "live-MiB")
 			require.Less(b, peak, uint64(memory.Large))
 		})
 	}
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // peakHeap returns the most memory that a collection has found in use while work ran. It makes those frequent.

@@ -15,8 +15,8 @@ function remarks({ was, options_changed: changed, a, b }) {
     a.gain !== undefined && b.gain !== undefined && `gain ${signedPercent(a.gain)} → ${signedPercent(b.gain)}`,
     changed && "options changed",
     eliminated && `eliminated in ${eliminated}`,
-  ].filter(Boolean);
-  return element("small", {}, parts.join(" · "), ...(was ? [parts.length > 0 ? " · was " : "was ", element("bdi", {}, was)] : []));
+  ].filter(Boolean).map((text) => element("span", {}, text));
+  return element("small", {}, ...parts, was ? element("span", {}, "was ", element("bdi", {}, was)) : "");
 }
 
 // changeRows draws the rows on one axis, with no change in its middle.

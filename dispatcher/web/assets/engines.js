@@ -17,7 +17,7 @@ function offerEngines(chosen) {
   const options = (offer?.engines ?? []).map(({ name }) => new Option(name, name));
   // An engine that is gone stays chosen, so that the sim is refused, and does not run on another unnoticed.
   if (chosen && !options.some(({ value }) => value === chosen)) options.push(new Option(offer ? `${chosen} (removed)` : chosen, chosen));
-  list.replaceChildren(new Option(offer?.default ? `default (${offer.default})` : "the nodes' own", ""), ...options);
+  list.replaceChildren(new Option(offer?.default ? `${offer.default} (default)` : "the nodes' own", ""), ...options);
   list.value = chosen;
   byId("engine-field").hidden = options.length === 0;
   showReuse();

@@ -22,11 +22,12 @@ export function duration(seconds) {
   return `${number(Math.floor(minutes / 60))} h ${minutes % 60} min`;
 }
 
-// nodeTime is a duration that is a cost, so that a small one does not read as none.
-export const nodeTime = (seconds) => (seconds > 0 && seconds < 10 ? `${number(Math.max(seconds, 0.1), 1)} s` : duration(seconds));
+// nodeSeconds gives a small cost a decimal, so that it does not read as none.
+export const nodeSeconds = (seconds) => number(seconds, seconds < 100 && !Number.isInteger(seconds) ? 1 : 0);
 
 // engineName has the start of the hash, since two builds can have had one name.
-export const engineName = ({ name, hash }) => `${name} (${hash.slice(0, 12)})`;
+export const engineName = (engine) => `${engine.name} (${shortHash(engine)})`;
+export const shortHash = ({ hash }) => hash.slice(0, 12);
 
 // between is the duration from one time to another. Each is a text from the API, or in milliseconds.
 export const between = (from, to) => duration(Math.max(new Date(to) - new Date(from), 0) / 1000);

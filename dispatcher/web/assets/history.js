@@ -66,7 +66,7 @@ function showPicks() {
   for (const tick of byId("sims").querySelectorAll("input")) tick.checked = picks.some(({ id }) => id === tick.value);
   // The older sim is the reference.
   const [a, b] = picks.toSorted((x, y) => Date.parse(x.submitted) - Date.parse(y.submitted)).map(({ id }) => id);
-  setText("picked", b ? `From ${a} to ${b}` : a ? `Tick a sim to compare with ${a}.` : "Tick two sims to compare them.");
+  setText("picked", b ? `A: ${a} · B: ${b}` : a ? `Tick a sim to compare with ${a}.` : "Tick two sims to compare them.");
   byId("unpick").hidden = !a;
   byId("compare").hidden = !b;
   if (b) byId("compare").href = `/compare?${new URLSearchParams({ a, b })}`;

@@ -4,7 +4,7 @@ import { call, now, runAction, signedIn } from "./api.js";
 import { byId, element, facts, setText, updateChildren } from "./dom.js";
 import { poll, wake } from "./poll.js";
 import { rankingRows } from "./ranking.js";
-import { between, clock, count, engineName, expected, nodeTime, number, percent, simSize } from "./format.js";
+import { between, clock, count, engineName, expected, nodeSeconds, number, percent, shortHash, simSize } from "./format.js";
 import { forgetSim } from "./recent.js";
 import { showSearch } from "./search.js";
 import { detailCards } from "./tables.js";
@@ -52,12 +52,12 @@ function earlierNotice({ submitted, engine }) {
   return `Nothing new was started: this is the earlier sim of that ID, from ${when}, on ${where}. To run it afresh, give it another ID or none.`;
 }
 
-// The share is rounded down, so that only a sim that ran nothing reads 100%.
-const reused = ({ iterations, share }) => (iterations ? `${Math.floor(1000 * share) / 10}%, ${count(iterations, "iteration")}` : "nothing");
+const withDetail = (text, detail) => element("span", { className: "detailed" }, text, " ", element("small", {}, detail));
 
-function webhookState({ state, tries, error }) {
-  return [state === "pending" && tries > 0 ? "being tried again" : state, error].filter(Boolean).join(": ");
-}
+// The share is rounded down, so that only a sim that ran nothing reads 100%.
+const reused = ({ iterations, share }) => (iterations ? withDetail(`${Math.floor(1000 * share) / 10}%`, count(iterations, "iteration")) : "nothing");
+
+const webhookState = ({ state, error = "" }) => withDetail(state, state === "delivered" ? "" : error);
 
 function showStatus(status) {
   const { state, options } = status;
@@ -94,8 +94,8 @@ function showStatus(status) {
     [status.actors ? "Actors done" : "Sets done", underway && `${number(status.round_sets_done)} of ${number(status.round_sets)}`],
     ["Chunks done", number(status.chunks_done)],
     [status.actors ? "Failed actors" : "Failed sets", status.result?.failed_count && number(status.result.failed_count)],
-    ["Engine", status.engine && engineName(status.engine)],
-    ["Node time", status.usage?.node_seconds && nodeTime(status.usage.node_seconds)],
+    ["Engine", status.engine && withDetail(status.engine.name, shortHash(status.engine))],
+    ["Node-seconds", status.usage?.node_seconds && nodeSeconds(status.usage.node_seconds)],
     ["Iterations run", status.usage?.iterations && number(status.usage.iterations)],
     ["Reused", status.result?.reuse && reused(status.result.reuse)],
     ["Webhook", status.webhook && webhookState(status.webhook)],

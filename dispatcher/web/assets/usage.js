@@ -3,7 +3,7 @@
 import { call, runAction } from "./api.js";
 import { byId, element, setText } from "./dom.js";
 import { fillFilters, keepInAddress } from "./filters.js";
-import { clock, nodeTime, number } from "./format.js";
+import { clock, nodeSeconds, number } from "./format.js";
 
 const form = byId("filters");
 let latestQuery;
@@ -14,8 +14,8 @@ function table(header, rows) {
 }
 
 const account = ({ user, tier }) => element("span", {}, element("bdi", {}, user), " ", element("small", {}, tier));
-const costHeader = ["Sims", "Node time", "Iterations"];
-const cost = (row) => [number(row.sims), nodeTime(row.node_seconds), number(row.iterations)];
+const costHeader = ["Sims", "Node-seconds", "Iterations"];
+const cost = (row) => [number(row.sims), nodeSeconds(row.node_seconds), number(row.iterations)];
 
 function budgetRow(budget) {
   const { used_node_seconds: used, limit_node_seconds: limit } = budget;
@@ -24,8 +24,8 @@ function budgetRow(budget) {
     "li",
     { className: spent ? "spent" : "" },
     account(budget),
-    element("span", {}, `${nodeTime(used)} of ${nodeTime(limit)}`),
-    element("small", {}, spent ? "Spent: new sims are refused" : `${nodeTime(limit - used)} left`),
+    element("span", {}, `${nodeSeconds(used)} of ${number(limit)} node-seconds`),
+    element("small", {}, spent ? "Spent: new sims are refused" : `${nodeSeconds(limit - used)} left`),
     element("small", {}, `Renews ${clock(budget.renews)}`),
     element("progress", { max: limit, value: used, ariaLabel: budget.user }),
   );
