@@ -46,6 +46,8 @@ func (f nodeFiles) url(t *testing.T, name, summed string) string {
 	return fmt.Sprintf("%s/%s?checksum=sha256:%x", f.server, name, sha256.Sum256(program))
 }
 
+func (f nodeFiles) engineCache() string { return filepath.Join(f.root, "var/lib/simfleet/engines") }
+
 // hog is an engine that only fills 512 MB.
 const hog = "#!/bin/sh\nexec /bin/dd if=/dev/zero of=/dev/null bs=512M count=1\n"
 
@@ -55,6 +57,8 @@ func (f nodeFiles) join(t *testing.T, server *agents.Nomad) {
 	require.NoError(t, os.MkdirAll(libraries, 0o755))
 	require.NoError(t, os.WriteFile(filepath.Join(libraries, "hog"), []byte(hog), 0o755))
 	harness.Shell{}.Must(t, "sh", "-c", `cp -L --parents /bin/sh /bin/dd $(ldd "$1"/* /bin/sh /bin/dd | grep -o '/[^ ]* (0x' | cut -d' ' -f1 | sort -u) "$0"`, libraries, f.bin)
+
+	harness.Shell{}.Must(t, "install", "-d", "-o", "nobody", "-m", "700", f.engineCache())
 
 	node := server.NewExecClient("spot-1", t.TempDir(), f.root, testenv.Ports(t, 1)[0])
 	t.Cleanup(func() { assert.NoError(t, node.Close()) })
@@ -116,6 +120,19 @@ func TestDrivers(t *testing.T) {
 			shell.Must(t, "simfleet", "submit", harness.File(t, input), "--id", id, "--chunk-size", "2")
 			harness.RequireEqual(t, harness.Whole(t, input), shell.Fetch(t, id))
 		}
+
+		// The node has no SimC. Without a volume each chunk fetches the engine, and with one the node keeps it.
+		noSimc := slices.Concat(install, []string{"--driver", "exec", "--chunk-binary", "/usr/local/bin/simfleet", "--simc", "/none"})
+		shell.Must(t, "simfleet", noSimc...)
+		shell.Must(t, "simfleet", "engine", "add", "nightly", filepath.Join(files.bin, "simc"), "--default")
+		diagnose(t, shell).expect(t, doctor.Engine, doctor.Warning, "each chunk fetches", "--engine-volume")
+		shell.Must(t, "simfleet", append(noSimc, "--engine-volume", "engines")...)
+		shell.Must(t, "simfleet", "submit", harness.File(t, input), "--id", "pinned", "--chunk-size", "2")
+		harness.RequireEqual(t, harness.Whole(t, input), shell.Fetch(t, "pinned"))
+		assert.FileExists(t, filepath.Join(files.engineCache(), shell.Status(t, "pinned").Engine.Hash, "simc"))
+		diagnose(t, shell).expect(t, doctor.Pool, doctor.OK, "1 of the 1 nodes", "")
+		shell.Must(t, "simfleet", "engine", "default", "--none")
+		shell.Must(t, "simfleet", slices.Concat(install, []string{"--driver", "exec", "--chunk-binary", "/usr/local/bin/simfleet", "--simc", "/usr/local/bin/simc"})...)
 
 		// The one node with this driver is a spot node, so the other jobs move there.
 		shell.Must(t, "nomad", "job", "stop", "-purge", jobs.DispatcherID)

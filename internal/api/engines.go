@@ -98,3 +98,12 @@ func (c *Client) RemoveEngine(ctx context.Context, name string) (Engines, error)
 func (c *Client) SetDefaultEngine(ctx context.Context, name string) (Engines, error) {
 	return call[Engines](ctx, c, request{method: http.MethodPut, path: "/v1/default-engine", body: []byte(name), timeout: quickTimeout})
 }
+
+// UploadFor is Upload for an input that includes the profiles of the given engine. An empty name is the default.
+func (c *Client) UploadFor(ctx context.Context, engine string, input []byte) (Upload, error) {
+	r := request{method: http.MethodPost, path: "/v1/uploads", body: input}
+	if engine != "" {
+		r.query = url.Values{"engine": {engine}}
+	}
+	return call[Upload](ctx, c, r)
+}

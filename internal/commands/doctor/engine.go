@@ -53,7 +53,7 @@ func (e *exam) runTrial(ctx context.Context, input []byte) (failure *api.Status)
 	defer cancel()
 	lastDied := e.watchChunks(ctx)
 	e.leader.Patience = callTimeout
-	status, err := e.leader.Submit(ctx, api.Submission{ID: "doctor-" + sim.NewID(), Options: sim.Options{Iterations: builds.TrialIterations}}, input)
+	status, err := e.leader.Submit(ctx, api.Submission{ID: "doctor-" + sim.NewID(), NoReuse: true, Options: sim.Options{Iterations: builds.TrialIterations}}, input)
 	if err != nil {
 		e.note(Engine, Fault, "the trial sim is not accepted: "+err.Error(), "Correct what that names, and check again.")
 		return nil

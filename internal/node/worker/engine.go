@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/simfleet/simfleet/internal/api"
@@ -68,6 +69,7 @@ func (e *pinnedEngine) run(ctx context.Context, spec process.Spec) (process.Resu
 			e.cfg.Log.Warn("the node's copy of the engine is damaged; fetching it again", "engine", e.Hash)
 			continue
 		}
+		result.Message = strings.ReplaceAll(result.Message, spec.Binary, builds.Program) // the loader quotes the whole path
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("%w: the build needs a dynamic loader (ld-linux) that the chunk does not see", err)
 		}
