@@ -231,6 +231,24 @@ Resources:
             }
             END
 
+            mkdir -p -m 700 "$DESTDIR/var/lib/simfleet/engines"
+            [ -n "$DESTDIR" ] || chown nobody /var/lib/simfleet/engines
+            cat >"$config/engine-cache.hcl" <<'END'
+            # For a spot node under the exec or docker driver, beside spot-client.hcl: the place
+            # where it keeps the engines that its chunks fetch. Nomad does not start unless the
+            # directory exists, and the chunks' user must own it:
+            #
+            #   install -d -o nobody -m 700 /var/lib/simfleet/engines
+            #
+            # Once every spot node has it: simfleet install --engine-volume engines ...
+
+            client {
+              host_volume "engines" {
+                path = "/var/lib/simfleet/engines"
+              }
+            }
+            END
+
             cat >"$config/node.hcl" <<'END'
             datacenter           = "${Datacenter}"
             data_dir             = "/var/lib/nomad"

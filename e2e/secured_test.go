@@ -210,6 +210,8 @@ func TestASecuredCluster(t *testing.T) {
 		}
 	})
 
+	t.Run("only an operator changes engines", func(t *testing.T) { testOnlyAnOperatorChangesEngines(t, operator.Shell, alice.Shell) })
+
 	t.Run("only an operator changes settings", func(t *testing.T) {
 		refused(t, alice.Shell, "only an operator", "simfleet", "config", "set", "paused", "true")
 		refused(t, alice.Shell, "only an operator", "simfleet", "config", "set", "--file", harness.File(t, "paused = true"))

@@ -86,6 +86,7 @@ func testUserData(t *testing.T, d downloads, encoded string) {
 		require.NoError(t, err)
 		assert.Equal(t, program+"\n", string(out))
 	}
+	assert.Equal(t, nomad.EngineCache, read("etc/nomad.d/engine-cache.hcl"), "copy nomad/engine-cache.hcl into aws/pool.yaml")
 	assert.Equal(t, nomad.SpotClient, read("etc/nomad.d/spot-client.hcl"), "copy nomad/spot-client.hcl into aws/pool.yaml")
 	assert.Contains(t, read("etc/nomad.d/node.hcl"), `["127.0.0.1:4747"]`)
 	assert.Contains(t, read("etc/systemd/system/nomad.service"), "nomad agent -config /etc/nomad.d\n")

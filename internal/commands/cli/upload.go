@@ -9,17 +9,19 @@ import (
 )
 
 func newUpload() *cobra.Command {
-	return clientCommand(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "upload FILE",
 		Short:   "Store an input that is too large for a dispatch payload, and print its key",
 		Example: "  nomad job dispatch -meta input=$(simfleet upload big.simc) simfleet",
 		Args:    cobra.ExactArgs(1),
-	}, func(cmd *cobra.Command, client *api.Client, args []string) error {
+	}
+	engine := cmd.Flags().String("engine", "", "the `name` of the engine whose profiles the input includes (default the cluster's)")
+	return clientCommand(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		text, err := readInput(cmd, args[0])
 		if err != nil {
 			return err
 		}
-		upload, err := client.Upload(cmd.Context(), text)
+		upload, err := client.UploadFor(cmd.Context(), *engine, text)
 		if err == nil {
 			fmt.Fprintln(cmd.OutOrStdout(), upload.Key)
 		}
