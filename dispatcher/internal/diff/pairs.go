@@ -9,7 +9,7 @@ func nameOf(e entry) uint64    { return e.name }
 func optionsOf(e entry) uint64 { return e.options }
 
 func sortByName(entries []entry) {
-	slices.SortFunc(entries, func(x, y entry) int { return cmp.Or(cmp.Compare(x.name, y.name), cmp.Compare(x.place, y.place)) })
+	slices.SortFunc(entries, func(x, y entry) int { return cmp.Compare(x.name, y.name) })
 }
 
 // findByName returns nil if the sorted entries have no such name.
@@ -56,10 +56,15 @@ type shortlist[T any] struct {
 	order func(x, y T) int
 	items []T
 	total int
+	// full says that items starts with a whole list, in order. An item that comes after its last need not be kept.
+	full bool
 }
 
 func (l *shortlist[T]) add(item T) {
 	l.total++
+	if l.full && l.order(item, l.items[l.limit-1]) >= 0 {
+		return
+	}
 	if l.items = append(l.items, item); len(l.items) >= 2*l.limit {
 		l.first()
 	}
@@ -69,5 +74,6 @@ func (l *shortlist[T]) add(item T) {
 func (l *shortlist[T]) first() []T {
 	slices.SortFunc(l.items, l.order)
 	l.items = l.items[:min(len(l.items), l.limit)]
+	l.full = len(l.items) == l.limit
 	return l.items
 }

@@ -97,6 +97,19 @@ func TestARoughResultMustChangeMoreToBeClear(t *testing.T) {
 	require.True(t, d.Sets.Rows[2].B.Eliminated)
 }
 
+func TestTheLargestChangesAreTheOnesListed(t *testing.T) {
+	const sets = 200
+	a, b := made{text: numbered(sets, "profileset.s%d=head=a")}, made{text: numbered(sets, "profileset.s%d=head=a")}
+	for i := range sets {
+		name := fmt.Sprint("s", i)
+		a.rows, b.rows = append(a.rows, row(name, 1000, 1)), append(b.rows, row(name, float64(1000+i*(1-i%2*2)), 1))
+	}
+	d, err := tryCompare(t, a, b, api.DiffOptions{Limit: 3})
+	require.NoError(t, err)
+	require.Equal(t, []string{"s199 worse", "s198 better", "s197 worse"}, outcomes(d.Sets))
+	require.Equal(t, sets, d.Sets.Compared)
+}
+
 func TestScenariosAreComparedOneByOne(t *testing.T) {
 	// The blend that a sim stores is scaled by a noisy figure of its own, so it must not count.
 	fights := func(blend, bossWeight float64, each ...ranking.InScenario) made {
