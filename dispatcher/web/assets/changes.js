@@ -21,8 +21,9 @@ function remarks({ was, options_changed: changed, a, b }) {
 
 // changeRows draws the rows on one axis, with no change in its middle.
 export function changeRows(rows) {
-  // A rough result's error would leave no room for the others' bars, so it may run off the axis.
-  const reach = Math.max(...rows.map((row) => Math.abs(row.percent ?? 0) + (row.a.eliminated || row.b.eliminated ? 0 : (row.percent_error ?? 0)))) || 1;
+  // The error of an eliminated set can be so large that it would leave no room for the bars, so it may run off the axis.
+  const mayRunOff = ({ a, b, outcome }) => (a.eliminated || b.eliminated) && outcome !== "better" && outcome !== "worse";
+  const reach = Math.max(...rows.map((row) => Math.abs(row.percent ?? 0) + (mayRunOff(row) ? 0 : (row.percent_error ?? 0)))) || 1;
 
   function markBetween(className, from, to) {
     const mark = element("span", { className });

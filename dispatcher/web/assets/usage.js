@@ -24,7 +24,7 @@ function budgetRow(budget) {
     "li",
     { className: spent ? "spent" : "" },
     account(budget),
-    element("span", {}, `${nodeSeconds(used)} of ${number(limit)} node-seconds`),
+    element("span", {}, `${nodeSeconds(used)} of ${number(limit)}`),
     element("small", {}, spent ? "Spent: new sims are refused" : `${nodeSeconds(limit - used)} left`),
     element("small", {}, `Renews ${clock(budget.renews)}`),
     element("progress", { max: limit, value: used, ariaLabel: budget.user }),
