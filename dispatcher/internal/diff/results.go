@@ -121,7 +121,7 @@ func (r *recordLimit) Read(p []byte) (int, error) {
 	if r.read += n; r.read > maxRecord {
 		err = input.ErrLongName
 	}
-	if err != nil && err != io.EOF { //nolint:errorlint // A reader returns it as it is.
+	if err != nil && err != io.EOF {
 		r.err = err
 	}
 	return n, err
