@@ -41,7 +41,7 @@ chaos: cluster-tools
 # machine. SIMC=path adds a real engine's, and BENCH=regexp picks some.
 BENCH := .
 bench: cluster-tools
-	SIMC='$(abspath $(SIMC))' go test -p 1 -v -run '^$$' -bench '$(value BENCH)' -benchtime 1x -timeout 3h ./dispatcher/internal/race ./dispatcher/internal/strategy ./dispatcher/task ./dispatcher/internal/expiry ./dispatcher/internal/history ./dispatcher/internal/usage ./internal/commands/simulate ./e2e/bench
+	SIMC='$(abspath $(SIMC))' go test -p 1 -v -run '^$$' -bench '$(value BENCH)' -benchtime 1x -timeout 3h ./dispatcher/internal/race ./dispatcher/internal/strategy ./dispatcher/task ./dispatcher/internal/diff ./dispatcher/internal/expiry ./dispatcher/internal/history ./dispatcher/internal/usage ./internal/commands/simulate ./e2e/bench
 
 # A release in dist/: an archive for each platform, and their checksums.
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
