@@ -68,6 +68,7 @@ var securedChecks = []struct {
 	run  func(*testing.T, securedCluster)
 }{
 	{"a tenant's history is its own", checkSecuredHistory},
+	{"a tenant's usage is its own", checkSecuredUsage},
 }
 
 // The commands are those of docs/security.md. The subtests build on each other.

@@ -52,3 +52,17 @@ func TestUsageAndBudget(t *testing.T) {
 	}
 	c.Must(t, "simfleet", "submit", input, "--user", "bob")
 }
+
+// checkSecuredUsage relies on the sims that both tenants have run before it.
+func checkSecuredUsage(t *testing.T, c securedCluster) {
+	usersSeenBy := func(m member) (users []string) {
+		for _, u := range decoded[api.UsageReport](t, m.Must(t, "simfleet", "usage", "--json")).Users {
+			users = append(users, u.User)
+		}
+		return users
+	}
+	require.Subset(t, usersSeenBy(c.operator), []string{"alice", "bob"})
+	require.NotContains(t, usersSeenBy(c.alice), "bob")
+	require.Contains(t, usersSeenBy(c.alice), "alice")
+	require.Contains(t, c.alice.Exec(t, "simfleet", "usage", "--user", "bob").Stderr, `does not grant the user "bob"`)
+}

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/simfleet/simfleet/internal/api"
 )
 
 // completionTimeout keeps a shell from hanging on a cluster that is down.
@@ -37,7 +40,7 @@ func addCompletion(cmd *cobra.Command) {
 	}
 }
 
-// completeSim offers the live sims, since the API lists no others.
+// completeSim offers the newest sims, live or ended.
 func completeSim(cmd *cobra.Command, args []string, prefix string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
@@ -45,12 +48,14 @@ func completeSim(cmd *cobra.Command, args []string, prefix string) (ids []cobra.
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
 	addr, _ := cmd.Flags().GetString("addr")
-	sims, _ := connect(cmd, addr).Sims(ctx) // a shell has no place for the error
+	const newest = 50
+	sims, _, _ := connect(cmd, addr).History(ctx, api.Filter{State: api.AllStates}, newest) // a shell has no place for the error
 	for _, s := range sims {
 		if strings.HasPrefix(s.ID, prefix) {
 			ids = append(ids, cobra.CompletionWithDesc(s.ID, string(s.State)))
 		}
 	}
+	slices.Sort(ids)
 	return ids, cobra.ShellCompDirectiveNoFileComp
 }
 
