@@ -132,6 +132,7 @@ func statChoices(groups int) (text string) {
 }
 
 func TestReuseRunsOnlyWhatIsMissing(t *testing.T) {
+	t.Parallel()
 	engine := engineAt(t, testenv.Binary(t, "simc-standin"))
 	family := func(t *testing.T) *soloFamily { return &soloFamily{TB: t, engine: engine} }
 	fixed := func(iterations int) sim.Options { return sim.Options{Iterations: iterations, Reuse: true} }
