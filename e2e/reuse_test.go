@@ -27,7 +27,7 @@ func TestReuse(t *testing.T) {
 	t.Run("without a pinned engine a sim runs in full, and says why", func(t *testing.T) {
 		out := c.Exec(t, "simfleet", "run", sets(2), "--reuse", "--id", "unpinned")
 		require.Zero(t, out.Code, out.Stderr)
-		assert.Contains(t, out.Stdout, "reuses nothing and runs in full, because it has no pinned engine")
+		assert.Contains(t, out.Stderr, "reuses nothing and runs in full, because it has no pinned engine")
 		status := c.Status(t, "unpinned")
 		assert.False(t, status.Options.Reuse)
 		assert.Nil(t, status.Result.Reuse)

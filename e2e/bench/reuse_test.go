@@ -61,7 +61,9 @@ func BenchmarkReuse(b *testing.B) {
 			added += fmt.Sprintf("profileset.\"New %s\"%s\n", lines[i][1], lines[i][2])
 		}
 	}
-	b.Run("real-plain", func(b *testing.B) { measure(b, os.Getenv("SIMC"), string(text), string(text)+added, "--iterations", "30") })
+	b.Run("real-plain", func(b *testing.B) {
+		measure(b, os.Getenv("SIMC"), string(text), string(text)+added, "--iterations", "30")
+	})
 	b.Run("real-smart", func(b *testing.B) {
 		measure(b, os.Getenv("SIMC"), string(text), string(text)+added, "--smart", "--target-error", "0.2")
 	})

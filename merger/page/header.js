@@ -14,6 +14,6 @@ function showHeader() {
 
 // The share is rounded down, so that only a sim that ran nothing reads 100%.
 function reuseSentence({ iterations, share }) {
-  return iterations === 0 ? "Nothing was reused: no earlier sim on this engine has left samples of this base."
+  return iterations === 0 ? "Nothing was reused: no earlier sim has left samples that fit."
     : `Reused ${plural(iterations, "iteration")} from earlier sims: ${Math.floor(1000 * share) / 10}% of this result.`;
 }

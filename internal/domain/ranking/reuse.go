@@ -18,7 +18,7 @@ func (r *Reuse) print(out *bufio.Writer) {
 	switch {
 	case r == nil:
 	case r.Iterations == 0:
-		printf(out, "\nNothing was reused: no earlier sim on this engine has left samples of this base.\n")
+		printf(out, "\nNothing was reused: no earlier sim has left samples that fit.\n")
 	default:
 		// Rounded down, so that only a sim that ran nothing reads 100%.
 		printf(out, "\nReused %d iterations from earlier sims: %g%% of this result.\n", r.Iterations, math.Floor(1000*r.Share)/10)
