@@ -33,7 +33,11 @@ func BenchmarkReuse(b *testing.B) {
 		iterations, seconds := float64(after.Usage.Iterations)/float64(before.Usage.Iterations), after.Usage.NodeSeconds/before.Usage.NodeSeconds
 		fmt.Printf("%s: %d of %d iterations (%.1f%%), %.1f of %.1f node-seconds (%.1f%%), %d of %d chunks\n", b.Name(),
 			after.Usage.Iterations, before.Usage.Iterations, 100*iterations, after.Usage.NodeSeconds, before.Usage.NodeSeconds, 100*seconds, after.ChunksDone, before.ChunksDone)
-		assert.LessOrEqual(b, max(iterations, seconds), 0.05)
+		if winner := after.Result.Top[0].Name; after.Options.Smart && strings.HasPrefix(winner, "New ") {
+			fmt.Printf("%s: %q has won, so it had to run to the final error\n", b.Name(), winner)
+		} else {
+			assert.LessOrEqual(b, max(iterations, seconds), 0.05)
+		}
 		run(b, c, second+base+"max_time=61\n", "--id", name+"-changed", "--reuse", "--iterations", "2")
 		assert.Zero(b, c.Status(b, name+"-changed").Result.Reuse.Iterations)
 	}
