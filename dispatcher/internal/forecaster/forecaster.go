@@ -26,6 +26,8 @@ type Outlook struct {
 	schedule.Counters
 	Forecast forecast.Forecast
 	Users    Users
+	// UnservedWait has each tier's longest wait, in seconds, among users who have no sim running in it.
+	UnservedWait map[string]float64
 }
 
 // Forecaster is safe for concurrent use, but only one goroutine may call Refresh.
@@ -53,6 +55,7 @@ func (f *Forecaster) Refresh(ctx context.Context, _ uint64) (uint64, error) {
 	expected := forecast.Of(snapshot)
 	f.latest.Store(&Outlook{
 		Queue: queueOf(snapshot, expected, f.gauge.Nodes(snapshot)), Counters: snapshot.Counters, Forecast: expected, Users: usersOf(snapshot),
+		UnservedWait: unservedWait(snapshot),
 	})
 	retry.Sleep(ctx, restFactor*time.Since(began))
 	return 0, nil

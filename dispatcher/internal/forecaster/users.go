@@ -17,12 +17,17 @@ const maxUsers = 20
 // the cost of a request does not grow with the queue.
 type Users struct {
 	all api.QueueUsers
+	// rows has every user, of whom all lists the first.
+	rows []api.UserQueue
 	// byTenant has a row for each tier in which the tenant has sims.
 	byTenant map[sim.Tenant][]api.UserQueue
 }
 
 // All lists the users who hold most of the pool. The caller must not change the list.
 func (u Users) All() api.QueueUsers { return u.all }
+
+// Rows has a row for each user and tier, the busiest first. The caller must not change the list.
+func (u Users) Rows() []api.UserQueue { return u.rows }
 
 // Of lists only the given tenants, and tells nothing of other users, not even their number.
 func (u Users) Of(tenants []sim.Tenant) api.QueueUsers {
@@ -47,7 +52,8 @@ func usersOf(snap schedule.Snapshot) Users {
 			owned[key] = withSim(owned[key], key, s)
 		}
 	}
-	users := Users{all: busiest(slices.Collect(maps.Values(all))), byTenant: map[sim.Tenant][]api.UserQueue{}}
+	rows := slices.Collect(maps.Values(all))
+	users := Users{all: busiest(rows), rows: rows, byTenant: map[sim.Tenant][]api.UserQueue{}}
 	for key, row := range owned {
 		tenant := sim.Tenant(key.user)
 		users.byTenant[tenant] = append(users.byTenant[tenant], row)
@@ -75,4 +81,25 @@ func busiest(rows []api.UserQueue) api.QueueUsers {
 			cmp.Compare(a.User, b.User), cmp.Compare(a.Tier, b.Tier))
 	})
 	return api.QueueUsers{Total: len(rows), Users: append([]api.UserQueue{}, rows[:min(len(rows), maxUsers)]...)}
+}
+
+// unservedWait leaves out the users who have a sim running. Their other sims may
+// wait for their own limit on running sims, and no larger pool would help those.
+func unservedWait(snap schedule.Snapshot) map[string]float64 {
+	waits, served := map[userInTier]float64{}, map[userInTier]bool{}
+	for _, s := range snap.Sims {
+		tier, _ := snap.Settings.Tier(s.Options.Tier)
+		if key := (userInTier{s.Options.User, tier.Name}); s.State == sim.Queued {
+			waits[key] = max(waits[key], snap.Time.Sub(s.Submitted).Seconds())
+		} else {
+			served[key] = true
+		}
+	}
+	longest := map[string]float64{}
+	for key, wait := range waits {
+		if !served[key] {
+			longest[key.tier] = max(longest[key.tier], wait)
+		}
+	}
+	return longest
 }

@@ -3,6 +3,7 @@ package forecaster
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,4 +38,19 @@ func TestUsersAreBoundedAndATenantSeesOnlyItself(t *testing.T) {
 	assert.Equal(t, only(api.UserQueue{User: "zoe", Tier: "public", Waiting: 1, Running: 1, BusySlots: 2}), users.Of([]sim.Tenant{"zoe"}))
 	assert.Equal(t, only(api.UserQueue{User: "user-999", Tier: "public", Waiting: 1}), users.Of([]sim.Tenant{"user-999"}), "not among the busiest")
 	assert.Equal(t, api.QueueUsers{Users: []api.UserQueue{}}, users.Of([]sim.Tenant{"idle"}))
+}
+
+func TestAWaitBehindOnesOwnSimsIsNoUnservedWait(t *testing.T) {
+	t.Parallel()
+	snap := schedule.Snapshot{Time: time.Now(), Settings: settings.Default()}
+	add := func(user string, state sim.State, age time.Duration) {
+		record := &sim.Record{State: state, Submitted: snap.Time.Add(-age), Options: sim.Options{User: user, Tier: "public"}}
+		snap.Sims = append(snap.Sims, schedule.SimSnapshot{Record: record})
+	}
+	add("bulk", sim.Queued, time.Hour)
+	add("bulk", sim.Running, time.Hour)
+	assert.Empty(t, unservedWait(snap))
+	add("zoe", sim.Queued, time.Minute)
+	add("zoe", sim.Queued, time.Second)
+	assert.Equal(t, map[string]float64{"public": 60}, unservedWait(snap))
 }

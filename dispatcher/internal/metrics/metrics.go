@@ -1,18 +1,35 @@
-// Package metrics is a dispatcher replica's Prometheus endpoint.
+// Package metrics is a dispatcher replica's Prometheus endpoint. The alerts and the
+// dashboard in nomad/monitoring are built on it.
 package metrics
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"net/http"
+	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/access"
 	"github.com/simfleet/simfleet/dispatcher/internal/forecaster"
 	"github.com/simfleet/simfleet/dispatcher/internal/health"
 	"github.com/simfleet/simfleet/internal/domain/sim"
+)
+
+// other is the label of all the nodes, or tenants, that have none of their own.
+// The parentheses keep it apart from a tenant of that name.
+const other = "(other)"
+
+// The causes for which a sim fails.
+const (
+	causeInput   = "input"
+	causeTrial   = "engine_trial"
+	causeCluster = "cluster"
 )
 
 // Metrics are one replica's own. Only the leader has those of the queue, so a
@@ -21,12 +38,25 @@ type Metrics struct {
 	// Handler serves them.
 	Handler http.Handler
 
+	// public is for anyone, and private names tenants.
+	public, private *prometheus.Registry
+
 	health     *health.Tracker
 	ended      *prometheus.CounterVec
+	failed     *prometheus.CounterVec
 	startWait  *prometheus.HistogramVec
 	finishTime *prometheus.HistogramVec
-	// queue is nil while this replica does not lead.
-	queue atomic.Pointer[forecaster.Forecaster]
+	nodes      *nodes
+	tenants    *tenants
+	// term is nil while this replica does not lead.
+	term atomic.Pointer[Term]
+}
+
+// Term is where a leader's metrics come from.
+type Term struct {
+	// Outlook returns the latest forecast, or nil before the first.
+	Outlook         func() *forecaster.Outlook
+	ChunkJobMissing func() bool
 }
 
 // New returns the metrics of a replica that does not lead yet.
@@ -36,20 +66,83 @@ func New(tracker *health.Tracker) *Metrics {
 	seconds := []float64{1, 2, 5, 10, 20, 30, 60, 120, 240, 300, 600, 1200, 3600, 10_800}
 	m := &Metrics{
 		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
-		health:  tracker,
+		public:  registry, private: prometheus.NewRegistry(), health: tracker, nodes: newNodes(), tenants: newTenants(),
 		ended: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "simfleet_sims_ended_total", Help: "Sims that have ended."}, []string{"tier", "state"}),
+		failed: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "simfleet_sims_failed_total", Help: "Sims that have failed, by cause."}, []string{"cause"}),
 		startWait: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "simfleet_start_wait_seconds", Help: "Time from a sim's submission to its start.", Buckets: seconds}, []string{"tier"}),
 		finishTime: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "simfleet_finish_seconds", Help: "Time from a sim's submission to its report.", Buckets: seconds}, []string{"tier"}),
 	}
+	// Prometheus sees no increase in a series that begins at 1, so these begin at 0.
+	for _, cause := range []string{causeInput, causeTrial, causeCluster} {
+		m.failed.WithLabelValues(cause)
+	}
 	registry.MustRegister(prometheus.CollectorFunc(m.collect), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.private.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		if _, outlook := m.leading(); outlook != nil {
+			m.tenants.collect(samples{out: out}, outlook.Users.Rows(), time.Now())
+		}
+	}))
 	return m
 }
 
+// Endpoint serves the metrics. With a gate, only an operator gets the tenants' series.
+// A token that is refused, or that Nomad cannot be asked about, counts as none:
+// the alerts must go on working then.
+func (m *Metrics) Endpoint(gate *access.Gate) http.HandlerFunc {
+	public := promhttp.HandlerFor(m.public, promhttp.HandlerOpts{})
+	all := promhttp.HandlerFor(prometheus.Gatherers{m.public, m.private}, promhttp.HandlerOpts{})
+	return func(w http.ResponseWriter, r *http.Request) {
+		caller := access.Caller{Operator: gate == nil}
+		if gate != nil && m.term.Load() != nil {
+			caller, _ = gate.Identify(r)
+		}
+		if caller.Operator {
+			all.ServeHTTP(w, r)
+		} else {
+			public.ServeHTTP(w, r)
+		}
+	}
+}
+
+// SetCertificate adds the time at which the API's certificate, or one in its chain, expires. Call it once at most.
+func (m *Metrics) SetCertificate(certificate *tls.Certificate) error {
+	var first time.Time
+	for _, encoded := range certificate.Certificate {
+		parsed, err := x509.ParseCertificate(encoded)
+		if err != nil {
+			return err
+		}
+		if first.IsZero() || parsed.NotAfter.Before(first) {
+			first = parsed.NotAfter
+		}
+	}
+	promauto.With(m.public).NewGauge(prometheus.GaugeOpts{
+		Name: "simfleet_certificate_expiry_timestamp_seconds", Help: "When the API's certificate expires."}).Set(float64(first.Unix()))
+	return nil
+}
+
+// SetTerm names the sources of a leader's metrics, or with nil removes those metrics.
+func (m *Metrics) SetTerm(term *Term) { m.term.Store(term) }
+
 // SetQueue names the source of the queue's metrics, or with nil removes them.
-func (m *Metrics) SetQueue(source *forecaster.Forecaster) { m.queue.Store(source) }
+func (m *Metrics) SetQueue(source *forecaster.Forecaster) {
+	m.SetTerm(nil)
+	if source != nil {
+		m.SetTerm(&Term{Outlook: source.Latest, ChunkJobMissing: func() bool { return false }})
+	}
+}
+
+// leading returns a nil outlook unless this replica leads, and has made a forecast.
+func (m *Metrics) leading() (*Term, *forecaster.Outlook) {
+	if term := m.term.Load(); term != nil {
+		return term, term.Outlook()
+	}
+	return nil, nil
+}
 
 // SimStarted counts a sim's wait for its start.
 func (m *Metrics) SimStarted(r *sim.Record) {
@@ -59,56 +152,24 @@ func (m *Metrics) SimStarted(r *sim.Record) {
 // SimEnded counts a sim that has ended.
 func (m *Metrics) SimEnded(r *sim.Record) {
 	m.ended.WithLabelValues(r.Options.Tier, string(r.State)).Inc()
-	if r.State == sim.Done {
+	m.tenants.simEnded(r, time.Now())
+	switch r.State {
+	case sim.Done:
 		m.finishTime.WithLabelValues(r.Options.Tier).Observe(r.Ended.Sub(r.Submitted).Seconds())
+	case sim.Failed:
+		m.failed.WithLabelValues(causeOf(r)).Inc()
 	}
 }
 
-// collect reads the metrics that others keep, once for each scrape.
-func (m *Metrics) collect(out chan<- prometheus.Metric) {
-	var labels prometheus.Labels
-	emit := func(kind prometheus.ValueType) func(name, help string, value float64) {
-		return func(name, help string, value float64) {
-			out <- prometheus.MustNewConstMetric(prometheus.NewDesc("simfleet_"+name, help, nil, labels), kind, value)
-		}
+// causeOf blames the input only if SimC has rejected it. A crash may be the input's doing too, but an operator should see it.
+func causeOf(r *sim.Record) string {
+	// A sim that gives up on its sets before it has tried them all has no Rejection of its own, so that it can be retried.
+	setsRejected := r.Tally.Rejection != nil && strings.Contains(r.Reason, r.Tally.Complaint)
+	switch {
+	case r.Engine.Trial:
+		return causeTrial
+	case r.Rejection != nil || setsRejected:
+		return causeInput
 	}
-	gauge, counter := emit(prometheus.GaugeValue), emit(prometheus.CounterValue)
-	for _, service := range health.Services() {
-		labels = prometheus.Labels{"service": string(service)}
-		counter("service_errors_total", "Failed calls, by service.", float64(m.health.Failures(service)))
-	}
-	labels = nil
-	const leaderHelp = "1 on the replica that leads."
-	var s *forecaster.Outlook
-	if source := m.queue.Load(); source != nil {
-		s = source.Latest()
-	}
-	if s == nil {
-		gauge("leader", leaderHelp, 0)
-		return
-	}
-	gauge("leader", leaderHelp, 1)
-	gauge("slots", "Slots in the pool.", float64(s.Slots))
-	gauge("pending_chunks", "Chunks that wait for a slot in Nomad.", float64(s.PendingChunks))
-	gauge("nodes_needed", "Nodes that would meet the tiers' goals.", float64(s.NodesNeeded))
-	counter("attempts_dispatched_total", "Attempts handed to Nomad.", float64(s.Dispatched))
-	counter("attempts_withdrawn_total", "Pending attempts taken back.", float64(s.Withdrawn))
-	counter("attempts_twinned_total", "Second attempts beside a slow one.", float64(s.Twins))
-	counter("attempts_yielded_total", "Attempts cut short to spread their work.", float64(s.Yields))
-	counter("attempts_lost_total", "Attempts that ended without a result.", float64(s.Lost))
-	counter("lost_seconds_total", "Slot time of attempts that ended without a result.", s.LostSeconds)
-	counter("retries_total", "Chunks whose work ran again because SimC failed.", float64(s.Retries))
-	gauge("nodes_set_aside", "Nodes that get no work, because work fails on them.", float64(len(s.SetAside)))
-	for _, node := range s.SetAside {
-		labels = prometheus.Labels{"node": node.Name, "job_id": node.Job, "reason": node.Reason}
-		gauge("node_set_aside", "1 for each node that is set aside.", 1)
-	}
-	for _, tier := range s.Tiers {
-		labels = prometheus.Labels{"tier": tier.Name}
-		gauge("sims_waiting", "Sims that have not started.", float64(tier.Waiting))
-		gauge("sims_running", "Sims that have started and not ended.", float64(tier.Running))
-		gauge("busy_slots", "Slots that run a chunk.", float64(tier.BusySlots))
-		gauge("backlog_seconds", "Work left, in seconds of one slot.", tier.BacklogSeconds)
-		gauge("longest_wait_seconds", "How long the oldest waiting sim has waited.", tier.LongestWaitSeconds)
-	}
+	return causeCluster
 }
