@@ -40,6 +40,7 @@ type Tracker struct {
 
 	mu       sync.Mutex
 	failures map[Service]failures
+	raised   raised
 }
 
 type failures struct {
@@ -72,6 +73,10 @@ func (t *Tracker) Record(ctx context.Context, s Service, err error) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if alarm, ok := errors.AsType[Alarm](err); ok {
+		t.raise(alarm, err)
+		return
+	}
 	f := t.failures[s]
 	f.latest, f.at = err, time.Now()
 	f.count++
@@ -89,12 +94,12 @@ func (t *Tracker) Failures(s Service) int {
 	return t.failures[s].count
 }
 
-// Problems has a line for each service that is failing now. An error may name
-// anyone's sim, so only an operator is given its text.
+// Problems has the Alarms, and a line for each service that is failing now. An error
+// may name anyone's sim, so only an operator is given its text.
 func (t *Tracker) Problems(forOperator bool) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var problems []string
+	problems := t.alarms()
 	for _, s := range Services() {
 		switch f := t.failures[s]; {
 		case time.Since(f.at) >= errorLifetime:
