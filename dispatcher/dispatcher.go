@@ -38,6 +38,8 @@ import (
 type Config struct {
 	// Advertise is the base URL at which other replicas and workers reach this one.
 	Advertise string
+	// PublicURL, if set, is the base URL by which users reach any replica. Shared links start with it.
+	PublicURL string
 	// Ledger is Consul, Store is S3, and Fleet is Nomad.
 	Ledger *consulstore.Store
 	Store  *s3store.Store

@@ -46,9 +46,14 @@ func (r *replica) secure(ctx context.Context, addr net.Addr) error {
 func (r *replica) guard(next http.Handler) http.HandlerFunc {
 	var origins http.CrossOriginProtection
 	names := append([]string{"localhost"}, r.AllowHosts...)
-	if own, err := url.Parse(r.Advertise); err == nil {
-		names = append(names, own.Hostname())
+	for _, base := range []string{r.Advertise, r.PublicURL} {
+		if own, err := url.Parse(base); err == nil && own.Host != "" {
+			names = append(names, own.Hostname())
+		}
 	}
+	// A proxy may replace the Host header, and the page's own requests would then look
+	// like another site's. The only error is for a URL that is not set.
+	_ = origins.AddTrustedOrigin(r.PublicURL)
 	return func(w http.ResponseWriter, req *http.Request) {
 		err := origins.Check(req)
 		// A site can point its own DNS name at our address (DNS rebinding), and so pass

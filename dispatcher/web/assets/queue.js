@@ -22,6 +22,8 @@ function showPool(queue) {
     ["Set aside", queue.set_aside?.map((node) => `${node.name} (${node.reason})`).join(", ")],
   ]));
   byId("paused").hidden = !queue.paused;
+  byId("alarms").hidden = !queue.alarms;
+  byId("alarms").textContent = queue.alarms?.map((alarm) => `Trouble: ${alarm}.`).join(" ") ?? "";
 }
 
 function showTiers(tiers) {

@@ -165,11 +165,17 @@ function showLog(tails) {
   if (atEnd) log.scrollTop = log.scrollHeight;
 }
 
-const sharedLink = async () => new URL((await call(`${path}/share`, { method: "POST" })).path, location.href).href;
+const share = () => call(`${path}/share`, { method: "POST" });
+
+// A link for others starts with the cluster's public URL, if it has one.
+async function sharedLink() {
+  const answer = await share();
+  return answer.url ?? new URL(answer.path, location.href).href;
+}
 
 // A link cannot carry the token, so with one the report opens through its shared link.
 async function linkToReports() {
-  byId("report").href = signedIn() ? await sharedLink() : `${path}/files/index.html`;
+  byId("report").href = signedIn() ? (await share()).path : `${path}/files/index.html`;
   byId("simc-report").href = new URL("simc.html", byId("report").href);
 }
 

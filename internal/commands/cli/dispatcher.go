@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/simfleet/simfleet/dispatcher"
+	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/services/consulstore"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
 	"github.com/simfleet/simfleet/internal/services/s3store"
@@ -32,10 +33,14 @@ func newDispatcher() *cobra.Command {
 	profiles := cmd.Flags().String("profiles", "", "SimC's bundled profiles `directory`, from which inputs may include")
 	var cfg dispatcher.Config
 	exposureFlags(cmd, &cfg.AllowUnauthenticated, &cfg.AllowHosts)
+	publicURLFlag(cmd, &cfg.PublicURL)
 	keyPair := tlsFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		cfg.Log = newLogger(cmd)
 		limitMemory()
+		if cfg.PublicURL, err = api.ParsePublicURL(cfg.PublicURL); err != nil {
+			return usageError(err)
+		}
 		scheme := "http://"
 		if certFile, keyFile := keyPair(); certFile != "" || keyFile != "" {
 			certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
@@ -89,6 +94,10 @@ func limitMemory() {
 func exposureFlags(cmd *cobra.Command, unauthenticated *bool, hosts *[]string) {
 	cmd.Flags().BoolVar(unauthenticated, "allow-unauthenticated", false, "let the API listen beyond loopback although Nomad has no ACLs")
 	cmd.Flags().StringSliceVar(hosts, "allow-host", nil, "a DNS `name` by which callers reach an API that has no ACLs")
+}
+
+func publicURLFlag(cmd *cobra.Command, url *string) {
+	cmd.Flags().StringVar(url, "public-url", "", "the `URL` by which users reach the dispatcher, such as a load balancer's; shared links start with it")
 }
 
 // tlsFlags returns a function that gives the files once the flags are parsed.
