@@ -82,11 +82,14 @@ func Run(ctx context.Context, cfg Config, listener net.Listener) (err error) {
 		return err
 	}
 	if cfg.Certificate != nil {
+		if err := r.metrics.SetCertificate(cfg.Certificate); err != nil {
+			return err
+		}
 		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*cfg.Certificate}})
 	}
 	r.router = newRouter(r.health, r.gate != nil)
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", r.metrics.Handler)
+	mux.Handle("GET /metrics", r.metrics.Endpoint(r.gate))
 	web.Register(mux)
 	mux.Handle("/", r.router)
 	server := &http.Server{

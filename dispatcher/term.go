@@ -15,6 +15,7 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/internal/history"
 	"github.com/simfleet/simfleet/dispatcher/internal/httpapi"
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
+	"github.com/simfleet/simfleet/dispatcher/internal/metrics"
 	"github.com/simfleet/simfleet/dispatcher/internal/poll"
 	"github.com/simfleet/simfleet/dispatcher/internal/usage"
 	"github.com/simfleet/simfleet/dispatcher/internal/webhook"
@@ -72,8 +73,8 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 	start(health.Nomad, 10*time.Second, replicas.refresh)
 	start(health.Nomad, time.Second, (&setAsidePublisher{nomad: r.Fleet, outlook: forecasts.Latest, log: r.Log}).publish)
 
-	r.metrics.SetQueue(forecasts)
-	defer r.metrics.SetQueue(nil)
+	r.metrics.SetTerm(&metrics.Term{Outlook: forecasts.Latest, ChunkJobMissing: chunkJob.Missing})
+	defer r.metrics.SetTerm(nil)
 	r.router.set(httpapi.New(ctx, httpapi.Config{
 		Advertise: r.Advertise, Leader: loop, Outlook: forecasts.Latest, Intake: reader, Engines: registry, Results: runner,
 		Store: r.Store, Consul: r.Ledger, Nomad: r.Fleet, Gate: r.gate, Health: r.health, Outages: r.reach.outages, Log: r.Log,

@@ -91,10 +91,15 @@ type Tasks interface {
 	Archive(ctx context.Context, record *sim.Record) error
 }
 
-// Observer is told when sims start and end. It is called in the loop, and must not block.
+// Observer is told when sims start and end, and what the nodes do. It is called in the loop, and must not block.
 type Observer interface {
 	SimStarted(*sim.Record)
 	SimEnded(*sim.Record)
+	// PoolChanged gets the names of the ready nodes.
+	PoolChanged(names []string)
+	// AttemptReported gets the name that a worker gives its node, and AttemptCollected nil if there is no result.
+	AttemptReported(a sim.Attempt, node string)
+	AttemptCollected(a sim.Attempt, outcome *schedule.Outcome)
 }
 
 // Leader is safe for concurrent use.

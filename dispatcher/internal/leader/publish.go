@@ -55,6 +55,7 @@ func (p *publisher) stateOf(id string) *published {
 func (p *publisher) recordProgress(a sim.Attempt, progress api.Progress) {
 	if p.scheduler.InFlight(a) {
 		p.stateOf(a.Sim).progress[a] = progress
+		p.observer.AttemptReported(a, progress.Node)
 	}
 }
 

@@ -332,3 +332,7 @@ func (s services) Archive(ctx context.Context, r *sim.Record) error {
 
 func (services) SimStarted(*sim.Record) {}
 func (services) SimEnded(*sim.Record)   {}
+
+func (services) PoolChanged([]string)                            {}
+func (services) AttemptReported(sim.Attempt, string)             {}
+func (services) AttemptCollected(sim.Attempt, *schedule.Outcome) {}

@@ -76,7 +76,11 @@ func (l *Leader) collect(term, ctx context.Context, task schedule.Collect) error
 	// This result may end the sim, which cancels ctx.
 	ctx, cancel := context.WithTimeout(term, chunkTaskTimeout)
 	defer cancel()
-	if err := l.sendAndWait(term, func(now time.Time) { l.scheduler.Collected(task, outcome, now) }); err != nil || outcome == nil {
+	enter := func(now time.Time) {
+		l.cfg.Observer.AttemptCollected(task.Attempt, outcome)
+		l.scheduler.Collected(task, outcome, now)
+	}
+	if err := l.sendAndWait(term, enter); err != nil || outcome == nil {
 		return err
 	}
 	// This is not tried again: an upload that stays behind expires with its sim.

@@ -48,7 +48,10 @@ func (l *Leader) watchChunkJobs(ctx context.Context, after uint64) (uint64, erro
 func (l *Leader) watchPool(ctx context.Context, after uint64) (uint64, error) {
 	pool, index, err := l.cfg.Nomad.Pool(ctx, after)
 	if err == nil {
-		l.send(func(time.Time) { l.scheduler.SetPool(pool) })
+		l.send(func(time.Time) {
+			l.scheduler.SetPool(pool)
+			l.cfg.Observer.PoolChanged(pool.NodeNames)
+		})
 	}
 	return index, err
 }

@@ -35,9 +35,6 @@ const (
 // Metrics are one replica's own. Only the leader has those of the queue, so a
 // sum over all replicas counts nothing twice.
 type Metrics struct {
-	// Handler serves them.
-	Handler http.Handler
-
 	// public is for anyone, and private names tenants.
 	public, private *prometheus.Registry
 
@@ -65,8 +62,7 @@ func New(tracker *health.Tracker) *Metrics {
 	with := promauto.With(registry)
 	seconds := []float64{1, 2, 5, 10, 20, 30, 60, 120, 240, 300, 600, 1200, 3600, 10_800}
 	m := &Metrics{
-		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
-		public:  registry, private: prometheus.NewRegistry(), health: tracker, nodes: newNodes(), tenants: newTenants(),
+		public: registry, private: prometheus.NewRegistry(), health: tracker, nodes: newNodes(), tenants: newTenants(),
 		ended: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "simfleet_sims_ended_total", Help: "Sims that have ended."}, []string{"tier", "state"}),
 		failed: with.NewCounterVec(prometheus.CounterOpts{
@@ -127,14 +123,6 @@ func (m *Metrics) SetCertificate(certificate *tls.Certificate) error {
 
 // SetTerm names the sources of a leader's metrics, or with nil removes those metrics.
 func (m *Metrics) SetTerm(term *Term) { m.term.Store(term) }
-
-// SetQueue names the source of the queue's metrics, or with nil removes them.
-func (m *Metrics) SetQueue(source *forecaster.Forecaster) {
-	m.SetTerm(nil)
-	if source != nil {
-		m.SetTerm(&Term{Outlook: source.Latest, ChunkJobMissing: func() bool { return false }})
-	}
-}
 
 // leading returns a nil outlook unless this replica leads, and has made a forecast.
 func (m *Metrics) leading() (*Term, *forecaster.Outlook) {

@@ -28,8 +28,8 @@ type Pool struct {
 	Slots int
 	// Cores is the least number of cores of any node, or 0 if unknown.
 	Cores int
-	// NodeIDs has the node of each slot. A simulated pool has none.
-	NodeIDs []string
+	// NodeIDs and NodeNames have the node of each slot. A simulated pool has none.
+	NodeIDs, NodeNames []string
 	// Platforms has those nodes' platforms by their IDs, as far as they are known.
 	Platforms map[string]Platform
 }

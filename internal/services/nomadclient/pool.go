@@ -75,7 +75,7 @@ func (c *Client) Pool(ctx context.Context, name string, after uint64) (pool sim.
 			continue
 		}
 		pool.Slots++
-		pool.NodeIDs = append(pool.NodeIDs, n.ID)
+		pool.NodeIDs, pool.NodeNames = append(pool.NodeIDs, n.ID), append(pool.NodeNames, n.Name)
 		if n.NodeResources != nil {
 			if cores := int(n.NodeResources.Cpu.TotalCpuCores); pool.Cores == 0 || cores < pool.Cores {
 				pool.Cores = cores
