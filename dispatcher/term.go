@@ -76,7 +76,7 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 	r.metrics.SetTerm(&metrics.Term{Outlook: forecasts.Latest, ChunkJobMissing: chunkJob.Missing})
 	defer r.metrics.SetTerm(nil)
 	r.router.set(httpapi.New(ctx, httpapi.Config{
-		Advertise: r.Advertise, Leader: loop, Outlook: forecasts.Latest, Intake: reader, Engines: registry, Results: runner,
+		Advertise: r.Advertise, PublicURL: r.PublicURL, Leader: loop, Outlook: forecasts.Latest, Intake: reader, Engines: registry, Results: runner,
 		Store: r.Store, Consul: r.Ledger, Nomad: r.Fleet, Gate: r.gate, Health: r.health, Outages: r.reach.outages, Log: r.Log,
 		Usage: ledger, Sweeper: sweeper, Webhooks: webhooks,
 	}))

@@ -1305,6 +1305,7 @@ components:
       required: [path]
       properties:
         path: {type: string, example: /v1/shared/gear/KEY/index.html, description: The report's path at any replica}
+        url: {type: string, example: "https://sims.example.com/v1/shared/gear/KEY/index.html", description: "The whole link, if the cluster has a public URL"}
 
     Queue:
       type: object
@@ -1318,6 +1319,7 @@ components:
         nodes_needed: {type: integer, description: The nodes that would meet the tiers' goals}
         tiers: {type: array, items: {$ref: "#/components/schemas/TierQueue"}}
         set_aside: {type: array, items: {$ref: "#/components/schemas/SetAsideNode"}, description: "Nodes that get no work, because work fails on them. They are not among the `slots`"}
+        alarms: {type: array, items: {type: string}, description: Why no sim can run until an operator acts}
 
     SetAsideNode:
       type: object

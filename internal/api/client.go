@@ -78,6 +78,9 @@ func (c *Client) Share(ctx context.Context, id string) (string, error) {
 	var share Share
 	r := request{method: http.MethodPost, path: simPath(id) + "/share", timeout: quickTimeout, read: decodeInto(&share)}
 	err := c.do(ctx, &r)
+	if share.URL != "" {
+		return share.URL, err
+	}
 	return r.base + share.Path, err
 }
 

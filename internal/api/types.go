@@ -98,6 +98,8 @@ type Queue struct {
 	Tiers       []TierQueue `json:"tiers"`
 	// SetAside are not among the Slots.
 	SetAside []SetAsideNode `json:"set_aside,omitempty"`
+	// Alarms say why no sim can run until an operator acts.
+	Alarms []string `json:"alarms,omitempty"`
 }
 
 // SetAsideNode is a node that gets no work, because work fails on it.
@@ -159,6 +161,8 @@ type Upload struct {
 type Share struct {
 	// Path is on any replica. The other result files are beside the report.
 	Path string `json:"path"`
+	// URL is Path at the public URL of a cluster that has one.
+	URL string `json:"url,omitempty"`
 }
 
 // Health is the answer to a health check, which succeeds only while some dispatcher leads.

@@ -58,6 +58,8 @@ type Results interface {
 
 // Config is all that the API works with.
 type Config struct {
+	// PublicURL is the one by which users reach the cluster, or empty.
+	PublicURL string
 	// Advertise is this replica's URL.
 	Advertise string
 	Leader    Leader

@@ -26,6 +26,7 @@ func (h *handlers) showQueue(r *http.Request) (api.Queue, error) {
 		return api.Queue{}, errNoOutlook
 	}
 	queue, caller := outlook.Queue, callerOf(r)
+	queue.Alarms = h.Health.Alarms()
 	if h.Gate != nil && len(queue.SetAside) > 0 {
 		caller, _ = h.Gate.Identify(r) // whoever is not known is no operator
 	}

@@ -39,7 +39,11 @@ func (h *handlers) share(r *http.Request) (api.Share, error) {
 		return api.Share{}, errNoResult(found.Record)
 	}
 	key, err := h.shareKey(r.Context(), found.Record)
-	return api.Share{Path: sharedPrefix + found.Record.ID + "/" + key + "/index.html"}, err
+	link := api.Share{Path: sharedPrefix + found.Record.ID + "/" + key + "/index.html"}
+	if h.PublicURL != "" {
+		link.URL = h.PublicURL + link.Path
+	}
+	return link, err
 }
 
 // revoke ends all links to a sim that have been given so far. A sim that is not done has none.

@@ -28,6 +28,9 @@ func newQueue() *cobra.Command {
 func printQueue(w io.Writer, q api.Queue) {
 	fmt.Fprintf(w, "%d of %s %s busy and %s pending.\n", q.BusySlots, english.Plural(q.Slots, "slot", ""),
 		english.PluralWord(q.BusySlots, "is", "are"), english.Plural(q.PendingChunks, "chunk is", "chunks are"))
+	for _, alarm := range q.Alarms {
+		fmt.Fprintf(w, "Trouble: %s.\n", alarm)
+	}
 	if q.Paused {
 		fmt.Fprintln(w, "The queue is paused: `simfleet config set paused false` resumes it.")
 	} else {
