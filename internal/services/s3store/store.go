@@ -14,10 +14,9 @@ import (
 	"iter"
 	"math"
 	"net/http"
-	"net/url"
 	"slices"
-	"time"
 
+	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 )
@@ -28,67 +27,70 @@ var ErrMissing = errors.New("no such object")
 // ErrTooLarge means that an object is larger than its reader allows.
 var ErrTooLarge = errors.New("the object is too large")
 
-// Config says where the bucket is.
+// Config says where the bucket is, and whose keys open it.
 type Config struct {
 	// Endpoint is a URL such as https://s3.eu-west-1.amazonaws.com. Workers
-	// must reach it under the same name.
-	Endpoint, Region, Bucket           string
+	// must reach it under the same name. An Amazon endpoint needs no Region.
+	Endpoint, Region, Bucket string
+	// These keys are used as they are, and never renewed. Without them, the keys come from where the
+	// environment says, as for any AWS tool: web identity (AWS_WEB_IDENTITY_TOKEN_FILE and AWS_ROLE_ARN),
+	// or else a profile (AWS_PROFILE, AWS_CONFIG_FILE and AWS_SHARED_CREDENTIALS_FILE).
 	AccessKey, SecretKey, SessionToken string
+	// InstanceRole allows asking the metadata service of an EC2 instance or a container, if there are no other keys.
+	InstanceRole bool
 }
+
+// HasStaticKeys reports whether the keys are in the Config itself.
+func (c Config) HasStaticKeys() bool { return c.AccessKey != "" || c.SecretKey != "" }
 
 // Store is one bucket. Its calls are tried once: callers decide whether to retry.
 type Store struct {
-	client *minio.Client
-	cfg    Config
+	client   *minio.Client
+	cfg      Config
+	endpoint endpoint
+	keys     *keySource
 }
 
-// Open prepares a Store without any request.
-func Open(cfg Config) (*Store, error) {
-	endpoint, err := url.Parse(cfg.Endpoint)
-	if err != nil || endpoint.Host == "" || (endpoint.Scheme != "http" && endpoint.Scheme != "https") {
-		return nil, fmt.Errorf("the S3 endpoint %q is not an http or https URL: set AWS_ENDPOINT_URL", cfg.Endpoint)
-	}
-	if cfg.AccessKey == "" || cfg.SecretKey == "" {
-		return nil, errors.New("there are no keys for S3: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
-	}
-	transport, err := minio.DefaultTransport(endpoint.Scheme == "https")
+// Open prepares a Store without any request. It returns ErrNoKeys if nothing names a source of keys.
+func Open(cfg Config) (*Store, error) { return open(cfg, nil) }
+
+// open is Open with a test's stand-in for the network, if that is not nil.
+func open(cfg Config, network http.RoundTripper) (*Store, error) {
+	endpoint, err := parseEndpoint(cfg)
 	if err != nil {
-		return nil, fmt.Errorf("s3: %w", err)
+		return nil, err
 	}
-	// All requests go to one host. With fewer idle connections, a rush of submissions would open one for each request.
-	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
-	client, err := minio.New(endpoint.Host, &minio.Options{
-		Transport:  transport,
-		Creds:      credentials.NewStaticV4(cfg.AccessKey, cfg.SecretKey, cfg.SessionToken),
-		Secure:     endpoint.Scheme == "https",
-		Region:     cfg.Region,
+	cfg.Region = endpoint.region
+	secure := endpoint.url.Scheme == "https"
+	var options []func(*config.LoadOptions) error
+	if network != nil {
+		options = append(options, config.WithHTTPClient(&http.Client{Transport: network}))
+	} else {
+		direct, err := minio.DefaultTransport(secure)
+		if err != nil {
+			return nil, fmt.Errorf("s3: %w", err)
+		}
+		// All requests go to one host. With fewer idle connections, a rush of submissions would open one for each request.
+		direct.MaxIdleConnsPerHost = direct.MaxIdleConns
+		network = direct
+	}
+	keys, err := newKeySource(cfg, options...)
+	if err != nil {
+		return nil, err
+	}
+	client, err := minio.New(endpoint.url.Host, &minio.Options{
+		Transport:  transport{next: network, endpoint: endpoint, keys: keys},
+		Creds:      credentials.New(minioKeys{keys}),
+		Secure:     secure,
+		Region:     endpoint.region,
 		MaxRetries: 1,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("s3: %w", err)
 	}
-	return &Store{client: client, cfg: cfg}, nil
-}
-
-// EnsureBucket creates the bucket unless it exists.
-func (s *Store) EnsureBucket(ctx context.Context) error {
-	exists, err := s.client.BucketExists(ctx, s.cfg.Bucket)
-	if err == nil && !exists {
-		err = s.client.MakeBucket(ctx, s.cfg.Bucket, minio.MakeBucketOptions{Region: s.cfg.Region})
-		if err != nil {
-			// Another caller may have been quicker.
-			if exists, _ = s.client.BucketExists(ctx, s.cfg.Bucket); exists {
-				return nil
-			}
-		}
-	}
-	return wrap("open the bucket", s.cfg.Bucket, err)
-}
-
-// Ping returns nil if S3 answers and accepts our keys, even if the bucket has yet to be created.
-func (s *Store) Ping(ctx context.Context) error {
-	_, err := s.client.BucketExists(ctx, s.cfg.Bucket)
-	return wrap("look for the bucket", s.cfg.Bucket, err)
+	// minio-go would use Amazon's dual-stack host, whichever was named.
+	client.SetS3EnableDualstack(endpoint.isDualStack())
+	return &Store{client: client, cfg: cfg, endpoint: endpoint, keys: keys}, nil
 }
 
 // Error is a call that S3 failed or did not answer.
@@ -137,13 +139,13 @@ func (s *Store) put(ctx context.Context, key string, body io.Reader, size int64)
 	// An upload in parts holds a part of 16 MB in memory. One request streams, but S3 takes only 5 GB in one.
 	options.DisableMultipart = size < 5e9
 	_, err := s.client.PutObject(ctx, s.cfg.Bucket, key, body, size, options)
-	return wrap("put", key, err)
+	return wrap("put", key, s.lacking(rightPut, err))
 }
 
 // Read opens an object and tells its size.
 func (s *Store) Read(ctx context.Context, key string) (io.ReadCloser, int64, error) {
 	body, info, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.cfg.Bucket, key, minio.GetObjectOptions{})
-	return body, info.Size, wrap("get", key, err)
+	return body, info.Size, wrap("get", key, s.explainRead(ctx, err))
 }
 
 func (s *Store) readAtMost(ctx context.Context, key string, limit int64) (io.ReadCloser, int64, error) {
@@ -193,7 +195,7 @@ func (s *Store) GetAtMost(ctx context.Context, key string, limit int64) ([]byte,
 
 // Delete removes an object, if it exists.
 func (s *Store) Delete(ctx context.Context, key string) error {
-	return wrap("delete", key, s.client.RemoveObject(ctx, s.cfg.Bucket, key, minio.RemoveObjectOptions{}))
+	return wrap("delete", key, s.lacking(rightDelete, s.client.RemoveObject(ctx, s.cfg.Bucket, key, minio.RemoveObjectOptions{})))
 }
 
 // Keys yields the keys that start with prefix, in ascending order.
@@ -206,7 +208,7 @@ func (s *Store) keysAfter(ctx context.Context, prefix, after string, perRequest 
 	options := minio.ListObjectsOptions{Prefix: prefix, StartAfter: after, MaxKeys: perRequest, Recursive: true}
 	return func(yield func(string, error) bool) {
 		for object := range s.client.ListObjectsIter(ctx, s.cfg.Bucket, options) {
-			if !yield(object.Key, wrap("list", prefix, object.Err)) || object.Err != nil {
+			if !yield(object.Key, wrap("list", prefix, s.lacking(rightList, object.Err))) || object.Err != nil {
 				return
 			}
 		}
@@ -249,27 +251,9 @@ func (s *Store) deleteKeys(ctx context.Context, prefix string, keys iter.Seq[str
 		return wrap("delete", prefix, err)
 	}
 	for result := range results {
-		err = cmp.Or(err, wrap("delete", cmp.Or(result.ObjectName, prefix), result.Err))
+		err = cmp.Or(err, wrap("delete", cmp.Or(result.ObjectName, prefix), s.lacking(rightDelete, result.Err)))
 	}
 	return cmp.Or(err, ctx.Err())
-}
-
-// URLToGet returns a URL with which anyone can read the object for a while.
-func (s *Store) URLToGet(ctx context.Context, key string, life time.Duration) (string, error) {
-	return s.presign(ctx, http.MethodGet, key, life)
-}
-
-// URLToPut returns a URL with which anyone can write the object for a while.
-func (s *Store) URLToPut(ctx context.Context, key string, life time.Duration) (string, error) {
-	return s.presign(ctx, http.MethodPut, key, life)
-}
-
-func (s *Store) presign(ctx context.Context, method, key string, life time.Duration) (string, error) {
-	u, err := s.client.Presign(ctx, method, s.cfg.Bucket, key, life, nil)
-	if err != nil {
-		return "", wrap("sign", key, err)
-	}
-	return u.String(), nil
 }
 
 // hashBytes is how much of a SHA-256 goes into a key.
