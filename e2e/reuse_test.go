@@ -85,3 +85,16 @@ func TestReuse(t *testing.T) {
 		assert.Contains(t, c.Must(t, "simfleet", "run", sets(2, "max_time=299")), "Nothing was reused")
 	})
 }
+
+func checkSecuredReuse(t *testing.T, c securedCluster) {
+	c.operator.Must(t, "simfleet", "engine", "add", "shared", testenv.Binary(t, "simc-standin"))
+	input := harness.File(t, harness.Input(2, "iterations=20"))
+	reused := func(m member, id string) int {
+		m.Must(t, "simfleet", "run", input, "--id", id, "--engine", "shared", "--reuse")
+		return int(m.Status(t, id).Result.Reuse.Iterations)
+	}
+	assert.Zero(t, reused(c.alice, "reuse-1"))
+	assert.Zero(t, reused(c.bob, "reuse-1"), "Alice's samples are not Bob's")
+	assert.Equal(t, 3*20, reused(c.alice, "reuse-2"), "nor are Bob's Alice's")
+	c.operator.Must(t, "simfleet", "engine", "remove", "shared")
+}

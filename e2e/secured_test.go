@@ -69,6 +69,7 @@ var securedChecks = []struct {
 }{
 	{"a tenant's history is its own", checkSecuredHistory},
 	{"a tenant's usage is its own", checkSecuredUsage},
+	{"a tenant's samples are its own", checkSecuredReuse},
 }
 
 // The commands are those of docs/security.md. The subtests build on each other.
