@@ -44,9 +44,10 @@ apm "simfleet" {
   args   = ["apm"]
 
   config = {
-    # The dispatcher's replicas, separated by commas. They ask for no token here.
-    # For https, SIMFLEET_CACERT applies.
-    address = "http://127.0.0.1:7700"
+    # The dispatcher's replicas are found through Nomad. They ask for no token here.
+    # For https, SIMFLEET_CACERT applies. For replicas that Nomad does not run:
+    # address = "http://10.0.0.5:7700,http://10.0.0.6:7700"
+
     # Edits to the calendar apply at once.
     calendar = "/etc/simfleet/events.hcl"
   }

@@ -58,11 +58,14 @@ func (*plugin) PluginInfo() (*base.PluginInfo, error) {
 // SetConfig stores where the sources are. It contacts neither of them, because an
 // error here would stop the agent.
 func (p *plugin) SetConfig(config map[string]string) error {
-	queue, err := newQueue(config["address"], p.log)
+	find, err := newReplicaFinder(config)
 	if err != nil {
 		return err
 	}
-	next := &sources{queue: queue, calendarPath: config["calendar"]}
+	next := &sources{calendarPath: config["calendar"]}
+	if find != nil {
+		next.queue = &queue{log: p.log, find: find}
+	}
 	if old := p.sources.Load(); next.calendarPath == old.calendarPath {
 		next.calendar = old.calendar // keeps its last good copy
 	} else if next.calendarPath != "" {
@@ -94,7 +97,7 @@ func (s *sources) nodes(ctx context.Context, query string, at time.Time) (float6
 	switch query {
 	case policy.QueryQueue:
 		if s.queue == nil {
-			return 0, errors.New(`the query "queue" needs the dispatcher: set address in the config of the agent's apm block`)
+			return 0, errors.New(`the query "queue" needs the dispatcher: set address in the config of the agent's apm block, or remove nomad_config_inherit there`)
 		}
 		if nodes, known := s.queue.demand(ctx); known {
 			return float64(nodes), nil

@@ -1,8 +1,8 @@
 # For the token of the Nomad Autoscaler, whose namespace must be "simfleet".
 
 namespace "simfleet" {
-  # To see which nodes run a chunk. If the pool has batch jobs of other
-  # namespaces, add those: their nodes would look idle.
+  # To find the dispatcher, and to see which nodes run a chunk. If the pool has
+  # batch jobs of other namespaces, add those: their nodes would look idle.
   capabilities = ["read-job"]
 
   variables {

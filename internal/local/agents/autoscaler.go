@@ -19,7 +19,7 @@ type AutoscalerConfig struct {
 	// PluginDir holds simfleet-autoscaler.
 	PluginDir string
 	NomadAddr string
-	// Dispatchers are URLs, separated by commas.
+	// Dispatchers are URLs, separated by commas. Without any, they are found through Nomad.
 	Dispatchers string
 	// Calendar is a path, and Policy the text of the only policy.
 	Calendar string

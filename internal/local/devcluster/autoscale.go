@@ -60,7 +60,7 @@ func (c *Cluster) newAutoscaler(cfg Config, nomadBinary string, id identity) (*a
 	}
 	return agents.NewAutoscaler(agent, c.dir.service("autoscaler"), agents.AutoscalerConfig{
 		Port: id.Autoscaler, PluginDir: filepath.Dir(plugin), NomadAddr: c.Server.Addr,
-		Dispatchers: strings.Join(c.Addrs(), ","), Calendar: cfg.Calendar, Policy: policy,
+		Calendar: cfg.Calendar, Policy: policy,
 	}), nil
 }
 

@@ -28,9 +28,14 @@ func ServiceURL(s *nomad.ServiceRegistration) string {
 
 // Dispatchers returns the API addresses of the replicas that Nomad runs.
 func (c *Client) Dispatchers(ctx context.Context) ([]string, error) {
+	return FindDispatchers(ctx, c.api)
+}
+
+// FindDispatchers is Dispatchers for a caller that has a client of its own. It looks in that client's namespace.
+func FindDispatchers(ctx context.Context, client *nomad.Client) ([]string, error) {
 	q, cancel := blockingQuery(ctx, 0, 0)
 	defer cancel()
-	services, _, err := c.api.Services().Get(Service, q)
+	services, _, err := client.Services().Get(Service, q)
 	var addrs []string
 	for _, s := range services {
 		addrs = append(addrs, ServiceURL(s))
