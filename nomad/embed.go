@@ -33,3 +33,8 @@ const SlotNetwork = "slot"
 //
 //go:embed consul/local.hcl
 var LocalConsul string
+
+// ConsulDispatcherPolicy is the policy of the dispatcher's token in Consul.
+//
+//go:embed consul/dispatcher-policy.hcl
+var ConsulDispatcherPolicy string

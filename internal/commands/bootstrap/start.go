@@ -1,0 +1,122 @@
+package bootstrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	nomadapi "github.com/hashicorp/nomad/api"
+
+	"github.com/simfleet/simfleet/internal/services/nomadclient"
+	"github.com/simfleet/simfleet/jobs"
+)
+
+// StartOptions say how far Start goes.
+type StartOptions struct {
+	// Wait bounds the wait for Nomad and Consul to elect their leaders.
+	Wait time.Duration
+	// NoJobs stops after the ACLs. OnlyIfNew does so in a cluster that has a dispatcher.
+	NoJobs, OnlyIfNew bool
+	// InstallArgs are further flags for `simfleet install`.
+	InstallArgs []string
+}
+
+// Start runs on a server. It gives Nomad and Consul their tokens, and installs the jobs.
+// Several servers may run it at once.
+func Start(ctx context.Context, opts StartOptions, out io.Writer) error {
+	f, err := readFolder(hostConfigDir)
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && f.secrets.Role != serverRole) {
+		return errors.New("this host is no server: run this on one, after `simfleet bootstrap host server.tar.gz`")
+	} else if err != nil {
+		return err
+	}
+	client, err := f.nomad(loopback, f.secrets.Tokens.NomadManagement)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	var installed bool
+	err = await(ctx, opts.Wait, func(ctx context.Context) (err error) {
+		if err := errors.Join(f.ensureNomadToken(ctx, client), f.ensureConsulTokens(ctx, f.secrets.Tokens.ConsulManagement)); err != nil {
+			return err
+		}
+		if installed, err = hasJob(ctx, client, jobs.DispatcherID); err != nil {
+			return err
+		}
+		return f.checkRoomForReplicas(ctx, client)
+	})
+	if err != nil {
+		return fmt.Errorf("the servers have not formed a cluster in %s; check that each is set up and reaches the others: %w", opts.Wait, err)
+	}
+	fmt.Fprintln(out, "Nomad and Consul have leaders, and their ACLs are on.")
+	if opts.NoJobs || (opts.OnlyIfNew && installed) {
+		return nil
+	}
+	install := exec.CommandContext(ctx, filepath.Join(hostBinDir, "simfleet"), append(f.installArgs(installed), opts.InstallArgs...)...)
+	install.Env, install.Stdout, install.Stderr = f.Environ(), out, out
+	if err := install.Run(); err != nil {
+		return fmt.Errorf("simfleet install: %w", err)
+	}
+	return f.runAutoscaler(ctx, client, out)
+}
+
+// Environ is this process's environment, with Env in place of all that it has for any cluster.
+func (f *Folder) Environ() []string {
+	others := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		prefix, _, _ := strings.Cut(variable, "_")
+		return slices.Contains([]string{"NOMAD", "CONSUL", "AWS", "SIMFLEET"}, prefix)
+	})
+	return append(others, f.Env()...)
+}
+
+// installArgs has the flags that follow from the folder and the hosts. What is only a
+// good default is given once, so that an operator's later choice stays.
+func (f *Folder) installArgs(installed bool) []string {
+	args := []string{
+		"install", "--slot-network=slot", "--engine-volume=engines", "--binary=" + filepath.Join(hostBinDir, "simfleet"),
+		"--tls-cert=" + f.path(certPath(apiServer)), "--tls-key=" + f.path(keyPath(apiServer)),
+	}
+	if !installed {
+		args = append(args, "--driver=exec", "--simc="+filepath.Join(hostBinDir, "simc"))
+	}
+	if f.settings.PublicURL != "" {
+		args = append(args, "--public-url="+f.settings.PublicURL)
+	}
+	if f.settings.S3InstanceRole {
+		args = append(args, "--s3-instance-role="+strconv.FormatBool(f.settings.S3InstanceRole))
+	}
+	if f.settings.Cloud != "" {
+		args = append(args, "--cloud="+f.settings.Cloud, "--metadata-addr="+metadataAddrs[f.settings.Cloud])
+	}
+	return args
+}
+
+// checkRoomForReplicas fails until each replica of the dispatcher can have a node of its own.
+func (f *Folder) checkRoomForReplicas(ctx context.Context, client *nomadapi.Client) error {
+	nodes, _, err := client.Nodes().List(nomadQuery(ctx))
+	if err != nil {
+		return err
+	}
+	ready := slices.DeleteFunc(nodes, func(node *nomadapi.NodeListStub) bool {
+		return node.NodePool != nomadapi.NodePoolDefault || node.Status != nomadapi.NodeStatusReady
+	})
+	if len(ready) < min(len(apiPorts), len(f.settings.Servers)) {
+		return fmt.Errorf("%d of the servers are ready for jobs", len(ready))
+	}
+	return nil
+}
+
+func hasJob(ctx context.Context, client *nomadapi.Client, id string) (bool, error) {
+	query := &nomadapi.QueryOptions{Namespace: nomadclient.SystemNamespace, Prefix: id}
+	found, _, err := client.Jobs().List(query.WithContext(ctx))
+	return slices.ContainsFunc(found, func(job *nomadapi.JobListStub) bool { return job.ID == id }), err
+}
