@@ -121,6 +121,9 @@ func (s Store) sources(tool Tool) []source {
 		args = append(args, "--prefix", prefix, "--override-channels", "--channel", "conda-forge", tool.Conda)
 		return filepath.Join(prefix, "bin", tool.Name), run(exec.CommandContext(ctx, "micromamba", append(args, tool.Needs...)...))
 	}}}
+	if tool.Conda == "" {
+		sources = nil
+	}
 	if tool.release != "" {
 		sources = append(sources, source{"HashiCorp's releases", func(ctx context.Context, scratch string) (string, error) {
 			s.Log.Info("fetching from HashiCorp's releases", "tool", tool.Name, "version", tool.release)
