@@ -58,12 +58,12 @@ func TestTheCLIInAShell(t *testing.T) {
 		assert.Equal(t, name, status.Result.Top[0].Name, "JSON keeps the name")
 	})
 
-	t.Run("the IDs of live sims are completed", func(t *testing.T) {
+	t.Run("the IDs of sims are completed", func(t *testing.T) {
 		c.Must(t, "simfleet", "config", "set", "paused", "true")
 		for _, id := range []string{"gear", "talents"} {
 			c.Must(t, "simfleet", "submit", harness.File(t, harness.Input(1)), "--id", id)
 		}
-		assert.Equal(t, "gear\tqueued\n:4", c.Must(t, "simfleet", "__complete", "cancel", "ge"))
-		assert.Equal(t, "gear\tqueued\ntalents\tqueued\n:4", c.Must(t, "simfleet", "__complete", "status", ""))
+		assert.Equal(t, "gear\tqueued\ngood\tdone\n:4", c.Must(t, "simfleet", "__complete", "status", "g"))
+		assert.Equal(t, "gear\tqueued\ntalents\tqueued\n:4", c.Must(t, "simfleet", "__complete", "cancel", ""))
 	})
 }

@@ -40,7 +40,7 @@ func addCompletion(cmd *cobra.Command) {
 	}
 }
 
-// completeSim offers the newest sims, live or ended.
+// completeSim offers the newest sims: live ones to cancel, and otherwise ended ones too.
 func completeSim(cmd *cobra.Command, args []string, prefix string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
@@ -49,7 +49,11 @@ func completeSim(cmd *cobra.Command, args []string, prefix string) (ids []cobra.
 	defer cancel()
 	addr, _ := cmd.Flags().GetString("addr")
 	const newest = 50
-	sims, _, _ := connect(cmd, addr).History(ctx, api.Filter{State: api.AllStates}, newest) // a shell has no place for the error
+	filter := api.Filter{State: api.AllStates}
+	if cmd.Name() == "cancel" {
+		filter.State = api.LiveStates
+	}
+	sims, _, _ := connect(cmd, addr).History(ctx, filter, newest) // a shell has no place for the error
 	for _, s := range sims {
 		if strings.HasPrefix(s.ID, prefix) {
 			ids = append(ids, cobra.CompletionWithDesc(s.ID, string(s.State)))
