@@ -18,5 +18,5 @@ func openProvider(ctx context.Context, cfg policy.Target, log hclog.Logger) (clo
 			Dir: cfg.LocalDir, Nomad: cfg.LocalNomad, ServerPort: cfg.LocalServerPort, Ports: cfg.LocalPorts, Groups: cfg.Groups,
 		}, log)
 	}
-	return aws.New(ctx, aws.Config{Region: cfg.AWSRegion, Endpoint: cfg.AWSEndpoint, InstanceRole: cfg.AWSInstanceRole})
+	return aws.New(ctx, aws.Config{Region: cfg.AWSRegion, Endpoint: cfg.AWSEndpoint, InstanceRole: cfg.AWSInstanceRole, Log: log})
 }

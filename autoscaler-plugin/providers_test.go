@@ -74,5 +74,9 @@ func TestTheTargetDrivesAutoScalingGroupsAndMirrorsACalendar(t *testing.T) {
 			sizes[*g.AutoScalingGroupName] = len(g.Instances)
 		}
 		require.Equal(c, map[string]int{"spot": 2, "on-demand": 1}, sizes)
+		for _, g := range out.AutoScalingGroups {
+			require.Len(c, g.SuspendedProcesses, 1)
+			require.Equal(c, "AZRebalance", *g.SuspendedProcesses[0].ProcessName)
+		}
 	})
 }

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
+	"sync"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -16,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/hashicorp/go-hclog"
 	nomad "github.com/hashicorp/nomad/api"
 
 	"github.com/simfleet/simfleet/autoscaler-plugin/cloud"
@@ -33,14 +36,18 @@ type Config struct {
 	// InstanceRole lets the SDK ask the instance metadata service for
 	// credentials when it finds no others.
 	InstanceRole bool
+	// Log gets what an operator should know and is not an error. It may be nil.
+	Log hclog.Logger
 }
 
-// Provider drives the Auto Scaling groups of one region. It keeps no state,
-// and is safe for concurrent use.
+// Provider drives the Auto Scaling groups of one region. It is safe for concurrent use.
 type Provider struct {
 	scaling *autoscaling.Client
 	ec2     ec2Client
 	region  string
+	log     hclog.Logger
+	// troubles has a key for each trouble that has been logged and still lasts.
+	troubles sync.Map
 }
 
 var (
@@ -48,12 +55,18 @@ var (
 	_ cloud.Mirror   = (*Provider)(nil)
 )
 
-// New reads the configuration. It makes no request.
+// New reads the configuration, and removes AWS_ENDPOINT_URL from the environment. It makes no request.
 func New(ctx context.Context, c Config) (*Provider, error) {
 	if c.Endpoint != "" {
 		if u, err := url.Parse(c.Endpoint); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
 			return nil, fmt.Errorf("aws_endpoint %q is not an http or https URL", c.Endpoint)
 		}
+	}
+	if c.Log == nil {
+		c.Log = hclog.NewNullLogger()
+	}
+	if err := dropS3Endpoint(c.Log); err != nil {
+		return nil, err
 	}
 	options := []func(*config.LoadOptions) error{
 		config.WithRegion(c.Region),
@@ -79,7 +92,19 @@ func New(ctx context.Context, c Config) (*Provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find EC2 in the region %q: %w", shared.Region, err)
 	}
-	return &Provider{scaling: scaling, ec2: ec2Client{endpoint, scaling.Options()}, region: shared.Region}, nil
+	return &Provider{scaling: scaling, ec2: ec2Client{endpoint, scaling.Options()}, region: shared.Region, log: c.Log}, nil
+}
+
+// dropS3Endpoint removes AWS_ENDPOINT_URL. In simfleet it names the S3 server, but the SDK would
+// send the calls for Auto Scaling and EC2 there. The SDK has no option to ignore this one
+// variable, and the plugin's process has no use for S3.
+func dropS3Endpoint(log hclog.Logger) error {
+	const variable = "AWS_ENDPOINT_URL"
+	if os.Getenv(variable) != "" {
+		log.Warn(variable + " is only for S3, and the target ignores it. If Auto Scaling and EC2 are not Amazon's, " +
+			"set aws_endpoint in the policy's target block")
+	}
+	return os.Unsetenv(variable)
 }
 
 // withCredentialsHint adds the remedy to the SDK's error, which names only the last

@@ -16,6 +16,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/hashicorp/go-hclog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -28,6 +29,7 @@ type fake struct {
 	t   *testing.T
 	url string
 	mu  sync.Mutex
+	log strings.Builder
 
 	group      fakeGroup
 	machines   []fakeMachine
@@ -48,10 +50,13 @@ type fakeGroup struct {
 	AutoScalingGroupName              string
 	MinSize, DesiredCapacity, MaxSize int
 	NewInstancesProtectedFromScaleIn  bool
-	DesiredCapacityType               string       `xml:",omitempty"`
-	Weight                            string       `xml:"MixedInstancesPolicy>LaunchTemplate>Overrides>member>WeightedCapacity"`
-	Instances                         []fakeMember `xml:"Instances>member"`
+	DesiredCapacityType               string        `xml:",omitempty"`
+	Weight                            string        `xml:"MixedInstancesPolicy>LaunchTemplate>Overrides>member>WeightedCapacity"`
+	Instances                         []fakeMember  `xml:"Instances>member"`
+	Suspended                         []fakeProcess `xml:"SuspendedProcesses>member"`
 }
+
+type fakeProcess struct{ ProcessName, SuspensionReason string }
 
 type fakeMember struct {
 	ID                   string `xml:"InstanceId"`
@@ -99,7 +104,7 @@ func newFake(t *testing.T) (*fake, *Provider) {
 	server := httptest.NewServer(f)
 	t.Cleanup(server.Close)
 	f.url = server.URL
-	p, err := New(t.Context(), Config{Region: "eu-west-1", Endpoint: server.URL})
+	p, err := New(t.Context(), Config{Region: "eu-west-1", Endpoint: server.URL, Log: hclog.New(&hclog.LoggerOptions{Output: &f.log})})
 	require.NoError(t, err)
 	// The provider's own retries, without the seconds between them.
 	p.scaling = autoscaling.New(p.scaling.Options(), func(o *autoscaling.Options) {
@@ -202,6 +207,10 @@ func (f *fake) scale(action string, form url.Values, result *fakeResult) (proble
 			return "MinSize is above MaxSize"
 		}
 		g.DesiredCapacity = max(g.DesiredCapacity, g.MinSize)
+	case "SuspendProcesses":
+		for _, process := range list(form, "ScalingProcesses.member.%d") {
+			g.Suspended = append(g.Suspended, fakeProcess{process, "User suspended"})
+		}
 	case "SetInstanceProtection":
 		ids := list(form, "InstanceIds.member.%d")
 		if len(ids) > 50 {

@@ -23,6 +23,8 @@ type group struct {
 	members []string
 	// unprotected are the members in service that AWS may pick at a scale-in.
 	unprotected []string
+	// suspended has the reason for each suspended process.
+	suspended map[string]string
 }
 
 // Describe returns a group as it is now. Protected instances keep running when the
@@ -41,7 +43,7 @@ func (p *Provider) Describe(ctx context.Context, name string) (cloud.Group, erro
 	if err != nil {
 		return cloud.Group{}, fmt.Errorf("read the activities of the group %q: %w", name, err)
 	}
-	described := cloud.Group{Min: g.min, Desired: max(g.desired, len(g.members)), Max: g.max, Short: short}
+	described := cloud.Group{Min: g.min, Desired: max(g.desired, len(g.members)), Max: g.max, Short: p.launchSuspended(name, g) || short}
 	for _, id := range g.members {
 		switch instance, ok := known[id]; {
 		case !ok: // EC2 lists an instance a moment after its group does.
@@ -56,7 +58,7 @@ func (p *Provider) Describe(ctx context.Context, name string) (cloud.Group, erro
 // SetDesired sets the group's desired capacity, but not below its minimum or the
 // number of instances that it has.
 func (p *Provider) SetDesired(ctx context.Context, name string, desired int) error {
-	g, err := p.group(ctx, name)
+	g, err := p.groupToChange(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -86,7 +88,7 @@ func (p *Provider) SetDesired(ctx context.Context, name string, desired int) err
 // Terminate ends a member of the group, and no instance outside it. At the
 // group's floor Desired stays, and AWS replaces the instance.
 func (p *Provider) Terminate(ctx context.Context, name, instance string) error {
-	g, err := p.group(ctx, name)
+	g, err := p.groupToChange(ctx, name)
 	if err != nil || !slices.Contains(g.members, instance) {
 		return err
 	}
@@ -149,6 +151,10 @@ func (p *Provider) group(ctx context.Context, name string) (group, error) {
 			"run `aws autoscaling update-auto-scaling-group --new-instances-protected-from-scale-in` on it", name)
 	}
 	g := group{min: int(sdk.ToInt32(found.MinSize)), desired: int(sdk.ToInt32(found.DesiredCapacity)), max: int(sdk.ToInt32(found.MaxSize))}
+	g.suspended = map[string]string{}
+	for _, process := range found.SuspendedProcesses {
+		g.suspended[sdk.ToString(process.ProcessName)] = sdk.ToString(process.SuspensionReason)
+	}
 	for _, instance := range found.Instances {
 		if !slices.Contains(memberStates, instance.LifecycleState) {
 			continue

@@ -45,7 +45,7 @@ type mirrorPlan struct {
 // MinSize, which never lowers the desired capacity. One failure does not stop
 // the rest, and the error names them all.
 func (p *Provider) MirrorFloors(ctx context.Context, name string, floors []cloud.Floor) error {
-	g, err := p.group(ctx, name)
+	g, err := p.groupToChange(ctx, name)
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,8 @@ type Group struct {
 	Min, Desired, Max int
 	// Instances leaves out those that are being terminated or detached.
 	Instances []Instance
-	// Short says that the latest launch failed, usually for want of capacity.
+	// Short says that the latest launch failed, usually for want of capacity,
+	// or that the group may launch nothing.
 	Short bool
 }
 
