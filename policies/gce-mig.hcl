@@ -1,5 +1,6 @@
 # Sizes a Google Compute Engine managed instance group by the queue and the
-# calendar, with the autoscaler's own target. The agent's configuration needs:
+# calendar, with the autoscaler's own target. See docs/gce.md. The agent's
+# configuration needs:
 #
 #   target "gce-mig" {
 #     driver = "gce-mig"
@@ -55,6 +56,11 @@ scaling "simfleet-gce-mig" {
       node_drain_deadline           = "5m"
       node_drain_ignore_system_jobs = "true"
       node_purge                    = "true"
+
+      # Without these, nothing is scaled while any node of the pool starts, or drains
+      # after a notice. In a large pool of spot machines there is nearly always one.
+      node_filter_ignore_init  = "true"
+      node_filter_ignore_drain = "true"
     }
   }
 }

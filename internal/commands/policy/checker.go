@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
@@ -14,6 +15,7 @@ import (
 const (
 	passThrough = "pass-through"
 	fixedValue  = "fixed-value"
+	gceTarget   = "gce-mig"
 	// longCooldown is about the time that a machine takes to boot.
 	longCooldown = time.Minute
 )
@@ -136,11 +138,23 @@ func (r *checker) checkTarget(t *sdk.ScalingPolicyTarget, at sourceBlock) {
 		r.fail(at.rangeOf("dry-run"), "Invalid dry-run", `the agent scales for real unless it is exactly "true"`)
 		return
 	}
+	if t.Name == gceTarget {
+		r.checkNodeFilters(t, at)
+	}
 	if t.Name != Plugin {
 		return
 	}
 	if _, err := ParseTarget(t.Config); err != nil {
 		mistake, _ := errors.AsType[keyError](err)
 		r.fail(at.rangeOf(mistake.key), "Invalid target", err.Error())
+	}
+}
+
+// checkNodeFilters is for a target of the autoscaler's own, which by default waits for a pool in which nothing moves.
+func (r *checker) checkNodeFilters(t *sdk.ScalingPolicyTarget, at sourceBlock) {
+	for _, filter := range []struct{ key, state string }{{"node_filter_ignore_init", "starts"}, {"node_filter_ignore_drain", "drains"}} {
+		if on, err := strconv.ParseBool(t.Config[filter.key]); err != nil || !on {
+			r.warn(at.rangeOf(filter.key), "Missing node filter", fmt.Sprintf(`nothing is scaled while any node %s: set %s = "true"`, filter.state, filter.key))
+		}
 	}
 }
