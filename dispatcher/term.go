@@ -17,6 +17,7 @@ import (
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
 	"github.com/simfleet/simfleet/dispatcher/internal/metrics"
 	"github.com/simfleet/simfleet/dispatcher/internal/poll"
+	"github.com/simfleet/simfleet/dispatcher/internal/recovery"
 	"github.com/simfleet/simfleet/dispatcher/internal/usage"
 	"github.com/simfleet/simfleet/dispatcher/internal/webhook"
 	"github.com/simfleet/simfleet/dispatcher/task"
@@ -28,46 +29,54 @@ import (
 
 // lead runs one term: it builds the leader's loop, the API and the background
 // jobs, and connects them. It returns why the term ended, once all have stopped.
-func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath bool) error {
+func (r *replica) lead(process context.Context, lock *consulstore.Lock, afterDeath bool) error {
 	var background sync.WaitGroup
 	defer background.Wait()
-	ctx, endTerm := context.WithCancelCause(ctx)
+	ctx, endTerm := context.WithCancelCause(process)
 	defer endTerm(nil)
 	background.Go(func() { endTerm(lock.Keep(ctx)) })
 
+	keys := r.syncKeys(ctx, lock, endTerm)
 	runner := task.NewRunner(r.Store, r.Fleet)
-	tasks := &tasksWithEnding{Runner: runner}
+	tasks := &tasksWithEnding{Runner: runner, store: r.Store}
 	chunkJob := chunkjob.NewKeeper(r.Fleet, r.Store, r.gate != nil, r.Log)
 	replicas := newReplicaList(r.Fleet, r.Advertise)
 	loop, err := leader.Restore(ctx, leader.Config{
 		Consul: lockedConsul{lock, r.Ledger}, Nomad: chunkPoolNomad{r.Fleet, chunkJob}, S3: r.Store, Tasks: tasks,
-		AfterDeath: afterDeath, Dispatchers: replicas.addrs, Retry: retry.Default, Observer: r.metrics, Health: r.health, Log: r.Log,
+		AfterDeath: afterDeath, Suspend: true, Dispatchers: replicas.addrs, Retry: retry.Default, Observer: r.metrics, Health: r.health, Log: r.Log,
 	})
 	if err != nil {
 		r.health.Record(ctx, health.Consul, err)
 		return err
 	}
+	recovering := recovery.New(recovery.Config{
+		Store: r.Store, Leader: loop, Prepare: keys.prepare, FinishEnding: tasks.Archive, CheckLock: lock.Check, Log: r.Log,
+	})
+	settled := settledLeader{loop, recovering}
 	reader := intake.New(r.Store, r.Profiles)
-	registry, err := engines.Open(ctx, engines.Config{Consul: lock, Store: r.Store, Leader: loop, Intake: reader, EndTerm: endTerm, Log: r.Log})
+	registry, err := engines.Open(ctx, engines.Config{Consul: lock, Store: r.Store, Leader: settled, Intake: reader, EndTerm: endTerm, Log: r.Log})
 	if err != nil {
 		r.health.Record(ctx, health.Consul, err)
 		return err
 	}
 
 	forecasts := forecaster.New(loop.CopyState)
-	sweeper := &expiry.Sweeper{Store: r.Store, Leader: loop, CheckLock: lock.Check}
+	sweeper := &expiry.Sweeper{Store: r.Store, Leader: settled, CheckLock: lock.Check, LeastRetention: keys.retention}
 	ledger := usage.NewLedger(usage.Config{Store: r.Store, Settings: loop.Settings, LiveSims: loop.LiveRecords, CheckLock: lock.Check, Now: time.Now})
 	webhooks := webhook.NewSender(webhook.Config{Store: r.Store, LoadKey: r.Ledger.WebhookKey, Health: r.health, Log: r.Log})
 	background.Go(func() { webhooks.Run(ctx, loop.Settings) })
-	tasks.steps = []endingStep{ledger.Book, runner.Archive, webhooks.Enqueue}
+	tasks.steps = []endingStep{ledger.Book, runner.Archive, webhooks.Enqueue, r.Store.DeleteLiveCopy}
 	start := func(service health.Service, pause time.Duration, query poll.Query) {
 		background.Go(func() { poll.Run(ctx, r.health, service, pause, query) })
 	}
+	start(health.S3, 0, recovering.Run)
+	start(health.S3, 0, keys.watch(keys.settings))
+	start(health.S3, 0, keys.watch(keys.engines))
 	start(health.Local, 500*time.Millisecond, forecasts.Refresh)
 	start(health.S3, time.Second, sweeper.Sweep)
-	start(health.S3, time.Minute, (&history.Backfill{Store: r.Store, Leader: loop}).Run)
+	start(health.S3, time.Minute, (&history.Backfill{Store: r.Store, Leader: settled}).Run)
 	start(health.S3, usage.MaintainEvery, ledger.Maintain)
-	start(health.S3, 0, registry.Sweep)
+	start(health.S3, 0, settled.onceSettled(registry.Sweep))
 	start(health.S3, 0, chunkJob.Backup)
 	start(health.Consul, outageCheckInterval, r.publishOutages(lock))
 	start(health.Nomad, 10*time.Second, replicas.refresh)
@@ -76,7 +85,7 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 	r.metrics.SetTerm(&metrics.Term{Outlook: forecasts.Latest, ChunkJobMissing: chunkJob.Missing})
 	defer r.metrics.SetTerm(nil)
 	r.router.set(httpapi.New(ctx, httpapi.Config{
-		Advertise: r.Advertise, PublicURL: r.PublicURL, Leader: loop, Outlook: forecasts.Latest, Intake: reader, Engines: registry, Results: runner,
+		Advertise: r.Advertise, PublicURL: r.PublicURL, Leader: settled, Outlook: forecasts.Latest, Intake: reader, Engines: registry, Results: runner,
 		Store: r.Store, Consul: r.Ledger, Nomad: r.Fleet, Gate: r.gate, Health: r.health, Outages: r.reach.outages, Log: r.Log,
 		Usage: ledger, Sweeper: sweeper, Webhooks: webhooks,
 	}))
@@ -88,6 +97,9 @@ func (r *replica) lead(ctx context.Context, lock *consulstore.Lock, afterDeath b
 
 	err = loop.Run(ctx)
 	r.health.Record(ctx, health.Consul, err)
+	if process.Err() == nil {
+		r.health.Record(process, health.S3, recovering.Checkpoint(process))
+	}
 	return cmp.Or(context.Cause(ctx), err)
 }
 

@@ -159,7 +159,7 @@ func (s *Scheduler) advance(st *simState, now time.Time) {
 	piecesLeft, baselineLeft := st.Outstanding()
 	var next Task
 	switch {
-	case st.taskRunning:
+	case st.taskRunning || st.suspended:
 	case st.State.Ended():
 		next = Archive{st.Clone()}
 	case len(st.Journal.Entries) >= pageEntries:
@@ -233,8 +233,10 @@ func (s *Scheduler) Merged(t Merge, result string, now time.Time) {
 }
 
 // Archived answers an Archive. The sim's record is then deleted from Consul.
-func (s *Scheduler) Archived(t Archive) {
-	st := s.sims[t.Record.ID]
+func (s *Scheduler) Archived(t Archive) { s.remove(s.sims[t.Record.ID]) }
+
+// remove forgets a sim that has ended.
+func (s *Scheduler) remove(st *simState) {
 	s.touch(st)
 	s.queue.Leave(st.entry)
 	st.user.removeSim()

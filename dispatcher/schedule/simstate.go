@@ -28,6 +28,8 @@ type simState struct {
 
 	// active is set while the user's limit on running sims lets this one run.
 	active bool
+	// suspended is set while the record may be out of date: see Suspend.
+	suspended bool
 	// taskRunning is set during a Seal, Plan, Merge or Archive. A sim has one at a time.
 	taskRunning bool
 	// backoffUntil holds dispatches back after workers have failed.
@@ -84,7 +86,7 @@ func (st *simState) prober() blame.Prober { return blame.Prober{Record: st.Recor
 // wantsSlot reports whether the sim has something to dispatch now.
 func (st *simState) wantsSlot(now time.Time) bool {
 	switch {
-	case !st.active || now.Before(st.backoffUntil):
+	case !st.active || st.suspended || now.Before(st.backoffUntil):
 		return false
 	case st.ChunkWithoutAttempt() != nil:
 		return true

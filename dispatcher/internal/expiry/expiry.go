@@ -39,6 +39,8 @@ type Sweeper struct {
 	Leader Leader
 	// CheckLock fails unless this dispatcher still leads.
 	CheckLock func(context.Context) error
+	// LeastRetention, if set, returns a retention that holds whatever the Leader's settings say, or false if it is unknown.
+	LeastRetention func() (time.Duration, bool)
 
 	lastSweep time.Time
 }
@@ -47,7 +49,12 @@ type Sweeper struct {
 // the retention is unknown because the settings cannot be read. It is a poll.Query.
 func (s *Sweeper) Sweep(ctx context.Context, _ uint64) (uint64, error) {
 	retention := s.Leader.Settings().Retention
-	if !s.Leader.SettingsValid() || time.Since(s.lastSweep) < min(retention/4, longestInterval) {
+	known := s.Leader.SettingsValid()
+	if s.LeastRetention != nil {
+		least, leastKnown := s.LeastRetention()
+		retention, known = max(retention, least), known && leastKnown
+	}
+	if !known || time.Since(s.lastSweep) < min(retention/4, longestInterval) {
 		return 0, nil
 	}
 	if s.lastSweep.IsZero() {
@@ -103,6 +110,15 @@ func (s *Sweeper) expireSim(ctx context.Context, m s3store.Marker, id string, cu
 		return s.postpone(ctx, m, found.Record.Ended)
 	case err != nil && !errors.Is(err, s3store.ErrMissing):
 		return err
+	}
+	// A restore may have stored a live sim that the leader has yet to find.
+	if found.Record == nil {
+		switch copies, err := s.Store.LiveCopies(ctx, id); {
+		case err != nil:
+			return err
+		case len(copies) > 0:
+			return s.postpone(ctx, m, time.Now())
+		}
 	}
 	if err := s.CheckLock(ctx); err != nil {
 		return err

@@ -56,6 +56,10 @@ func (h *handlers) retry(r *http.Request) (api.Status, error) {
 	case found.Record.State == sim.Done:
 		return api.Status{}, api.Refusal(http.StatusConflict, fmt.Errorf("the sim %s is done, so there is nothing to retry", id))
 	case !found.Record.State.Ended():
+		// This may be a client's second try, after the first has failed to store the copy.
+		if found, err = h.confirm(ctx, id); err != nil {
+			return api.Status{}, err
+		}
 		return h.statusOf(callerOf(r), found), nil
 	case found.Live():
 		return api.Status{}, errors.New("the sim is still being archived")
@@ -76,7 +80,7 @@ func (h *handlers) retry(r *http.Request) (api.Status, error) {
 	if err := h.Leader.Admit(ctx, intake.Revive(found.Record, in, time.Now()), ""); err != nil {
 		return api.Status{}, h.explainLimit(err)
 	}
-	if found, err = h.Leader.Find(ctx, id); err != nil {
+	if found, err = h.confirm(ctx, id); err != nil {
 		return api.Status{}, err
 	}
 	return h.describe(r, found)

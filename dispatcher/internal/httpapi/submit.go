@@ -52,7 +52,7 @@ func (h *handlers) submit(r *http.Request) (api.Status, error) {
 	if err != nil {
 		return api.Status{}, h.explainLimit(err)
 	}
-	if found, err = h.Leader.Find(ctx, s.ID); err != nil {
+	if found, err = h.confirm(ctx, s.ID); err != nil {
 		return api.Status{}, err
 	}
 	status, err := h.describe(r, found)

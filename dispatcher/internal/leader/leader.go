@@ -41,6 +41,8 @@ type Config struct {
 	Tasks  Tasks
 	// AfterDeath says that the leader before this one died, perhaps of a task.
 	AfterDeath bool
+	// Suspend holds each restored sim back until Resume or Forget is called for it.
+	Suspend bool
 	// Dispatchers returns the URLs to which workers should report.
 	Dispatchers func() []string
 	// Retry spaces out the tries of a task that fails.
@@ -149,6 +151,9 @@ func Restore(ctx context.Context, cfg Config) (*Leader, error) {
 	slices.SortStableFunc(records, func(a, b *sim.Record) int { return a.Submitted.Compare(b.Submitted) })
 	for _, record := range records {
 		l.scheduler.Restore(record, time.Now())
+		if cfg.Suspend {
+			l.scheduler.Suspend(record.ID)
+		}
 		l.publisher.restore(record)
 	}
 	return l, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	consul "github.com/hashicorp/consul/api"
@@ -30,6 +31,8 @@ type Lock struct {
 	// versions has each record's ModifyIndex, for compare-and-set. That keeps a write
 	// that timed out from being applied after a later one.
 	versions map[string]uint64
+	// revision is the ModifyIndex of the last write of revisionKey.
+	revision atomic.Uint64
 }
 
 // TryLock takes the lock for the dispatcher at addr. It returns nil if another
@@ -58,19 +61,25 @@ func (s *Store) TryLock(ctx context.Context, addr string) (*Lock, error) {
 	if !won {
 		return nil, lock.Release(ctx)
 	}
+	if _, err := lock.commitRevision(ctx, consul.KVSet, nil); err != nil {
+		return nil, errors.Join(err, lock.Release(ctx))
+	}
 	return lock, nil
 }
 
 // Keep renews the lock's session until ctx ends, when it returns ctx's error, or until
-// the lock may be lost, when it returns ErrDeposed.
+// the lock may be lost, when it returns ErrDeposed. It returns ErrRolledBack if Consul goes back in time.
 func (l *Lock) Keep(ctx context.Context) error {
 	for renewed := time.Now(); retry.Sleep(ctx, renewInterval); {
 		call, cancel := context.WithTimeout(ctx, renewInterval)
 		session, _, err := l.store.client.Session().Renew(l.session, (&consul.WriteOptions{}).WithContext(call))
+		rolledBack := err == nil && l.rolledBack(call)
 		cancel()
 		switch {
 		case err == nil && session == nil:
 			return ErrDeposed
+		case rolledBack:
+			return ErrRolledBack
 		case err == nil:
 			renewed = time.Now()
 		case time.Since(renewed) > sessionTTL:
@@ -108,6 +117,8 @@ func (l *Lock) commit(ctx context.Context, ops consul.TxnOps) (consul.TxnResults
 		return nil, fmt.Errorf("consul: transaction: %w", err)
 	case ok:
 		return response.Results, nil
+	case len(response.Errors) > 0 && response.Errors[0].OpIndex == 1 && ops[0].KV.Key == revisionKey:
+		return nil, ErrRolledBack
 	case len(response.Errors) > 0 && response.Errors[0].OpIndex > 0:
 		return nil, fmt.Errorf("consul: transaction refused: %s", response.Errors[0].What)
 	}

@@ -13,8 +13,8 @@ import (
 
 const (
 	// maxTxnOps is the 64 operations that Consul before 1.14 allows in a transaction,
-	// less one for the check of the lock.
-	maxTxnOps = 63
+	// less one for the check of the lock and one for the revision.
+	maxTxnOps = 62
 	// maxTxnBytes keeps a transaction's body under 512 KiB after base64.
 	maxTxnBytes = 350 << 10
 )
@@ -60,12 +60,12 @@ func (l *Lock) Save(ctx context.Context, records []*sim.Record, deleted []string
 	}
 	for len(ops) > 0 {
 		n := batchLen(ops)
-		results, err := l.commit(ctx, ops[:n])
+		results, err := l.commitRevision(ctx, consul.KVCAS, ops[:n])
 		if err != nil {
 			return err
 		}
 		for _, result := range results {
-			if result.KV != nil && result.KV.Key != leaderKey {
+			if result.KV != nil && strings.HasPrefix(result.KV.Key, SimsPrefix) {
 				l.versions[result.KV.Key] = result.KV.ModifyIndex
 			}
 		}

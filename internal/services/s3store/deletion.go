@@ -30,6 +30,15 @@ func (s *Store) DeleteSim(ctx context.Context, last *sim.Record) error {
 	if err := s.Put(ctx, tombstone, nil); err != nil {
 		return err
 	}
+	if err := s.Mark(ctx, Marker{Since: last.Ended, Prefix: DeletedKey(last.Secret)}); err != nil {
+		return err
+	}
+	if err := s.Put(ctx, DeletedKey(last.Secret), nil); err != nil {
+		return err
+	}
+	if err := s.DeleteAll(ctx, keys.liveCopies()); err != nil {
+		return err
+	}
 	if err := s.RemoveFromIndex(ctx, last); err != nil {
 		return err
 	}

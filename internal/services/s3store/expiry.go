@@ -26,6 +26,14 @@ func (m Marker) key() string {
 	return fmt.Sprintf("%s%012d-%s", markerPrefix, m.Since.Unix(), strings.ReplaceAll(m.Prefix, "/", "="))
 }
 
+// MarkerAt returns the marker that a key names, or false if it names none.
+func MarkerAt(key string) (Marker, bool) {
+	name, isMarker := strings.CutPrefix(key, markerPrefix)
+	stamp, prefix, _ := strings.Cut(name, "-")
+	seconds, err := strconv.ParseInt(stamp, 10, 64)
+	return Marker{Since: time.Unix(seconds, 0), Prefix: strings.ReplaceAll(prefix, "=", "/")}, isMarker && err == nil && prefix != ""
+}
+
 // Sim returns the ID in a marker's prefix of the form sims/ID/. It returns false for any other prefix.
 func (m Marker) Sim() (string, bool) {
 	id, ok := strings.CutPrefix(m.Prefix, "sims/")
@@ -54,12 +62,10 @@ func (s *Store) MarkersAfter(ctx context.Context, after Marker, before time.Time
 				yield(Marker{}, err)
 				return
 			}
-			stamp, prefix, _ := strings.Cut(strings.TrimPrefix(key, markerPrefix), "-")
-			seconds, err := strconv.ParseInt(stamp, 10, 64)
-			if err != nil || prefix == "" {
+			m, ok := MarkerAt(key)
+			if !ok {
 				continue // not ours
 			}
-			m := Marker{Since: time.Unix(seconds, 0), Prefix: strings.ReplaceAll(prefix, "=", "/")}
 			if !m.Since.Before(before) || !yield(m, nil) {
 				return
 			}

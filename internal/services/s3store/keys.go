@@ -58,9 +58,12 @@ func (s Sim) Bundle(e sim.Entry) string {
 	return fmt.Sprintf("%schunks/%d/%s.zip", s.Prefix(), e.Chunk, e.Bundle)
 }
 
+// Drops starts the keys of all drops.
+func (s Sim) Drops() string { return s.Prefix() + "drops/" }
+
 // Drop is where an attempt's worker puts its result. It may be overwritten at any time.
 func (s Sim) Drop(a sim.Attempt) string {
-	return fmt.Sprintf("%sdrops/%d.%d.zip", s.Prefix(), a.Chunk, a.Number)
+	return fmt.Sprintf("%s%d.%d.zip", s.Drops(), a.Chunk, a.Number)
 }
 
 // Result holds one of the result files. dir is the hash of data.json.
