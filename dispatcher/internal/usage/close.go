@@ -21,12 +21,6 @@ const (
 	clockMargin = time.Hour
 )
 
-// row is one account's sum in the document of a closed day.
-type row struct {
-	Account
-	amount
-}
-
 // Maintain reads the open days at the start of a term, closes those that are complete,
 // and deletes the oldest. It is a poll.Query, for one goroutine.
 func (l *Ledger) Maintain(ctx context.Context, _ uint64) (uint64, error) {
@@ -77,19 +71,15 @@ func (l *Ledger) completeDays() []sim.Day {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.open)), func(day sim.Day) bool { return day >= firstOpen })
 }
 
-// closeDay replaces a day's entries with one document. If the document is there already, the
+// closeDay replaces a day's entries with one file. If the file is there already, the
 // entries are what a crash or a deposed leader has left behind, and it includes them.
 func (l *Ledger) closeDay(ctx context.Context, day sim.Day) error {
 	store := l.cfg.Store
 	_, err := store.Modified(ctx, s3store.UsageDay(day))
 	if errors.Is(err, s3store.ErrMissing) {
-		var rows []row
-		for account, sum := range l.openSums(day, nil, nil) {
-			rows = append(rows, row{account, sum})
-		}
 		// A deposed leader has not seen what its successor has booked.
 		if err = l.cfg.CheckLock(ctx); err == nil {
-			err = s3store.Save(ctx, store, s3store.UsageDay(day), rows)
+			err = saveDay(ctx, store, day, l.openSums(day, nil, nil))
 		}
 	}
 	if err != nil {
@@ -117,20 +107,15 @@ func (l *Ledger) deleteOldDays(ctx context.Context) error {
 	return nil
 }
 
-// sumsOf returns what each account used on a day, open or closed.
-func (l *Ledger) sumsOf(ctx context.Context, day sim.Day, live []entry) (map[Account]amount, error) {
-	// A day's document is written before its sums leave memory, so looking in this order cannot miss it.
-	sums := l.openSums(day, live, nil)
-	if day >= sim.DayOf(l.cfg.Now()) {
-		return sums, nil
+// sumsOf returns what each wanted account used on a day, open or closed.
+func (l *Ledger) sumsOf(ctx context.Context, day sim.Day, live []entry, wanted func(Account) bool) (map[Account]amount, error) {
+	// A day's file is written before its sums leave memory, so looking in this order cannot miss it.
+	open := l.openSums(day, live, nil)
+	if day < sim.DayOf(l.cfg.Now()) {
+		if closed, err := loadDay(ctx, l.cfg.Store, day, wanted); !errors.Is(err, s3store.ErrMissing) {
+			return closed, err
+		}
 	}
-	rows, err := s3store.Load[[]row](ctx, l.cfg.Store, s3store.UsageDay(day))
-	if errors.Is(err, s3store.ErrMissing) {
-		return sums, nil
-	}
-	clear(sums)
-	for _, r := range rows {
-		sums[r.Account] = r.amount
-	}
-	return sums, err
+	maps.DeleteFunc(open, func(a Account, _ amount) bool { return !wanted(a) })
+	return open, nil
 }

@@ -12,8 +12,7 @@ import (
 
 // Account is whose usage is counted together, and has one budget.
 type Account struct {
-	User string `json:"user"`
-	Tier string `json:"tier"`
+	User, Tier string
 }
 
 func accountOf(r *sim.Record) Account { return Account{User: r.Options.User, Tier: r.Options.Tier} }
@@ -21,7 +20,7 @@ func accountOf(r *sim.Record) Account { return Account{User: r.Options.User, Tie
 // amount is what an account has used.
 type amount struct {
 	// Sims counts new sims, on the day of their submission.
-	Sims int `json:"sims"`
+	Sims int
 	sim.Usage
 }
 

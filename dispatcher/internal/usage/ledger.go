@@ -3,7 +3,7 @@
 // A live sim's usage is in its record. When the sim ends, that is booked: it becomes one empty
 // object in S3 for each day, whose key has the figures (entry.go). Booking twice writes the same key,
 // so nothing counts twice. The leader holds the sums of the open days in memory. Once no live sim
-// can add to a day, the day is closed: one document replaces its entries (close.go).
+// can add to a day, the day is closed: one file replaces its entries (close.go).
 package usage
 
 import (

@@ -106,14 +106,14 @@ func TestASimCountsOnceWhateverIsRepeated(t *testing.T) {
 func TestADayClosesOnceNoSimCanAddToIt(t *testing.T) {
 	c := newCluster(t)
 	ledger := c.lead()
-	short, overnight := c.sim("short", "ann", 5), c.sim("overnight", "bob", 100)
+	short, overnight := c.sim("short", `ann,"a"`, 5), c.sim("overnight", "bob", 100)
 	require.NoError(t, ledger.Book(t.Context(), short))
 	c.live, c.now = []*sim.Record{overnight}, c.now.Add(12*time.Hour)
 	overnight.Usage.Add(c.now, sim.Usage{NodeSeconds: 30, Iterations: 300})
-	want := []string{"2026-03-11 bob 0 30 300", "2026-03-10 bob 1 100 1000", "2026-03-10 ann 1 5 50"}
+	want := []string{"2026-03-11 bob 0 30 300", "2026-03-10 bob 1 100 1000", `2026-03-10 ann,"a" 1 5 50`}
 	c.maintain(ledger)
 	require.Equal(t, want, c.week(ledger))
-	require.NotContains(t, c.keys(), "usage/days/2026-03-10.json")
+	require.NotContains(t, c.keys(), "usage/days/2026-03-10.csv")
 
 	require.NoError(t, ledger.Book(t.Context(), overnight))
 	c.live, c.lockErr = nil, errors.New("deposed")
@@ -122,7 +122,7 @@ func TestADayClosesOnceNoSimCanAddToIt(t *testing.T) {
 	require.Len(t, c.keys(), 3, "a deposed leader closes nothing")
 	c.lockErr = nil
 	c.maintain(ledger)
-	require.Len(t, c.keys(), 2, "yesterday's document, and today's entry")
+	require.Len(t, c.keys(), 2, "yesterday's file, and today's entry")
 	require.Equal(t, want, c.week(ledger))
 
 	require.NoError(t, ledger.Book(t.Context(), short), "a deposed leader's write lands late")
@@ -131,7 +131,7 @@ func TestADayClosesOnceNoSimCanAddToIt(t *testing.T) {
 
 	c.now = c.now.AddDate(0, 0, keptDays)
 	c.lead()
-	require.Equal(t, []string{"usage/days/2026-03-11.json"}, c.keys())
+	require.Equal(t, []string{"usage/days/2026-03-11.csv"}, c.keys())
 }
 
 func TestABudgetRefusesUntilMidnight(t *testing.T) {
@@ -168,12 +168,12 @@ func BenchmarkLongestReport(b *testing.B) {
 	const days, users = 92, 50_000
 	c := newCluster(b)
 	ledger, today := c.lead(), sim.DayOf(c.now)
-	rows := make([]row, users)
-	for i := range rows {
-		rows[i] = row{Account{fmt.Sprintf("player-%d", i), "public"}, amount{4, sim.Usage{NodeSeconds: float64(i) / 7, Iterations: 123456}}}
+	sums := map[Account]amount{}
+	for i := range users {
+		sums[Account{fmt.Sprintf("player-%d", i), "public"}] = amount{4, sim.Usage{NodeSeconds: float64(i) / 7, Iterations: 123456}}
 	}
 	for day := today - days; day < today; day++ {
-		require.NoError(b, s3store.Save(b.Context(), c.store, s3store.UsageDay(day), rows))
+		require.NoError(b, saveDay(b.Context(), c.store, day, sums))
 	}
 	took := func(since sim.Day) float64 {
 		began := time.Now()

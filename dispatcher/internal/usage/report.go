@@ -48,11 +48,10 @@ func (l *Ledger) Report(ctx context.Context, q Query) (api.UsageReport, error) {
 	}
 	live, totals := l.liveEntries(q.Wanted), map[Account]amount{}
 	for day := q.Until; day >= q.Since; day-- {
-		sums, err := l.sumsOf(ctx, day, live[day])
+		sums, err := l.sumsOf(ctx, day, live[day], q.Wanted)
 		if err != nil {
 			return report, err
 		}
-		maps.DeleteFunc(sums, func(a Account, _ amount) bool { return !q.Wanted(a) })
 		for account, sum := range sums {
 			if total, known := totals[account]; known || len(totals) < maxAccounts {
 				totals[account] = total.plus(sum)

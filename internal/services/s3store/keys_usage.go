@@ -12,4 +12,4 @@ const (
 func UsageEntries(day sim.Day) string { return AllUsageEntries + day.String() + "/" }
 
 // UsageDay holds each user's sums for a day to which no sim can add any more.
-func UsageDay(day sim.Day) string { return AllUsageDays + day.String() + ".json" }
+func UsageDay(day sim.Day) string { return AllUsageDays + day.String() + ".csv" }
