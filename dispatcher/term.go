@@ -75,7 +75,12 @@ func (r *replica) lead(process context.Context, lock *consulstore.Lock, afterDea
 	start(health.Local, 500*time.Millisecond, forecasts.Refresh)
 	start(health.S3, time.Second, sweeper.Sweep)
 	start(health.S3, time.Minute, (&history.Backfill{Store: r.Store, Leader: settled}).Run)
-	start(health.S3, usage.MaintainEvery, ledger.Maintain)
+	start(health.S3, usage.MaintainEvery, func(ctx context.Context, _ uint64) (uint64, error) {
+		if err := ledger.Load(ctx); err != nil {
+			return 0, err
+		}
+		return settled.onceSettled(ledger.Maintain)(ctx, 0) // A forgotten sim may still add to a day.
+	})
 	start(health.S3, 0, settled.onceSettled(registry.Sweep))
 	start(health.S3, 0, chunkJob.Backup)
 	start(health.Consul, outageCheckInterval, r.publishOutages(lock))

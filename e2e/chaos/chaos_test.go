@@ -147,7 +147,7 @@ func (w *world) requireClean(t *testing.T) {
 	w.AwaitClean(t)
 	keys, _, err := w.KV.Keys("", "", nil)
 	require.NoError(t, err)
-	require.Equal(t, []string{consulstore.Prefix + "leader", consulstore.Prefix + "settings"}, keys)
+	require.Equal(t, []string{consulstore.Prefix + "leader", consulstore.Prefix + "revision", consulstore.Prefix + "settings"}, keys)
 	client, err := consul.NewClient(&consul.Config{Address: w.Consul.Addr})
 	require.NoError(t, err)
 	harness.Until(t, "no worker is left, and no session but the leader's", func() bool {

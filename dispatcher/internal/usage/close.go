@@ -24,7 +24,7 @@ const (
 // Maintain reads the open days at the start of a term, closes those that are complete,
 // and deletes the oldest. It is a poll.Query, for one goroutine.
 func (l *Ledger) Maintain(ctx context.Context, _ uint64) (uint64, error) {
-	if err := l.load(ctx); err != nil {
+	if err := l.Load(ctx); err != nil {
 		return 0, err
 	}
 	complete := l.completeDays()
@@ -39,7 +39,8 @@ func (l *Ledger) Maintain(ctx context.Context, _ uint64) (uint64, error) {
 	return 0, l.deleteOldDays(ctx)
 }
 
-func (l *Ledger) load(ctx context.Context) error {
+// Load reads the open days, unless that has been done. It is for the goroutine that calls Maintain.
+func (l *Ledger) Load(ctx context.Context) error {
 	select {
 	case <-l.loaded:
 		return nil

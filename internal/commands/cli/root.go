@@ -101,7 +101,7 @@ func newRoot(stdout, stderr io.Writer) *cobra.Command {
 		}
 	}
 	group("sims", "Sims:", newRun(), newSubmit(), newPlan(), newUpload(), newWait(), newFetch(), newShare(), newStatus(), newList(), newDiff(), newLogs(), newCancel(), newRetry(), newDelete())
-	group("cluster", "Clusters:", newDev(), newBootstrap(), newRotate(), newInstall(), newDoctor(), newEngine(), newQueue(), newUsage(), newConfig(), newWebhookKey(), newPolicy(), newSimulate())
+	group("cluster", "Clusters:", newDev(), newBootstrap(), newRotate(), newInstall(), newDoctor(), newEngine(), newQueue(), newUsage(), newConfig(), newBackup(), newRestore(), newWebhookKey(), newPolicy(), newSimulate())
 	group("jobs", "What the Nomad jobs run:", newDispatcher(), newWorker(), newFollow(), newSpotWatch())
 	root.AddCommand(newVersion())
 	addCompletion(root)
