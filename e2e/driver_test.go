@@ -101,7 +101,7 @@ func TestDrivers(t *testing.T) {
 			out := byHand(t, "job validate", append(programs, "driver=docker", "image=simc:1")...)
 			assert.Zero(t, out.Code, out.Stderr)
 		}
-		out := shell.Exec(t, "simfleet", slices.Concat(install, []string{"--driver", "docker"})...)
+		out := shell.Exec(t, "simfleet", slices.Concat(install, []string{"--driver", "docker", "--reset", "image"})...)
 		assert.Equal(t, 2, out.Code)
 		assert.Contains(t, out.Stderr, "needs an image")
 	})
@@ -113,7 +113,7 @@ func TestDrivers(t *testing.T) {
 		files.join(t, nomad)
 		input := exact(4)
 		for id, programs := range map[string][]string{
-			"downloaded":  {"--simc", simcURL},
+			"downloaded":  {"--simc", simcURL, "--reset", "chunk-binary"},
 			"on-the-node": {"--chunk-binary", "/usr/local/bin/simfleet", "--simc", "/usr/local/bin/simc"},
 		} {
 			shell.Must(t, "simfleet", slices.Concat(install, programs, []string{"--driver", "exec"})...)

@@ -80,6 +80,18 @@ variable "allow_hosts" {
   default     = []
 }
 
+variable "public_url" {
+  description = "The URL by which users reach the dispatcher, such as a load balancer's. Shared links start with it."
+  type        = string
+  default     = ""
+}
+
+variable "replicas_per_node" {
+  description = "The most replicas on one node; 0 is no limit. Give 1 if the pool has a node for each."
+  type        = number
+  default     = 0
+}
+
 variable "tls" {
   description = "Whether the Nomad variable has SIMFLEET_TLS_CERT and SIMFLEET_TLS_KEY, with which the API serves HTTPS."
   type        = bool
@@ -110,8 +122,19 @@ job "simfleet-dispatcher" {
   node_pool = "default"
 
   # No deployments: Nomad would not replace a replica after a failed one.
+  # `simfleet install` restarts the replicas one at a time.
   update {
     max_parallel = 0
+  }
+
+  dynamic "constraint" {
+    for_each = var.replicas_per_node > 0 ? [var.replicas_per_node] : []
+
+    content {
+      operator  = "distinct_property"
+      attribute = "${node.unique.id}"
+      value     = format("%d", constraint.value)
+    }
   }
 
   dynamic "group" {
@@ -139,6 +162,9 @@ job "simfleet-dispatcher" {
         attempts = 10
         interval = "5s"
         mode     = "delay"
+
+        # So that `nomad job restart` loads changed secrets.
+        render_templates = true
       }
 
       reschedule {
@@ -165,6 +191,7 @@ job "simfleet-dispatcher" {
           args = concat(
             ["dispatcher", "--listen", "${NOMAD_ADDR_http}", "--advertise", "${local.scheme}://${NOMAD_ADDR_http}"],
             var.profiles == "" ? [] : ["--profiles", var.profiles],
+            var.public_url == "" ? [] : ["--public-url", var.public_url],
             var.allow_unauthenticated ? ["--allow-unauthenticated"] : [],
             [for name in var.allow_hosts : "--allow-host=${name}"],
           )
@@ -188,9 +215,15 @@ job "simfleet-dispatcher" {
 
         # Whoever may read jobs can read a jobspec, so the credentials are in a
         # Nomad variable. Each of its items becomes an environment variable.
+        #
+        # The templates are rendered once. If they watched the variable, a change would
+        # restart all replicas together, and Nomad would kill them when its servers
+        # have been out of reach for five minutes.
         template {
           destination = "secrets/credentials.env"
           env         = true
+          once        = true
+          change_mode = "noop"
           data        = <<-EOT
             {{ $files := split " " "${join(" ", local.files)}" -}}
             {{ with nomadVar "nomad/jobs/simfleet-dispatcher" }}{{ range .Tuples -}}
@@ -204,6 +237,8 @@ job "simfleet-dispatcher" {
 
           content {
             destination = "secrets/${template.value}"
+            once        = true
+            change_mode = "noop"
             data        = <<-EOT
               {{ with nomadVar "nomad/jobs/simfleet-dispatcher" }}{{ (index . "${template.value}").Value }}{{ end }}
             EOT

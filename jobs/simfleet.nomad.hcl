@@ -123,7 +123,8 @@ job "simfleet" {
         file = "payload"
       }
 
-      # Rewritten as replicas come and go, while the task carries on.
+      # Rewritten as replicas come and go, while the task carries on. With "noop",
+      # Nomad does not kill the task when the template runs out of retries.
       template {
         destination = "local/dispatchers"
         change_mode = "noop"

@@ -20,16 +20,15 @@ import (
 func accessFlags(cmd *cobra.Command, cfg *install.Config) func() error {
 	tenants := cmd.Flags().StringSlice("tenant", nil, "with ACLs on, add a tenant or change its tier, as `NAME=TIER`; the others stay")
 	exposureFlags(cmd, &cfg.AllowUnauthenticated, &cfg.AllowHosts)
+	publicURLFlag(cmd, &cfg.PublicURL)
 	keyPair := tlsFlags(cmd)
-	return func() (err error) {
+	return func() error {
 		cfg.Tenants = map[sim.Tenant]string{}
 		for _, text := range *tenants {
 			name, tier, _ := strings.Cut(text, "=")
 			cfg.Tenants[sim.Tenant(name)] = tier
 		}
-		if cfg.Credentials, err = install.ReadCredentials(os.Getenv); err != nil {
-			return err
-		}
+		cfg.Credentials = install.Credentials{}
 		certFile, keyFile := keyPair()
 		if certFile == "" && keyFile == "" {
 			return nil
@@ -37,18 +36,36 @@ func accessFlags(cmd *cobra.Command, cfg *install.Config) func() error {
 		if err := cfg.Credentials.AddCertificate(certFile, keyFile); err != nil {
 			return fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
-		if _, err := api.Transport(); err != nil {
-			return err
-		}
-		cfg.CA, err = api.CA()
-		return err
+		return nil
 	}
+}
+
+// findAuthority takes the authority of the API's certificate from the shell, along with a new certificate.
+// A shell that has none uses the installed one.
+func (r *installer) findAuthority() error {
+	whole := r.whole()
+	ca, err := api.CA()
+	switch {
+	case !whole.Credentials.ServesTLS():
+		return nil
+	case err != nil:
+		return usageError(err)
+	case ca == "":
+		return os.Setenv(api.CAVariable, whole.CA) // for api.Transport
+	case slices.Contains(r.named.Reset, "api-ca"):
+	case r.named.Credentials.ServesTLS() || r.takeSecrets || whole.CA == "":
+		r.named.CA = ca
+	}
+	if _, err := api.Transport(); err != nil {
+		return usageError(err)
+	}
+	return nil
 }
 
 // checkTenantAccess warns if tenants' tokens would travel unencrypted, and fails if a
 // tenant's tier does not exist. It runs after the installation, because only the
 // running dispatcher knows the tiers.
-func checkTenantAccess(cmd *cobra.Command, cfg install.Config, addrs []string) error {
+func checkTenantAccess(cmd *cobra.Command, cfg *install.Config, addrs []string) error {
 	if len(cfg.Tenants) == 0 {
 		return nil
 	}

@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -27,16 +27,24 @@ func taskFlags(cmd *cobra.Command, cfg *install.Config) {
 	flags.IntVar(&cfg.DispatcherMemory, "dispatcher-memory", 1024, "the `megabytes` of each replica of the dispatcher")
 }
 
-// findPrograms fills in the programs' defaults, and checks them as far as this machine can.
-func findPrograms(cmd *cobra.Command, cfg *install.Config) (err error) {
-	if cfg.Binary == "" {
-		if cfg.Binary, err = os.Executable(); err != nil {
+// findPrograms fills in the programs' defaults, and checks those that are named as far as this machine can.
+func (r *installer) findPrograms() error {
+	cmd, cfg, before, whole := r.cmd, &r.named, r.before(), r.whole()
+	if whole.Binary == "" {
+		own, err := os.Executable()
+		if err != nil {
 			return err
 		}
+		r.fillIn("binary", &cfg.Binary, own)
+	} else if cfg.Binary == "" && install.IsOtherProgram(whole.Binary) {
+		r.notice("the jobs keep running %s, which differs from this program. To upgrade, replace that file on the nodes, or give --binary.", whole.Binary)
 	}
-	docker := cfg.Driver == install.Docker
-	if docker && !install.IsURL(cfg.Binary) {
-		cfg.ChunkBinary = cmp.Or(cfg.ChunkBinary, "simfleet")
+	if whole.Simc == "" {
+		r.fillIn("simc", &cfg.Simc, "simc")
+	}
+	docker := whole.Driver == install.Docker
+	if docker && whole.ChunkBinary == "" && !install.IsURL(r.whole().Binary) && (before.Driver != install.Docker || cfg.Binary != "" || before.ChunkBinary != "") {
+		r.fillIn("chunk-binary", &cfg.ChunkBinary, install.BinaryInImage)
 	}
 	for _, program := range []*string{&cfg.Binary, &cfg.ChunkBinary, &cfg.Simc} {
 		inImage := docker && program != &cfg.Binary
@@ -56,7 +64,12 @@ func findPrograms(cmd *cobra.Command, cfg *install.Config) (err error) {
 			*program = absoluteProgramPath(cmd, *program, "the nodes must have it")
 		}
 	}
-	cfg.Profiles = cmp.Or(cfg.Profiles, install.Profiles(cfg.Simc))
+	// Profiles that were found beside SimC follow it.
+	reset := slices.Contains(cfg.Reset, "profiles")
+	if cfg.Profiles == "" && (reset || cfg.Simc != "" && (before.Profiles == "" || before.Profiles == install.Profiles(before.Simc))) {
+		cfg.Reset = append(cfg.Reset, "profiles")
+		r.fillIn("profiles", &cfg.Profiles, install.Profiles(r.whole().Simc))
+	}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	nomadapi "github.com/hashicorp/nomad/api"
@@ -26,17 +27,15 @@ type namespaceLayout struct {
 	secured bool
 	// system is the namespace of all jobs but the users'.
 	system string
-	// tiers has the tenants that exist and those that are asked for.
+	// tiers has the tier of each tenant.
 	tiers map[sim.Tenant]string
 }
 
-func findNamespaceLayout(ctx context.Context, client *nomadapi.Client, asked map[sim.Tenant]string) (namespaceLayout, error) {
+func findNamespaceLayout(ctx context.Context, client *nomadapi.Client) (namespaceLayout, error) {
 	secured, err := nomadclient.HasACLs(ctx, client)
 	switch {
 	case err != nil:
 		return namespaceLayout{}, fmt.Errorf("%w; check NOMAD_ADDR (%s) and, for TLS, NOMAD_CACERT", err, client.Address())
-	case !secured && len(asked) > 0:
-		return namespaceLayout{}, ErrNoACLs
 	case !secured:
 		return namespaceLayout{}, nil
 	}
@@ -44,20 +43,51 @@ func findNamespaceLayout(ctx context.Context, client *nomadapi.Client, asked map
 		return namespaceLayout{}, errors.Join(ErrNotManagement, err)
 	}
 	tiers, err := nomadclient.Tenants(client, queryOptions(ctx))
-	maps.Copy(tiers, asked)
 	return namespaceLayout{secured: true, system: nomadclient.SystemNamespace, tiers: tiers}, err
 }
 
-// userNamespaces lists those that get a copy of the users' job.
-func (l namespaceLayout) userNamespaces() []string {
+// with returns the layout after tenants are added or changed.
+func (l namespaceLayout) with(asked map[sim.Tenant]string) (namespaceLayout, error) {
+	if !l.secured && len(asked) > 0 {
+		return l, ErrNoACLs
+	}
+	l.tiers = maps.Clone(l.tiers)
+	maps.Copy(l.tiers, asked)
+	return l, nil
+}
+
+// jobKeys lists the jobs that an installation can have. Each tenant has a copy of the users' job.
+func (l namespaceLayout) jobKeys() []jobKey {
+	keys := []jobKey{{l.system, jobs.ChunkID}}
 	if !l.secured {
-		return []string{l.system}
+		keys = append(keys, jobKey{l.system, jobs.SubmitID})
 	}
-	var namespaces []string
-	for tenant := range l.tiers {
-		namespaces = append(namespaces, nomadclient.Namespace(tenant))
+	for _, tenant := range slices.Sorted(maps.Keys(l.tiers)) {
+		keys = append(keys, jobKey{nomadclient.Namespace(tenant), jobs.SubmitID})
 	}
-	return namespaces
+	return append(keys, jobKey{l.system, jobs.SpotWatchID}, jobKey{l.system, jobs.DispatcherID})
+}
+
+func (l namespaceLayout) policies() []*nomadapi.ACLPolicy {
+	if !l.secured {
+		return nil
+	}
+	policies := []*nomadapi.ACLPolicy{
+		{Name: "simfleet-operator", Rules: nomad.OperatorPolicy},
+		{Name: "simfleet-autoscaler", Rules: nomad.AutoscalerPolicy},
+		{Name: jobs.DispatcherID, Rules: nomad.DispatcherPolicy, JobACL: &nomadapi.JobACL{Namespace: l.system, JobID: jobs.DispatcherID}},
+		{Name: jobs.SpotWatchID, Rules: nomad.SpotWatchPolicy, JobACL: &nomadapi.JobACL{Namespace: l.system, JobID: jobs.SpotWatchID}},
+	}
+	for _, tenant := range slices.Sorted(maps.Keys(l.tiers)) {
+		forTenant := strings.NewReplacer(nomad.TenantPlaceholder, string(tenant)).Replace
+		policies = append(policies,
+			&nomadapi.ACLPolicy{Name: forTenant("simfleet-user-TENANT"), Rules: forTenant(nomad.UserPolicy)},
+			&nomadapi.ACLPolicy{
+				Name: forTenant("simfleet-follower-TENANT"), Rules: forTenant(nomad.FollowerPolicy),
+				JobACL: &nomadapi.JobACL{Namespace: nomadclient.Namespace(tenant), JobID: jobs.SubmitID},
+			})
+	}
+	return policies
 }
 
 // create stores the namespaces and the policies.
@@ -68,25 +98,12 @@ func (l namespaceLayout) create(ctx context.Context, client *nomadapi.Client) er
 	if err := ensureNamespace(ctx, client, l.system, ""); err != nil {
 		return err
 	}
-	policies := []*nomadapi.ACLPolicy{
-		{Name: "simfleet-operator", Rules: nomad.OperatorPolicy},
-		{Name: "simfleet-autoscaler", Rules: nomad.AutoscalerPolicy},
-		{Name: jobs.DispatcherID, Rules: nomad.DispatcherPolicy, JobACL: &nomadapi.JobACL{Namespace: l.system, JobID: jobs.DispatcherID}},
-		{Name: jobs.SpotWatchID, Rules: nomad.SpotWatchPolicy, JobACL: &nomadapi.JobACL{Namespace: l.system, JobID: jobs.SpotWatchID}},
-	}
 	for tenant, tier := range l.tiers {
 		if err := ensureNamespace(ctx, client, nomadclient.Namespace(tenant), tier); err != nil {
 			return err
 		}
-		forTenant := strings.NewReplacer(nomad.TenantPlaceholder, string(tenant)).Replace
-		policies = append(policies,
-			&nomadapi.ACLPolicy{Name: forTenant("simfleet-user-TENANT"), Rules: forTenant(nomad.UserPolicy)},
-			&nomadapi.ACLPolicy{
-				Name: forTenant("simfleet-follower-TENANT"), Rules: forTenant(nomad.FollowerPolicy),
-				JobACL: &nomadapi.JobACL{Namespace: nomadclient.Namespace(tenant), JobID: jobs.SubmitID},
-			})
 	}
-	for _, policy := range policies {
+	for _, policy := range l.policies() {
 		policy.Description = "From simfleet install, which overwrites it."
 		if _, err := client.ACLPolicies().Upsert(policy, writeOptions(ctx)); err != nil {
 			return fmt.Errorf("store the ACL policy %s: %w", policy.Name, err)

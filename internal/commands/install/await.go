@@ -3,6 +3,7 @@ package install
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -42,7 +43,9 @@ type Registration struct {
 	client    *nomadapi.Client
 	job       *nomadapi.Job
 	namespace string
-	evalID    string
+	// ca has the authorities of the replicas' certificates, as PEM.
+	ca     string
+	evalID string
 	// index is Nomad's index at the registration. Allocations that failed before it are ignored.
 	index uint64
 }
@@ -89,7 +92,7 @@ func (r *Registration) Await(ctx context.Context) ([]string, error) {
 }
 
 func (r *Registration) query(ctx context.Context) *nomadapi.QueryOptions {
-	return (&nomadapi.QueryOptions{Namespace: r.namespace}).WithContext(ctx)
+	return queryIn(ctx, r.namespace)
 }
 
 func (r *Registration) checkPlacement(ctx context.Context) error {
@@ -100,8 +103,12 @@ func (r *Registration) checkPlacement(ctx context.Context) error {
 	if len(eval.FailedTGAllocs) == 0 {
 		return nil
 	}
-	group := slices.Min(slices.Collect(maps.Keys(eval.FailedTGAllocs)))
-	metric := eval.FailedTGAllocs[group]
+	return fmt.Errorf("%w, and starts by itself once there is room: see `nomad job status %s`", placementError(r.job, eval.FailedTGAllocs), jobs.DispatcherID)
+}
+
+func placementError(job *nomadapi.Job, failed map[string]*nomadapi.AllocationMetric) error {
+	group := slices.Min(slices.Collect(maps.Keys(failed)))
+	metric := failed[group]
 	reasons := slices.Sorted(maps.Keys(metric.ConstraintFiltered))
 	for _, dimension := range slices.Sorted(maps.Keys(metric.DimensionExhausted)) {
 		reasons = append(reasons, "exhausted: "+dimension)
@@ -109,9 +116,8 @@ func (r *Registration) checkPlacement(ctx context.Context) error {
 	if len(reasons) == 0 {
 		reasons = []string{"no node is ready and eligible"}
 	}
-	return fmt.Errorf("the dispatcher's %s fits on no node of the pool %q (%s); it needs the %s driver and a free port, "+
-		"and starts by itself once there is room: see `nomad job status %s`",
-		group, *r.job.NodePool, strings.Join(reasons, "; "), r.job.TaskGroups[0].Tasks[0].Driver, jobs.DispatcherID)
+	return fmt.Errorf("the dispatcher's %s fits on no node of the pool %q (%s); it needs the %s driver and a free port",
+		group, *job.NodePool, strings.Join(reasons, "; "), job.TaskGroups[0].Tasks[0].Driver)
 }
 
 // replicas returns the allocations of the job's present version that Nomad
@@ -144,24 +150,44 @@ func (r *Registration) keepsFailing(alloc *nomadapi.AllocationListStub, restarts
 	return state.Restarts >= restartsAtFirst[alloc.ID]+crashLimit || (state.Failed && alloc.CreateIndex > r.index)
 }
 
-func (r *Registration) healthyAddrs(ctx context.Context, replicas []*nomadapi.AllocationListStub) ([]string, error) {
+// runningAddrs returns the URL of each replica that runs, by the name of its group.
+func (r *Registration) runningAddrs(ctx context.Context) (map[string]string, error) {
+	replicas, err := r.replicas(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.addrsOf(ctx, replicas)
+}
+
+func (r *Registration) addrsOf(ctx context.Context, replicas []*nomadapi.AllocationListStub) (map[string]string, error) {
 	services, _, err := r.client.Services().Get("simfleet", r.query(ctx))
 	if err != nil {
 		return nil, fmt.Errorf("look up the service simfleet: %w", err)
 	}
+	addrs := map[string]string{}
+	for _, service := range services {
+		for _, alloc := range replicas {
+			// A replica can answer before Nomad's servers know that it runs.
+			if alloc.ID == service.AllocID && alloc.ClientStatus == nomadapi.AllocClientStatusRunning {
+				addrs[alloc.TaskGroup] = nomadclient.ServiceURL(service)
+			}
+		}
+	}
+	return addrs, nil
+}
+
+func (r *Registration) healthyAddrs(ctx context.Context, replicas []*nomadapi.AllocationListStub) ([]string, error) {
+	running, err := r.addrsOf(ctx, replicas)
+	if err != nil {
+		return nil, err
+	}
 	var addrs []string
 	for _, group := range r.job.TaskGroups {
-		i := slices.IndexFunc(services, func(service *nomadapi.ServiceRegistration) bool {
-			return slices.ContainsFunc(replicas, func(alloc *nomadapi.AllocationListStub) bool {
-				// A replica can answer before Nomad's servers know that it runs.
-				return alloc.ID == service.AllocID && alloc.TaskGroup == *group.Name && alloc.ClientStatus == nomadapi.AllocClientStatusRunning
-			})
-		})
-		if i < 0 {
+		addr, runs := running[*group.Name]
+		if !runs {
 			return nil, fmt.Errorf("%s has not started", *group.Name)
 		}
-		addr := nomadclient.ServiceURL(services[i])
-		if err := checkHealth(ctx, addr); err != nil {
+		if err := checkHealth(ctx, addr, r.ca); err != nil {
 			return nil, err
 		}
 		addrs = append(addrs, addr)
@@ -169,7 +195,8 @@ func (r *Registration) healthyAddrs(ctx context.Context, replicas []*nomadapi.Al
 	return addrs, nil
 }
 
-func checkHealth(ctx context.Context, addr string) error {
+// checkHealth trusts the authorities in ca or, if it has none, those that any client would.
+func checkHealth(ctx context.Context, addr, ca string) error {
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, addr+"/v1/health", nil)
@@ -179,6 +206,10 @@ func checkHealth(ctx context.Context, addr string) error {
 	transport, err := api.Transport()
 	if err != nil {
 		return err
+	}
+	if roots := x509.NewCertPool(); roots.AppendCertsFromPEM([]byte(ca)) {
+		transport = transport.Clone()
+		transport.TLSClientConfig, transport.DisableKeepAlives = &tls.Config{RootCAs: roots}, true
 	}
 	resp, err := (&http.Client{Transport: transport}).Do(req)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/node/spotwatch"
 )
@@ -21,12 +22,15 @@ const (
 	RawExec Driver = "raw_exec"
 )
 
-// leastMemory, in megabytes, is about what simfleet needs to start at all.
+// BinaryInImage is the chunks' simfleet under Docker, unless another is named: the one on the image's PATH.
+const BinaryInImage = "simfleet"
+
+// minMemoryMB is about what simfleet needs to start at all.
 const minMemoryMB = 32
 
 // Config says where the jobs find their services and programs. Addresses and
-// paths must be valid on the nodes. An empty field keeps the jobspec's default;
-// only S3Endpoint has none.
+// paths must be valid on the nodes. An empty field keeps what is installed, or else
+// takes the jobspec's default; only S3Endpoint and the access to S3 have none.
 type Config struct {
 	NomadAddr  string
 	ConsulAddr string
@@ -37,7 +41,13 @@ type Config struct {
 	SecretKey  string
 	// SessionToken goes with temporary keys.
 	SessionToken string
-	Credentials  Credentials
+	// InstanceRole has the dispatcher use the role of its EC2 instance. This, keys, or the
+	// Credentials of ReadKeySource replace whichever of them was installed.
+	InstanceRole bool
+	// Credentials replace the installed ones of the same names.
+	Credentials Credentials
+	// PublicURL is the one by which users reach the dispatcher.
+	PublicURL string
 	// CA is the PEM of the authority by which the jobs check the API's certificate.
 	CA string
 	// Tenants has the tier of each tenant to add or change. They need ACLs.
@@ -73,12 +83,37 @@ type Config struct {
 	Ports []int
 	// SpotWatch, if it is empty, leaves the watcher's job unregistered, or as it is.
 	SpotWatch spotwatch.Settings
+	// Reset has the settings that return to their defaults, by the names of their flags.
+	Reset []string
+	// Restart restarts the replicas and the watchers even if nothing has changed.
+	Restart bool
 }
 
-// Validate refuses what cannot work.
+// Validate refuses a whole installation that cannot work.
 func (cfg *Config) Validate() error {
-	if cfg.S3Endpoint == "" {
+	if err := cfg.CheckValues(); err != nil {
+		return err
+	}
+	switch {
+	case cfg.S3Endpoint == "":
 		return errors.New("no S3 endpoint: set AWS_ENDPOINT_URL to the URL of the S3 server")
+	case cfg.Driver == Docker && cfg.Image == "":
+		return errors.New("the docker driver needs an image: give --image")
+	case cfg.Driver != Docker && cfg.Image != "":
+		return errors.New("only the docker driver takes an image: give --driver docker")
+	case cfg.SpotWatch.Empty():
+		return nil
+	}
+	return cfg.SpotWatch.Validate()
+}
+
+// CheckValues refuses what cannot work whatever is installed.
+func (cfg *Config) CheckValues() error {
+	if err := cfg.checkReset(); err != nil {
+		return err
+	}
+	if _, err := api.ParsePublicURL(cfg.PublicURL); err != nil {
+		return err
 	}
 	if cfg.Threads < 0 {
 		return fmt.Errorf("%d threads: give a positive number, or 0 for all of a node's cores", cfg.Threads)
@@ -95,9 +130,6 @@ func (cfg *Config) Validate() error {
 		if port < 1 || port > 65535 || slices.Contains(cfg.Ports[:i], port) {
 			return fmt.Errorf("port %d: each replica needs a port of its own, from 1 to 65535", port)
 		}
-	}
-	if err := cfg.SpotWatch.Validate(); err != nil && !cfg.SpotWatch.Empty() {
-		return err
 	}
 	for _, megabytes := range []int{cfg.Memory, cfg.DispatcherMemory} {
 		if megabytes != 0 && megabytes < minMemoryMB {
@@ -120,20 +152,12 @@ func (cfg *Config) validateDrivers() error {
 		return fmt.Errorf("driver %q: chunks run under exec, docker or raw_exec", cfg.Driver)
 	case !slices.Contains([]Driver{"", Exec, RawExec}, cfg.ServiceDriver):
 		return fmt.Errorf("service driver %q: the other jobs run under exec or raw_exec", cfg.ServiceDriver)
-	case cfg.Driver == Docker && cfg.Image == "":
-		return errors.New("the docker driver needs an image: give --image")
-	case cfg.Driver != Docker && cfg.Image != "":
-		return errors.New("only the docker driver takes an image: give --driver docker")
 	}
 	return nil
 }
 
-// normalize validates, and makes relative paths absolute: a task starts in a
-// directory of its own.
-func (cfg *Config) normalize() error {
-	if err := cfg.Validate(); err != nil {
-		return err
-	}
+// makePathsAbsolute is needed because a task starts in a directory of its own.
+func (cfg *Config) makePathsAbsolute() error {
 	for _, path := range []*string{&cfg.Binary, &cfg.ChunkBinary, &cfg.Simc, &cfg.Profiles, &cfg.SpotWatch.Hook, &cfg.SpotWatch.FlushHook} {
 		// A program's bare name is looked up on the node's PATH.
 		if *path == "" || IsURL(*path) || (path != &cfg.Profiles && !strings.Contains(*path, "/")) {

@@ -5,14 +5,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	consulapi "github.com/hashicorp/consul/api"
-	nomadapi "github.com/hashicorp/nomad/api"
 )
 
 // consulCheckTimeout bounds the request with which CheckConsulToken tests a token.
@@ -96,7 +94,7 @@ func (c Credentials) ServesTLS() bool { return c[tlsCert] != "" }
 // CheckConsulToken refuses to hand the dispatcher the token with which an
 // operator manages Consul. It passes if Consul cannot be asked from here.
 func (cfg *Config) CheckConsulToken(ctx context.Context) error {
-	token := cfg.Credentials["CONSUL_HTTP_TOKEN"]
+	token := cfg.Credentials[ConsulTokenVariable]
 	client, err := consulapi.NewClient(&consulapi.Config{Address: cfg.ConsulAddr, Token: token})
 	if token == "" || err != nil {
 		return err
@@ -110,12 +108,17 @@ func (cfg *Config) CheckConsulToken(ctx context.Context) error {
 	return nil
 }
 
-// variableItems is the content of the dispatcher's Nomad variable.
-func (cfg *Config) variableItems() nomadapi.VariableItems {
-	items := nomadapi.VariableItems{"AWS_ACCESS_KEY_ID": cfg.AccessKey, "AWS_SECRET_ACCESS_KEY": cfg.SecretKey}
-	if cfg.SessionToken != "" {
-		items["AWS_SESSION_TOKEN"] = cfg.SessionToken
+// ConsulKnowsToken asks Consul about cfg's token. The error says that there was no answer.
+func (cfg *Config) ConsulKnowsToken(ctx context.Context) (bool, error) {
+	client, err := consulapi.NewClient(&consulapi.Config{Address: cfg.ConsulAddr, Token: cfg.Credentials[ConsulTokenVariable]})
+	if err != nil {
+		return false, err
 	}
-	maps.Copy(items, cfg.Credentials)
-	return items
+	ctx, cancel := context.WithTimeout(ctx, consulCheckTimeout)
+	defer cancel()
+	_, _, err = client.ACL().TokenReadSelf(new(consulapi.QueryOptions).WithContext(ctx))
+	if errors.As(err, new(consulapi.StatusError)) {
+		return false, nil
+	}
+	return err == nil, err
 }

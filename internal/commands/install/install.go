@@ -1,4 +1,6 @@
-// Package install registers simfleet's jobs with a Nomad cluster.
+// Package install registers simfleet's jobs with a Nomad cluster, and changes them later.
+// Inspect reads what is installed, Installed.Plan works out what a Config changes, and
+// Plan.Apply does that.
 package install
 
 import (
@@ -7,80 +9,67 @@ import (
 	"slices"
 
 	nomadapi "github.com/hashicorp/nomad/api"
-
-	"github.com/simfleet/simfleet/jobs"
 )
 
-// Run registers the jobs, waits until every replica of the dispatcher is
-// healthy, and returns their URLs in the order of cfg.Ports. Running it again
-// with the same Config restarts nothing. It honours the standard NOMAD_*
-// variables.
+// Run installs simfleet, or changes what cfg names of an installation. It waits until every replica
+// of the dispatcher is healthy, and returns their URLs in the order of the ports. Running it again
+// with the same Config and program restarts nothing. It honours the standard NOMAD_* variables.
 func Run(ctx context.Context, cfg Config) (addrs []string, err error) {
-	nomadConfig := nomadapi.DefaultConfig()
-	if cfg.NomadAddr != "" {
-		nomadConfig.Address = cfg.NomadAddr
+	if err := cfg.CheckValues(); err != nil {
+		return nil, err
 	}
-	cfg.NomadAddr = nomadConfig.Address
-	client, err := nomadapi.NewClient(nomadConfig)
+	client, err := Connect(cfg.NomadAddr)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	plan, err := inspectAndPlan(ctx, client, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Apply(ctx)
+}
+
+// Register is Run for a Nomad in which no dispatcher runs: it returns without waiting.
+// It writes nothing unless all jobspecs parse.
+func Register(ctx context.Context, client *nomadapi.Client, cfg Config) (*Registration, error) {
+	plan, err := inspectAndPlan(ctx, client, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return plan.register(ctx, nil)
+}
+
+func inspectAndPlan(ctx context.Context, client *nomadapi.Client, cfg Config) (*Plan, error) {
+	installed, err := Inspect(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	if cfg.NomadAddr == "" && !installed.Exists() {
+		cfg.NomadAddr = client.Address()
+	}
+	return installed.Plan(ctx, cfg)
+}
+
+// Connect returns a client of the Nomad at addr or, if that is empty, at NOMAD_ADDR.
+func Connect(addr string) (*nomadapi.Client, error) {
+	config := nomadapi.DefaultConfig()
+	if addr != "" {
+		config.Address = addr
+	}
+	client, err := nomadapi.NewClient(config)
 	if err != nil {
 		return nil, fmt.Errorf("connect to Nomad: %w", err)
 	}
-	defer client.Close()
-	registration, err := Register(ctx, client, cfg)
-	if err != nil {
-		return nil, err
-	}
-	return registration.Await(ctx)
+	return client, nil
 }
 
-// Register is the first half of Run: it returns without waiting for the
-// dispatcher. It writes nothing unless all jobspecs parse.
-func Register(ctx context.Context, client *nomadapi.Client, cfg Config) (*Registration, error) {
-	if err := cfg.normalize(); err != nil {
-		return nil, err
-	}
-	l, err := findNamespaceLayout(ctx, client, cfg.Tenants)
-	if err != nil {
-		return nil, err
-	}
-	// The dispatcher's job comes last, as it looks for the chunk job.
-	specs := []jobspec{cfg.chunkJob(l), cfg.submitJob(l)}
-	if !cfg.SpotWatch.Empty() {
-		specs = append(specs, cfg.spotWatchJob(l))
-	}
-	specs = append(specs, cfg.dispatcherJob(l))
-	parsed := make([]*nomadapi.Job, len(specs))
-	for i, spec := range specs {
-		// Jobs().ParseHCLOpts makes the same request, but takes no context.
-		request := &nomadapi.JobsParseRequest{JobHCL: spec.source, Variables: string(spec.variables.Bytes())}
-		if _, err := client.Raw().Write("/v1/jobs/parse", request, &parsed[i], writeOptions(ctx)); err != nil {
-			return nil, fmt.Errorf("have Nomad at %s parse the job %s: %w", client.Address(), spec.id, err)
-		}
-	}
-	if err := l.create(ctx, client); err != nil {
-		return nil, err
-	}
-	if err := ensurePool(ctx, client, *parsed[0].NodePool); err != nil {
-		return nil, err
-	}
-	inNamespace := func(namespace string) *nomadapi.WriteOptions {
-		return (&nomadapi.WriteOptions{Namespace: namespace}).WithContext(ctx)
-	}
-	keys := &nomadapi.Variable{Path: "nomad/jobs/" + jobs.DispatcherID, Items: cfg.variableItems()}
-	if _, _, err := client.Variables().Update(keys, inNamespace(l.system)); err != nil {
-		return nil, fmt.Errorf("store the dispatcher's credentials in the Nomad variable %s: %w", keys.Path, err)
-	}
-	var registration *Registration
-	for i, job := range parsed {
-		for _, namespace := range specs[i].namespaces {
-			response, _, err := client.Jobs().Register(job, inNamespace(namespace))
-			if err != nil {
-				return nil, fmt.Errorf("register the job %s: %w", *job.ID, err)
-			}
-			registration = &Registration{client: client, job: job, namespace: namespace, evalID: response.EvalID, index: response.EvalCreateIndex}
-		}
-	}
-	return registration, nil
+func queryIn(ctx context.Context, namespace string) *nomadapi.QueryOptions {
+	return (&nomadapi.QueryOptions{Namespace: namespace}).WithContext(ctx)
+}
+
+func writeIn(ctx context.Context, namespace string) *nomadapi.WriteOptions {
+	return (&nomadapi.WriteOptions{Namespace: namespace}).WithContext(ctx)
 }
 
 func queryOptions(ctx context.Context) *nomadapi.QueryOptions {
@@ -91,14 +80,18 @@ func writeOptions(ctx context.Context) *nomadapi.WriteOptions {
 	return new(nomadapi.WriteOptions).WithContext(ctx)
 }
 
-// ensurePool creates a pool that is missing, and leaves an operator's own as it is.
-func ensurePool(ctx context.Context, client *nomadapi.Client, name string) error {
+func hasPool(ctx context.Context, client *nomadapi.Client, name string) (bool, error) {
 	pools, _, err := client.NodePools().PrefixList(name, queryOptions(ctx))
 	if err != nil {
-		return fmt.Errorf("list the node pools: %w", err)
+		return false, fmt.Errorf("list the node pools: %w", err)
 	}
-	if slices.ContainsFunc(pools, func(pool *nomadapi.NodePool) bool { return pool.Name == name }) {
-		return nil
+	return slices.ContainsFunc(pools, func(pool *nomadapi.NodePool) bool { return pool.Name == name }), nil
+}
+
+// ensurePool creates a pool that is missing, and leaves an operator's own as it is.
+func ensurePool(ctx context.Context, client *nomadapi.Client, name string) error {
+	if exists, err := hasPool(ctx, client, name); exists || err != nil {
+		return err
 	}
 	pool := &nomadapi.NodePool{Name: name, Description: "Nodes that run simfleet's chunks and may vanish at any moment."}
 	if _, err := client.NodePools().Register(pool, writeOptions(ctx)); err != nil {

@@ -165,16 +165,24 @@ func TestInstallSaysWhyTheDispatcherDoesNotRun(t *testing.T) {
 func TestInstallRefusesWhatCannotWork(t *testing.T) {
 	absent := agents.URL(testenv.Ports(t, 1)[0])
 	for want, cfg := range map[string]install.Config{
-		"no S3 endpoint":   {},
 		"-1 threads":       {S3Endpoint: absent, Threads: -1},
 		"port 7700: each":  {S3Endpoint: absent, Ports: []int{7700, 7700}},
-		"no cloud":         {S3Endpoint: absent, SpotWatch: spotwatch.Settings{MetadataAddr: absent}},
-		"no metadata":      {S3Endpoint: absent, SpotWatch: spotwatch.Settings{Cloud: spotwatch.AWS}},
+		"with no path":     {PublicURL: "https://sims.example/simfleet"},
+		"the settings are": {Reset: []string{"thread"}},
+		"contradicts":      {Reset: []string{"threads"}, Threads: 2},
 		"check NOMAD_ADDR": {S3Endpoint: absent},
 	} {
 		cfg.NomadAddr = absent
 		_, err := install.Run(t.Context(), cfg)
 		assert.ErrorContains(t, err, want)
+	}
+	// These are wrong only if nothing that is installed completes them.
+	for want, cfg := range map[string]install.Config{
+		"no S3 endpoint": {},
+		"no cloud":       {S3Endpoint: absent, SpotWatch: spotwatch.Settings{MetadataAddr: absent}},
+		"no metadata":    {S3Endpoint: absent, SpotWatch: spotwatch.Settings{Cloud: spotwatch.AWS}},
+	} {
+		assert.ErrorContains(t, cfg.Validate(), want)
 	}
 }
 
