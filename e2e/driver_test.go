@@ -150,7 +150,8 @@ func TestDrivers(t *testing.T) {
 		harness.Until(t, "the sim is accepted", func() bool { return shell.Exec(t, "simfleet", "status", "all-in-chroots").Code == 0 })
 		harness.RequireEqual(t, harness.Whole(t, input), shell.Fetch(t, "all-in-chroots"))
 
-		shell.Must(t, "simfleet", slices.Concat(install, []string{"--driver", "exec", "--chunk-binary", "/usr/local/bin/simfleet", "--simc", "/hog", "--memory", "128"})...)
+		shell.Must(t, "simfleet", slices.Concat(install, []string{"--driver", "exec", "--chunk-binary", "/usr/local/bin/simfleet", "--simc", "/hog", "--memory", "128"},
+			[]string{"--service-driver", "raw_exec"})...)
 		out := shell.Exec(t, "simfleet", "run", harness.File(t, exact(0)), "--out", t.TempDir())
 		assert.Equal(t, 1, out.Code)
 		assert.Contains(t, out.Stderr, "lack of memory")
