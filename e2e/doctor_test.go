@@ -64,7 +64,10 @@ func TestDoctor(t *testing.T) {
 	}}
 	standIn, port := testenv.Binary(t, "simc-standin"), strconv.Itoa(testenv.Ports(t, 1)[0])
 	install := func(t *testing.T, flags ...string) {
-		shell.Must(t, "simfleet", append([]string{"install", "--threads", "1", "--slot-network", "slot", "--simc", standIn, "--ports", port}, flags...)...)
+		// These undo what any subtest has changed.
+		usual := []string{"install", "--driver", "raw_exec", "--memory", "2048", "--chunk-binary", ""}
+		usual = append(usual, "--threads", "1", "--slot-network", "slot", "--simc", standIn, "--ports", port)
+		shell.Must(t, "simfleet", append(usual, flags...)...)
 	}
 
 	t.Run("nothing is installed", func(t *testing.T) {

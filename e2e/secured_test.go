@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -250,14 +251,33 @@ func TestASecuredCluster(t *testing.T) {
 		})
 	})
 
-	t.Run("only an operator reads a service's error", func(t *testing.T) {
-		const cause, name = "nomad has no job simfleet-chunk", "nomad: a call has failed"
+	get := func(path, token string) string {
+		_, body := answerTo(t, web, http.MethodGet, addrs[0]+path, "X-Nomad-Token", token)
+		return body
+	}
+
+	t.Run("everyone is told of a lost chunk job, and a bare install mends it", func(t *testing.T) {
+		const alarm = "simfleet-chunk is missing"
 		alice.Must(t, "simfleet", "submit", harness.File(t, endless()), "--id", "waits")
 		c.Admin.Must(t, "nomad", "job", "stop", "-detach", "-purge", "-namespace", "simfleet", "simfleet-chunk")
-		get := func(path, token string) string {
-			_, body := answerTo(t, web, http.MethodGet, addrs[0]+path, "X-Nomad-Token", token)
-			return body
+		// A change in the pool wakes the leader's watch.
+		node := autoscaler.Must(t, "nomad", "node", "status", "-quiet", "-filter", `Name == "spot-1"`)
+		c.Admin.Must(t, "nomad", "node", "meta", "apply", "-node-id", node, "woken=1")
+		for _, path := range []string{"/v1/health", "/v1/sims/alice.waits", "/v1/queue"} {
+			harness.Until(t, path+" has the alarm", func() bool { return strings.Contains(get(path, alice.token), alarm) })
 		}
+		assert.Contains(t, alice.Must(t, "simfleet", "queue"), alarm)
+
+		// This shell has Consul's management token, and does not know the API's authority.
+		out := c.Admin.With("SIMFLEET_CACERT=", "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=").Exec(t, "simfleet", "install")
+		require.Zero(t, out.Code, out.Stderr)
+		assert.Equal(t, []string{"+ job simfleet-chunk"}, regexp.MustCompile(`(?m)^[-+~] .*`).FindAllString(out.Stderr, -1))
+		assert.Contains(t, c.Admin.Must(t, "nomad", "job", "inspect", "-namespace", "simfleet", "simfleet-chunk"), testenv.Binary(t, "simc-standin"))
+	})
+
+	t.Run("only an operator reads a service's error", func(t *testing.T) {
+		const cause, name = "Permission denied", "nomad: a call has failed"
+		c.Admin.Must(t, "nomad", "acl", "policy", "delete", "simfleet-dispatcher")
 		for _, path := range []string{"/v1/health", "/v1/sims/alice.waits", "/v1/sims"} {
 			harness.Until(t, path+" has the error", func() bool { return strings.Contains(get(path, operator.token), cause) })
 			assert.Contains(t, get(path, alice.token), name)
