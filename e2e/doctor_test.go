@@ -1,8 +1,12 @@
 package e2e
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	nomadapi "github.com/hashicorp/nomad/api"
+	"github.com/minio/minio-go/v7"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -83,6 +89,7 @@ func TestDoctor(t *testing.T) {
 		assert.Empty(t, d.faulty())
 		d.expect(t, doctor.Pool, doctor.Warning, "no ready node", "spot-client.hcl")
 		d.expect(t, doctor.Engine, doctor.Skipped, "", "pool")
+		d.expect(t, doctor.Nodes, doctor.Skipped, "", "pool")
 	})
 
 	testenv.SpotNode(t, nomad, "spot-1")
@@ -122,6 +129,77 @@ func TestDoctor(t *testing.T) {
 		d := diagnose(t, shell, "--timeout", "1s", "--input", harness.File(t, harness.Input(0, "standin_iteration_time=1m")))
 		d.expect(t, doctor.Engine, doctor.Fault, "after 1s", "--timeout")
 		assert.Contains(t, shell.Must(t, "simfleet", "status"), "No sims")
+	})
+
+	t.Run("each node is tried", func(t *testing.T) {
+		// The breakable engine knows a node by its directory.
+		second := nomad.NewClient("spot-2", filepath.Join(t.TempDir(), "spot-2"), testenv.Ports(t, 1)[0])
+		t.Cleanup(func() { assert.NoError(t, second.Close()) })
+		require.NoError(t, second.Start(t.Context()))
+		harness.Until(t, "the dispatcher sees both nodes", func() bool { return strings.Contains(shell.Must(t, "simfleet", "queue"), "of 2 slots") })
+		client, err := nomadapi.NewClient(&nomadapi.Config{Address: nomad.Addr})
+		require.NoError(t, err)
+		found, _, err := client.Nodes().List(&nomadapi.QueryOptions{Filter: `Name == "spot-2"`, Params: map[string]string{"resources": "true"}})
+		require.NoError(t, err)
+		defer shell.Must(t, "nomad", "node", "drain", "-enable", "-force", "-yes", found[0].ID)
+		dir := t.TempDir()
+		write := func(name, text string) string {
+			require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o700))
+			return filepath.Join(dir, name)
+		}
+		engine := write("simc", fmt.Sprintf(breakableEngine, dir, standIn))
+		install(t, "--simc", engine, "--memory", "256")
+
+		// One node runs a chunk meanwhile, and one has another build.
+		write("spot-2", fmt.Sprintf(`'%s' "$@" && sed -i.old s/stand-in/1120-01/g report.json; exit`, standIn))
+		occupy := func() (id, jobID string) {
+			id = shell.Must(t, "simfleet", "submit", harness.File(t, harness.Input(0, "iterations=1", "deterministic=1", "standin_iteration_time=10m")))
+			harness.Until(t, "the sim has a node", func() bool {
+				chunks, _, err := client.Jobs().ListOptions(&nomadapi.JobListOptions{Fields: &nomadapi.JobListFields{Meta: true}}, nil)
+				require.NoError(t, err)
+				i := slices.IndexFunc(chunks, func(j *nomadapi.JobListStub) bool {
+					return j.Status == "running" && strings.HasPrefix(j.Meta["attempt"], id)
+				})
+				if i >= 0 {
+					jobID = chunks[i].ID
+				}
+				return i >= 0
+			})
+			return id, jobID
+		}
+		id, jobID := occupy()
+		d := diagnose(t, shell)
+		assert.Empty(t, d.faulty())
+		d.expect(t, doctor.Nodes, doctor.OK, "spot-1: a sim ran on SimulationCraft stand-in", "")
+		d.expect(t, doctor.Nodes, doctor.OK, "spot-2: a sim ran on SimulationCraft 1120-01", "")
+		d.expect(t, doctor.Nodes, doctor.Warning, "2 different builds", "engine add")
+		job, _, err := client.Jobs().Info(jobID, nil)
+		require.NoError(t, err)
+		assert.Equal(t, "running", *job.Status, "the sim's chunk")
+		shell.Must(t, "simfleet", "cancel", id)
+
+		write("spot-2", "echo 'simc: error while loading shared libraries: libcurl.so.4' >&2; exit 127")
+		d = diagnose(t, shell)
+		assert.Contains(t, d.faulty(), doctor.Nodes)
+		d.expect(t, doctor.Nodes, doctor.OK, "spot-1: a sim ran", "")
+		d.expect(t, doctor.Nodes, doctor.Fault, "spot-2: SimC does not start", "Repair")
+		d.expect(t, doctor.Nodes, doctor.Fault, "libcurl.so.4", "")
+
+		// A node that has memory for only one chunk cannot be tried while it runs one.
+		write("spot-2", "")
+		install(t, "--simc", engine, "--memory", strconv.FormatInt(found[0].NodeResources.Memory.MemoryMB*2/3, 10))
+		id, _ = occupy()
+		diagnose(t, shell, "--timeout", "1s").expect(t, doctor.Nodes, doctor.Warning, "not checked: busy", "--timeout")
+		shell.Must(t, "simfleet", "cancel", id)
+		install(t, "--memory", "2048")
+
+		left, _, err := client.Jobs().PrefixList("simfleet-doctor")
+		require.NoError(t, err)
+		assert.Empty(t, left)
+		for object := range testenv.S3Client(t, s3.S3Access).ListObjects(t.Context(), "simfleet", minio.ListObjectsOptions{Prefix: "uploads/", Recursive: true}) {
+			assert.NoError(t, object.Err)
+			assert.NotContains(t, object.Key, "doctor")
+		}
 	})
 
 	t.Run("nodes that cannot run a chunk", func(t *testing.T) {
@@ -166,8 +244,9 @@ func TestDoctorWithACLsAndTLS(t *testing.T) {
 	c := harness.StartSecured(t)
 	c.Admin.Must(t, "consul", "acl", "policy", "create", "-name", "dispatcher", "-rules", "@"+filepath.Join(testenv.Root(t), "nomad/consul/dispatcher-policy.hcl"))
 	admin := c.Admin.With("CONSUL_HTTP_TOKEN=" + harness.Secret(t, c.Admin.Must(t, "consul", "acl", "token", "create", "-policy-name", "dispatcher")))
+	port := strconv.Itoa(testenv.Ports(t, 1)[0])
 	install := []string{
-		"install", "--tls-cert", c.API.Cert, "--tls-key", c.API.Key, "--ports", strconv.Itoa(testenv.Ports(t, 1)[0]),
+		"install", "--tls-cert", c.API.Cert, "--tls-key", c.API.Key, "--ports", port,
 		"--slot-network", "slot", "--threads", "1", "--simc", testenv.Binary(t, "simc-standin"), "--tenant", "alice=public",
 	}
 	admin.Must(t, "simfleet", install...)
@@ -182,6 +261,29 @@ func TestDoctorWithACLsAndTLS(t *testing.T) {
 	d.expect(t, doctor.Jobs, doctor.OK, "simfleet in simfleet-alice", "")
 	d.expect(t, doctor.Pool, doctor.OK, "1 of the 1", "")
 	d.expect(t, doctor.Engine, doctor.Warning, "stand-in", "")
+	d.expect(t, doctor.Nodes, doctor.Skipped, "may not register a job", "management token")
+	diagnose(t, admin).expect(t, doctor.Nodes, doctor.OK, "spot-1: a sim ran", "")
+
+	// The sims of those checks are the user anonymous's, which only an operator may learn.
+	metrics := func(shell harness.Shell) string {
+		transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: x509.NewCertPool()}}
+		require.True(t, transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(read(t, c.API.CA))))
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "https://127.0.0.1:"+port+"/metrics", nil)
+		require.NoError(t, err)
+		request.Header.Set("Authorization", "Bearer "+shell.Getenv("NOMAD_TOKEN"))
+		answer, err := transport.RoundTrip(request)
+		require.NoError(t, err)
+		defer answer.Body.Close()
+		text, err := io.ReadAll(answer.Body)
+		require.NoError(t, err)
+		return string(text)
+	}
+	harness.Until(t, "an operator's scrape has the user", func() bool { return strings.Contains(metrics(operator), `tenant="anonymous"`) })
+	for _, stranger := range []harness.Shell{c.Stranger, holder("simfleet-user-alice")} {
+		text := metrics(stranger)
+		assert.Contains(t, text, "simfleet_certificate_expiry_timestamp_seconds")
+		assert.NotContains(t, text, "simfleet_tenant_")
+	}
 
 	d = diagnose(t, admin.With("NOMAD_TOKEN=", "CONSUL_HTTP_TOKEN="))
 	d.expect(t, doctor.Nomad, doctor.Fault, "token", "NOMAD_TOKEN")

@@ -20,7 +20,7 @@ func newDoctor() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check a cluster, and say what to fix",
-		Long: `Check Nomad, Consul, S3, the jobs, the dispatcher and the pool, run a tiny sim to try the engine, and say what to fix.
+		Long: `Check Nomad, Consul, S3, the jobs, the dispatcher and the pool, run a tiny sim through the queue and then on each node, and say what to fix.
 It takes the same variables as simfleet install, and exits with 1 on a fault but not on a warning.`,
 		Example: "  simfleet doctor\n  simfleet doctor --input gear.simc --timeout 5m --json",
 		Args:    cobra.NoArgs,
@@ -29,7 +29,7 @@ It takes the same variables as simfleet install, and exits with 1 on a fault but
 	bucket := bucketFlags(cmd)
 	cmd.Flags().Lookup("bucket").Usage = "the bucket's `name` (default $SIMFLEET_BUCKET, else simfleet)"
 	file := cmd.Flags().String("input", "", "a `file` to try the engine with, at 10 iterations (default a built-in actor, for World of Warcraft or Fellowship)")
-	cmd.Flags().DurationVar(&cfg.Timeout, "timeout", 2*time.Minute, "how long that sim may wait and run")
+	cmd.Flags().DurationVar(&cfg.Timeout, "timeout", 2*time.Minute, "how long that sim may wait and run, and then each node's")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	return clientCommand(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) (err error) {
 		if cfg.Timeout <= 0 {

@@ -27,6 +27,7 @@ const (
 	Dispatcher Part = "dispatcher"
 	Pool       Part = "pool"
 	Engine     Part = "engine"
+	Nodes      Part = "nodes"
 )
 
 // Verdict is how a check came out.
@@ -47,6 +48,8 @@ type Finding struct {
 	Detail  string  `json:"detail"`
 	// Fix is what to do about anything but OK.
 	Fix string `json:"fix,omitempty"`
+	// Nodes names those that had this result in their own trial.
+	Nodes []string `json:"nodes,omitempty"`
 }
 
 // Config says how this machine reaches the cluster.
@@ -58,7 +61,7 @@ type Config struct {
 	S3         s3store.Config
 	API        *api.Client
 	// Input, if set, replaces the built-in input of the trial sim. Timeout is how long that sim may
-	// take.
+	// take, and then how long the nodes' own trials may.
 	Input   []byte
 	Timeout time.Duration
 }
@@ -69,7 +72,8 @@ type exam struct {
 	report func(Finding)
 
 	nomadAnswers, secured bool
-	// chunkJob and leader are nil unless they were found in working order.
+	// store, chunkJob and leader are nil unless they were found in working order.
+	store    *s3store.Store
 	chunkJob *nomad.Job
 	leader   *api.Client
 	// slots, nodesNeeded and setAside are as the leader sees them.
@@ -77,6 +81,10 @@ type exam struct {
 	setAside           []api.SetAsideNode
 	// poolUnfit says that there are nodes, and none can run a chunk.
 	poolUnfit bool
+	// fitNodes are the ready nodes whose configuration suits a chunk, even if they are set aside.
+	fitNodes []*node
+	// provenInput is the first chunk of the trial sim, if that sim is done.
+	provenInput []byte
 }
 
 // Run checks every part, and reports each finding as it is made. It leaves
@@ -93,6 +101,7 @@ func Run(ctx context.Context, cfg Config, report func(Finding)) error {
 		cancel()
 	}
 	e.checkEngine(ctx)
+	e.checkNodes(ctx)
 	return ctx.Err()
 }
 

@@ -107,6 +107,7 @@ func (e *exam) judgeTrial(ctx context.Context, status api.Status) {
 	case sim.Done:
 		e.nameEngine(ctx, status)
 		e.checkEngineCache(status.Engine)
+		e.keepProvenInput(ctx, status.ID)
 	case sim.Cancelled:
 		e.noteFailedTrials(status)
 	default:
@@ -132,6 +133,19 @@ func (e *exam) nameEngine(ctx context.Context, status api.Status) {
 		e.note(Engine, Warning, "a sim ran, but on the stand-in engine, whose numbers are not real"+which, fix)
 	default:
 		e.ok(Engine, "a sim ran on SimulationCraft %s%s", versions, which)
+	}
+}
+
+// keepProvenInput fetches a chunk of a trial that is done, as SimC got it: with its includes
+// expanded, and its few iterations. If that fails, the nodes are checked as if no trial had run.
+func (e *exam) keepProvenInput(ctx context.Context, id string) {
+	var input []byte
+	err := e.leader.ChunkFile(ctx, id, 1, api.ChunkInput, func(body io.Reader) (err error) {
+		input, err = io.ReadAll(body)
+		return err
+	})
+	if err == nil {
+		e.provenInput = input
 	}
 }
 

@@ -119,6 +119,25 @@ func (e *exam) checkReplicas(ctx context.Context, job *nomad.Job) {
 				fmt.Sprintf("See `%s`.", e.command("alloc logs -stderr", alloc.ID[:shortIDLength])))
 		}
 	}
+	e.checkSpread(ctx, job, allocs)
+}
+
+// checkSpread warns if all replicas run on one node, although their pool has others.
+func (e *exam) checkSpread(ctx context.Context, job *nomad.Job, allocs []*nomad.AllocationListStub) {
+	running := slices.DeleteFunc(slices.Clone(allocs), func(a *nomad.AllocationListStub) bool {
+		return a.DesiredStatus != nomad.AllocDesiredStatusRun || a.ClientStatus != nomad.AllocClientStatusRunning
+	})
+	if len(running) < 2 || slices.ContainsFunc(running, func(a *nomad.AllocationListStub) bool { return a.NodeID != running[0].NodeID }) {
+		return
+	}
+	shared := running[0]
+	nodes, _, err := e.Nomad.NodePools().ListNodes(*job.NodePool, query(ctx))
+	if err != nil {
+		e.reportReadError(Jobs, "the nodes of the pool "+*job.NodePool, err)
+	} else if slices.ContainsFunc(nodes, func(n *nomad.NodeListStub) bool { return isReady(n) && n.ID != shared.NodeID }) {
+		e.note(Jobs, Warning, fmt.Sprintf("all of the dispatcher's replicas run on %s, although the pool %s has other nodes, so losing it stops them all", shared.NodeName, *job.NodePool),
+			"Run `simfleet install` again, which spreads them.")
+	}
 }
 
 // command returns a `nomad` command line to suggest to the operator, with the

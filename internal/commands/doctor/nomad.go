@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	nomad "github.com/hashicorp/nomad/api"
 
@@ -37,6 +38,32 @@ func (e *exam) checkNomad(ctx context.Context) {
 	}
 	e.nomadAnswers = true
 	e.ok(Nomad, "%s has the leader %s; ACLs are %s", e.Nomad.Address(), leader, acls)
+	e.checkServerVersions(ctx)
+}
+
+// checkServerVersions warns of hashicorp/nomad 28187. When a job is purged while a client fetches
+// its allocation, these servers send the client a nil one, on which it panics. The dispatcher purges every chunk.
+func (e *exam) checkServerVersions(ctx context.Context) {
+	var servers nomad.ServerMembers
+	// Agent().Members takes no context.
+	if _, err := e.Nomad.Raw().Query("/v1/agent/members", &servers, query(ctx)); err != nil {
+		e.reportReadError(Nomad, "the servers' versions", err)
+		return
+	}
+	var affected []string
+	for _, server := range servers.Members {
+		version := server.Tags["build"]
+		if suffix := strings.IndexAny(version, "+-:"); suffix >= 0 {
+			version = version[:suffix]
+		}
+		if server.Status == "alive" && slices.Contains([]string{"2.0.1", "2.0.2", "2.0.3"}, version) {
+			affected = append(affected, fmt.Sprintf("%s (%s)", server.Name, version))
+		}
+	}
+	if len(affected) > 0 {
+		e.note(Nomad, Warning, "servers of 2.0.1 to 2.0.3 can make Nomad's clients panic when a job is purged, as every chunk is: "+strings.Join(affected, ", "),
+			"Upgrade the servers to 2.0.4 or later. See hashicorp/nomad 28187.")
+	}
 }
 
 // reportReadError reports a failed read from Nomad. If the token was refused, the

@@ -23,6 +23,10 @@ type node struct {
 	HostVolumes map[string]struct{}
 }
 
+func isReady(n *nomad.NodeListStub) bool {
+	return n.Status == nomad.NodeStatusReady && !n.Drain && n.SchedulingEligibility == nomad.NodeSchedulingEligible
+}
+
 func (n *node) addressesIn(network string) (count int) {
 	for _, device := range n.NodeResources.NodeNetworks {
 		for _, address := range device.Addresses {
@@ -90,7 +94,7 @@ func (e *exam) checkPool(ctx context.Context) {
 		return
 	}
 	for _, n := range nodes {
-		if n.Status == nomad.NodeStatusReady && !n.Drain && n.SchedulingEligibility == nomad.NodeSchedulingEligible {
+		if isReady(&n.NodeListStub) {
 			ready = append(ready, n)
 		}
 	}
@@ -100,11 +104,6 @@ func (e *exam) checkPool(ctx context.Context) {
 		return
 	}
 	unfit := map[*node]bool{}
-	for _, n := range ready {
-		if slices.ContainsFunc(e.setAside, func(aside api.SetAsideNode) bool { return aside.ID == n.ID }) {
-			unfit[n] = true
-		}
-	}
 	for _, f := range nodeProblems(e.chunkJob.TaskGroups[0]) {
 		var names []string
 		for _, n := range ready {
@@ -117,6 +116,12 @@ func (e *exam) checkPool(ctx context.Context) {
 		}
 		if len(names) > 0 {
 			e.note(Pool, f.verdict, fmt.Sprintf("on %s, %s", abbreviateNames(names), f.what), f.fix)
+		}
+	}
+	e.fitNodes = slices.DeleteFunc(slices.Clone(ready), func(n *node) bool { return unfit[n] })
+	for _, n := range ready {
+		if slices.ContainsFunc(e.setAside, func(aside api.SetAsideNode) bool { return aside.ID == n.ID }) {
+			unfit[n] = true
 		}
 	}
 	if e.poolUnfit = len(unfit) == len(ready); !e.poolUnfit {

@@ -40,33 +40,38 @@ func (e *exam) checkConsul(ctx context.Context) {
 }
 
 func (e *exam) checkS3(ctx context.Context) {
-	if e.S3.AccessKey == "" && e.S3.SecretKey == "" {
-		e.note(S3, Skipped, "no keys are given; the dispatcher's check covers its own access", "Set AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL.")
+	store, err := s3store.Open(e.S3)
+	if errors.Is(err, s3store.ErrNoKeys) {
+		e.note(S3, Skipped, "no keys are given; the dispatcher's check covers its own access", "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, and AWS_ENDPOINT_URL.")
 		return
 	}
-	err := tryBucket(ctx, e.S3)
 	if err == nil {
-		e.ok(S3, "the bucket %s at %s takes an object, and gives it out by a presigned URL", e.S3.Bucket, e.S3.Endpoint)
+		err = store.CheckAccess(ctx)
+	}
+	if err == nil {
+		err = tryPresignedURL(ctx, store)
+	}
+	if err == nil {
+		e.store = store
+		e.ok(S3, "the bucket %s at %s can be listed, takes an object, and gives it out by a presigned URL", e.S3.Bucket, e.S3.Endpoint)
 		return
 	}
 	fix := "Start the S3 server, or correct AWS_ENDPOINT_URL and AWS_REGION."
 	switch answer, _ := errors.AsType[minio.ErrorResponse](err); {
+	case errors.As(err, new(*s3store.RightError)):
+		fix = "Give the keys the rights in aws/bucket-policy.json, or correct AWS_ACCESS_KEY_ID and --bucket."
 	case answer.Code == minio.NoSuchBucket:
 		fix = "Give the right --bucket, or create this one with `simfleet install`."
 	case answer.Code == "RequestTimeTooSkewed":
 		fix = "Set this machine's clock."
 	case answer.StatusCode == http.StatusForbidden:
-		fix = "Correct AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. The keys must be allowed to put, get and delete the bucket's objects."
+		fix = "Correct AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. The keys must be allowed to list, put, get and delete the bucket's objects."
 	}
 	e.note(S3, Fault, err.Error(), fix)
 }
 
-// tryBucket writes as the dispatcher does, and reads as a worker does.
-func tryBucket(ctx context.Context, cfg s3store.Config) (err error) {
-	store, err := s3store.Open(cfg)
-	if err != nil {
-		return err
-	}
+// tryPresignedURL writes as the dispatcher does, and reads as a worker does.
+func tryPresignedURL(ctx context.Context, store *s3store.Store) (err error) {
 	// Write among the uploads, where the object expires even if it cannot be deleted.
 	key := s3store.UploadKey("doctor-" + sim.NewID())
 	if err := store.Put(ctx, key, []byte(key)); err != nil {
