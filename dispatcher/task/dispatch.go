@@ -72,8 +72,8 @@ func (r *Runner) Dispatch(ctx context.Context, t schedule.Dispatch, cfg settings
 
 // Drop returns a new presigned URL to which a worker can upload an attempt's result.
 func (r *Runner) Drop(ctx context.Context, a sim.Attempt) (api.Drop, error) {
-	url, err := r.store.URLToPut(ctx, s3store.Sim(a.Sim).Drop(a), schedule.TicketLife)
-	return api.Drop{URL: url, RenewAfter: time.Now().Add(schedule.TicketLife / 2)}, err
+	url, expires, err := r.store.ExpiringURLToPut(ctx, s3store.Sim(a.Sim).Drop(a), schedule.TicketLife)
+	return api.Drop{URL: url, RenewAfter: time.Now().Add(time.Until(expires) / 2)}, err
 }
 
 // stallTimeout is how long SimC may make no progress before the worker takes it

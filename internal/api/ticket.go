@@ -83,6 +83,8 @@ type Progress struct {
 	Uploaded bool `json:"uploaded,omitempty"`
 	// Renew asks for a new Drop.
 	Renew bool `json:"renew,omitempty"`
+	// Refused says that S3 has refused one of the worker's URLs, and asks for all of them anew.
+	Refused bool `json:"refused,omitempty"`
 	// FailedRuns, with Uploaded, offers to hold the slot because SimC has failed.
 	// It counts that run, and the checks that have failed since.
 	FailedRuns int `json:"failed_runs,omitempty"`
@@ -93,10 +95,19 @@ type Progress struct {
 // Directive is the dispatcher's answer to Progress.
 type Directive struct {
 	// Stop tells the worker to save its finished sets and exit.
-	Stop bool  `json:"stop,omitempty"`
+	Stop bool `json:"stop,omitempty"`
+	// Drop takes the place of the worker's, whether or not it has asked.
 	Drop *Drop `json:"drop,omitempty"`
+	// Downloads answers Progress.Refused. It is left out while S3 refuses the dispatcher's keys too.
+	Downloads *Downloads `json:"downloads,omitempty"`
 	// Hold takes up the offer of Progress.FailedRuns, until the next answer.
 	Hold bool `json:"hold,omitempty"`
+}
+
+// Downloads has new URLs for Ticket.InputURL and TicketEngine.URL.
+type Downloads struct {
+	InputURL  string `json:"input_url"`
+	EngineURL string `json:"engine_url,omitempty"`
 }
 
 // SetsDone converts the runs that SimC has finished into sets, as Progress counts them.

@@ -1,21 +1,29 @@
 package httpapi
 
 import (
+	"context"
 	"crypto/hmac"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
+	"time"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/health"
+	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/dispatcher/task"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 const (
 	maxProgressBytes = 64 << 10
 	maxS3ErrorBytes  = 1000
+	// signTimeout keeps an answer within the time that a worker waits for it.
+	signTimeout = time.Second
 )
 
 // progress takes a worker's report, and answers whether the worker should stop.
@@ -40,9 +48,47 @@ func (h *handlers) progress(r *http.Request) (api.Directive, error) {
 	}
 	p.S3Error = strings.ToValidUTF8(p.S3Error[:min(len(p.S3Error), maxS3ErrorBytes)], "")
 	stop, err := h.Leader.RecordProgress(ctx, attempt, p)
-	if err != nil || stop || p.Uploaded || !p.Renew {
-		return api.Directive{Stop: stop, Hold: !stop && p.Uploaded && p.FailedRuns > 0}, err
+	directive := api.Directive{Stop: stop, Hold: !stop && p.Uploaded && p.FailedRuns > 0}
+	// A worker that is stopped early has yet to upload its finished sets.
+	if err == nil && !p.Uploaded && found.Live() && (!stop || hasAttempt(found.Record, attempt)) {
+		signing, cancel := context.WithTimeout(ctx, signTimeout)
+		defer cancel()
+		// Without URLs the answer is still of use, and the worker asks again.
+		h.Health.Record(ctx, health.S3, h.addURLs(signing, &directive, attempt, found.Record.Engine, p.Refused))
 	}
-	drop, err := h.Results.Drop(ctx, attempt)
-	return api.Directive{Drop: &drop}, err
+	return directive, err
+}
+
+func hasAttempt(record *sim.Record, a sim.Attempt) bool {
+	return slices.ContainsFunc(record.Chunks, func(c *sim.Chunk) bool { return c.Number == a.Chunk && slices.Contains(c.Live, a.Number) })
+}
+
+// addURLs signs a worker's URLs with the present keys. Every answer has a drop, which takes no request. So a
+// second after a rotation no running worker depends on the old keys, not even one of the first release,
+// which gives up at a refusal.
+func (h *handlers) addURLs(ctx context.Context, d *api.Directive, a sim.Attempt, engine sim.Engine, refused bool) error {
+	if refused {
+		// The worker takes a refusal of these URLs for its node's fault, so the keys must be known to work.
+		if err := h.Store.Ping(ctx); err != nil {
+			return err
+		}
+	}
+	drop, err := h.Results.Drop(ctx, a)
+	if err != nil {
+		return err
+	}
+	if d.Drop = &drop; !refused {
+		return nil
+	}
+	var downloads api.Downloads
+	if downloads.InputURL, err = h.Store.URLToGet(ctx, s3store.Sim(a.Sim).ChunkInput(a.Chunk), schedule.TicketLife); err != nil {
+		return err
+	}
+	if engine.Pinned() {
+		if downloads.EngineURL, err = h.Store.URLToGet(ctx, s3store.Build(engine.Hash).Program(), schedule.TicketLife); err != nil {
+			return err
+		}
+	}
+	d.Downloads = &downloads
+	return nil
 }

@@ -105,11 +105,11 @@ func (e *pinnedEngine) fetch(ctx context.Context, dir string) error {
 	ctx, cancel := context.WithTimeout(ctx, maxS3Outage)
 	defer cancel()
 	began := time.Now()
-	err := e.reporter.transfer(ctx, func() error {
+	err := e.reporter.transfer(ctx, func(u urls) error {
 		if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
 			return retry.Permanent(err)
 		}
-		return e.tryFetch(ctx, dir)
+		return e.tryFetch(ctx, u.EngineURL, dir)
 	})
 	if err == nil {
 		e.cfg.Log.Info("fetched the engine", "engine", e.Hash, "took", time.Since(began))
@@ -118,12 +118,12 @@ func (e *pinnedEngine) fetch(ctx context.Context, dir string) error {
 }
 
 // tryFetch has no fixed time, since builds are large. It ends a download that stands still.
-func (e *pinnedEngine) tryFetch(ctx context.Context, dir string) error {
+func (e *pinnedEngine) tryFetch(ctx context.Context, url, dir string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stalled := time.AfterFunc(transferTimeout, cancel)
 	defer stalled.Stop()
-	body, err := openPresigned(ctx, http.MethodGet, e.URL, nil)
+	body, err := openPresigned(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err
 	}

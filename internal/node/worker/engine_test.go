@@ -75,6 +75,19 @@ func TestAPinnedEngine(t *testing.T) {
 		assert.Contains(t, c.log(), "is damaged")
 	})
 
+	t.Run("is fetched from a new URL if S3 refuses the ticket's", func(t *testing.T) {
+		defer func() { c.ticket.Dispatchers = nil }()
+		c.dispatcher(func(p api.Progress) api.Directive {
+			if !p.Refused {
+				return api.Directive{}
+			}
+			return api.Directive{Downloads: &api.Downloads{InputURL: c.ticket.InputURL, EngineURL: engine.URL}}
+		})
+		old := engine
+		old.URL = expired(old.URL)
+		requireFinished(t, run(t, old, t.TempDir()))
+	})
+
 	t.Run("needs no download on a warm node", func(t *testing.T) {
 		require.NoError(t, c.store.Delete(t.Context(), key))
 		requireFinished(t, run(t, engine, cache))

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -34,16 +35,24 @@ type reporter struct {
 
 	mu       sync.Mutex
 	progress api.Progress
-	drop     api.Drop
+	urls     urls
 	began    time.Time
 	// transferBegan is zero unless a download or an upload is under way. transferError is its latest error.
 	transferBegan time.Time
 	transferError string
+	// refused says that S3 refused the latest try. soundSince is then since when the
+	// worker has had URLs for whose keys a dispatcher vouches, or zero.
+	refused    bool
+	soundSince time.Time
 }
 
 // startReporter reports until close. It calls stop if the dispatcher asks the worker to.
 func startReporter(ctx context.Context, t api.Ticket, node string, stop func(), log hclog.Logger) *reporter {
-	r := &reporter{client: api.NewClient(0, t.Dispatchers...), ticket: t, log: log, stop: stop, drop: t.Drop}
+	r := &reporter{client: api.NewClient(0, t.Dispatchers...), ticket: t, log: log, stop: stop}
+	r.urls = urls{api.Downloads{InputURL: t.InputURL}, t.Drop}
+	if t.Engine != nil {
+		r.urls.EngineURL = t.Engine.URL
+	}
 	r.progress.Node = node
 	ctx, r.close = context.WithCancel(ctx)
 	go func() {
@@ -74,12 +83,6 @@ func (r *reporter) addLine(line string) {
 	r.progress.Log = text[max(len(text)-logTailBytes, 0):]
 }
 
-func (r *reporter) dropURL() string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.drop.URL
-}
-
 // reportUploaded tells the dispatcher that the result is in S3, so that it need not wait to learn that from
 // Nomad. It ends the regular reports, and returns whether the dispatcher wants the slot held.
 func (r *reporter) reportUploaded(ctx context.Context) (hold bool) {
@@ -102,12 +105,29 @@ func (r *reporter) countFailedRun() int {
 }
 
 // transfer tries a download or an upload until it succeeds. If that takes long, the
-// reports say so, and the dispatcher runs the chunk on another node too.
-func (r *reporter) transfer(ctx context.Context, try func() error) error {
+// reports say so, and the dispatcher runs the chunk on another node too. If S3
+// refuses a URL, the next try has new ones. It returns errNoURLs if none came.
+func (r *reporter) transfer(ctx context.Context, try func(urls) error) error {
 	r.mu.Lock()
 	r.transferBegan, r.transferError = time.Now(), "S3 does not answer"
 	r.mu.Unlock()
-	err := retry.Do(ctx, try, func(err error) {
+	err := retry.Do(ctx, func() error {
+		err := try(r.currentURLs())
+		if ctx.Err() != nil {
+			return err
+		}
+		refused := errors.As(err, new(refusedError))
+		r.mu.Lock()
+		if refused || r.refused {
+			r.transferBegan = time.Now() // S3 has answered
+		}
+		r.refused = refused
+		r.mu.Unlock()
+		if refused {
+			return r.replaceRefusedURLs(ctx, err)
+		}
+		return err
+	}, func(err error) {
 		r.log.Warn("S3 call failed, trying again", "error", err)
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -115,7 +135,10 @@ func (r *reporter) transfer(ctx context.Context, try func() error) error {
 	})
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.transferBegan = time.Time{}
+	if err != nil && ctx.Err() != nil && r.refused && r.soundSince.IsZero() {
+		err = errNoURLs
+	}
+	r.transferBegan, r.refused, r.soundSince = time.Time{}, false, time.Time{}
 	return err
 }
 
@@ -128,23 +151,32 @@ func (r *reporter) transferAdvanced() {
 
 // send makes one report, and returns the answer if there was one.
 func (r *reporter) send(ctx context.Context) (directive api.Directive, answered bool) {
+	return r.deliver(ctx, r.report())
+}
+
+// report returns what there is to tell now.
+func (r *reporter) report() api.Progress {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	p := r.progress
-	p.Renew = time.Now().After(r.drop.RenewAfter)
-	if !r.transferBegan.IsZero() && time.Since(r.transferBegan) >= transferOverdue {
+	p.Renew = time.Now().After(r.urls.drop.RenewAfter)
+	stuckSince := r.transferBegan
+	if r.refused {
+		stuckSince = r.soundSince
+	}
+	if !stuckSince.IsZero() && time.Since(stuckSince) >= transferOverdue {
 		p.S3Error = r.transferError
 	}
-	r.mu.Unlock()
+	return p
+}
+
+func (r *reporter) deliver(ctx context.Context, p api.Progress) (directive api.Directive, answered bool) {
 	directive, err := r.client.Report(ctx, r.ticket, p)
 	if err != nil {
 		r.log.Debug("progress was not delivered", "error", err)
 		return api.Directive{}, false
 	}
-	if directive.Drop != nil {
-		r.mu.Lock()
-		r.drop = *directive.Drop
-		r.mu.Unlock()
-	}
+	r.takeURLs(directive)
 	if directive.Stop {
 		r.stop()
 	}

@@ -1,5 +1,6 @@
 // Package worker runs one chunk: it gets the input and any pinned engine, runs
-// SimC and puts the result. It holds no credentials and needs no dispatcher to finish.
+// SimC and puts the result. It holds no credentials, and needs no dispatcher to finish
+// unless the keys that signed its URLs have ended.
 package worker
 
 import (
@@ -46,6 +47,16 @@ type Config struct {
 // Run runs the ticket's chunk. When ctx ends, it saves the sets that SimC has
 // finished, which takes a few seconds more. An error means that no result was stored.
 func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
+	err := runChunk(ctx, cfg, ticket)
+	if errors.Is(err, errNoURLs) {
+		// The chunk of a worker that ends well without a result runs again, and nothing is blamed for that.
+		cfg.Log.Warn("giving the chunk back", "attempt", ticket.Attempt, "error", err)
+		return nil
+	}
+	return err
+}
+
+func runChunk(ctx context.Context, cfg Config, ticket api.Ticket) error {
 	if err := ticket.CheckFormat(); err != nil {
 		return fmt.Errorf("the ticket cannot be used: %w", err)
 	}
@@ -75,9 +86,12 @@ func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
 		runSimc = engine.run
 	}
 	if err == nil {
-		if run.Result, err = runSimc(ctx, spec); failed(run.Result, err) {
+		if run.Result, err = runSimc(ctx, spec); failed(run.Result, err) && !errors.Is(err, errNoURLs) {
 			reporter.countFailedRun()
 		}
+	}
+	if errors.Is(err, errNoURLs) {
+		return err
 	}
 	if err != nil {
 		run.Broken = err.Error()
@@ -90,8 +104,8 @@ func Run(ctx context.Context, cfg Config, ticket api.Ticket) error {
 	}
 	saveCtx, cancel := context.WithTimeout(saveCtx, maxS3Outage)
 	defer cancel()
-	if err := reporter.transfer(saveCtx, func() error {
-		_, err := requestPresigned(saveCtx, http.MethodPut, reporter.dropURL(), result)
+	if err := reporter.transfer(saveCtx, func(u urls) error {
+		_, err := requestPresigned(saveCtx, http.MethodPut, u.drop.URL, result)
 		return err
 	}); err != nil {
 		return fmt.Errorf("put the result: %w", err)
@@ -113,8 +127,8 @@ func workThreads(t api.Ticket, threads int) int {
 func download(ctx context.Context, t api.Ticket, r *reporter) (input []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, maxS3Outage)
 	defer cancel()
-	err = r.transfer(ctx, func() (err error) {
-		if input, err = requestPresigned(ctx, http.MethodGet, t.InputURL, nil); err == nil && s3store.Hash(input) != t.InputHash {
+	err = r.transfer(ctx, func(u urls) (err error) {
+		if input, err = requestPresigned(ctx, http.MethodGet, u.InputURL, nil); err == nil && s3store.Hash(input) != t.InputHash {
 			return retry.Permanent(errors.New("it does not have the ticket's hash"))
 		}
 		return err
@@ -156,8 +170,11 @@ func openPresigned(ctx context.Context, method, target string, body []byte) (io.
 	}
 	defer response.Body.Close()
 	err = fmt.Errorf("%s answered %s", req.URL.Host, response.Status)
-	if response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusNotFound {
+	switch {
+	case response.StatusCode == http.StatusNotFound:
 		return nil, retry.Permanent(err)
+	case response.StatusCode == http.StatusForbidden, response.StatusCode == http.StatusBadRequest && blamesToken(response.Body):
+		return nil, refusedError{err}
 	}
 	return nil, err
 }

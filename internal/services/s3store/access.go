@@ -118,6 +118,10 @@ func (s *Store) CheckAccess(ctx context.Context) error {
 	if err := s.Ping(ctx); err != nil {
 		return err
 	}
+	// Other servers than Amazon's may let a bucket be looked for, and not listed.
+	if err := s.tryList(ctx); err != nil {
+		return wrap("list", s.cfg.Bucket, err)
+	}
 	// Among the uploads, the object expires even if it cannot be deleted now.
 	key := UploadKey("check-" + rand.Text())
 	if err := s.Put(ctx, key, []byte(key)); err != nil {
