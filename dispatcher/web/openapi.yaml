@@ -517,6 +517,7 @@ paths:
       operationId: metrics
       tags: [cluster]
       summary: Scrape this replica
+      description: With ACLs on, only a scrape with an operator's token gets the series by tenant. Any other token counts as none.
       security: []
       responses:
         "200": {description: Prometheus metrics, content: {text/plain: {schema: {type: string}}}}
