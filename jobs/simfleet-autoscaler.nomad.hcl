@@ -125,6 +125,18 @@ job "simfleet-autoscaler" {
         EOT
       }
 
+      # Where the node has no instance role: each item of this Nomad variable, such
+      # as AWS_ACCESS_KEY_ID, becomes an environment variable.
+      template {
+        destination = "secrets/credentials.env"
+        env         = true
+        data        = <<-EOT
+          {{ if nomadVarExists "nomad/jobs/simfleet-autoscaler" }}{{ with nomadVar "nomad/jobs/simfleet-autoscaler" }}{{ range .Tuples -}}
+          {{ .K }}={{ .V | toJSON }}
+          {{ end }}{{ end }}{{ end -}}
+        EOT
+      }
+
       # These two are not templates, so they get delimiters that they will not contain.
       dynamic "template" {
         for_each = { "policies/policy.hcl" = var.policy, "calendar.hcl" = var.calendar }

@@ -43,13 +43,6 @@ func (h hostFacts) ConsulAtLeast(least string) bool {
 	return h.ConsulVersion.Core().GreaterThanOrEqual(version.Must(version.NewVersion(least)))
 }
 
-// ConsulHasRejoinAge reports whether Consul knows server_rejoin_age_max, which three lines of releases got as a patch.
-func (h hostFacts) ConsulHasRejoinAge() bool {
-	return h.ConsulAtLeast("1.15.3") ||
-		(h.ConsulAtLeast("1.14.8") && !h.ConsulAtLeast("1.15.0")) ||
-		(h.ConsulAtLeast("1.13.9") && !h.ConsulAtLeast("1.14.0"))
-}
-
 // SkippedFingerprints spares only the named cloud, and only on spot nodes: the autoscaler knows them by their instances' IDs.
 func (h hostFacts) SkippedFingerprints() string {
 	all := []string{"env_aws", "env_gce", "env_azure", "env_digitalocean", "consul", "vault"}
@@ -64,8 +57,9 @@ func (f *Folder) agentFiles(facts hostFacts) (files, error) {
 	if facts.IsServer() {
 		agents = append(agents, "consul")
 		made = files{
-			nomadGossipFile:  fmt.Appendf(nil, "server {\n  encrypt = %q\n}\n", f.secrets.Gossip.Nomad),
-			consulGossipFile: fmt.Appendf(nil, "encrypt = %q\n", f.secrets.Gossip.Consul),
+			"nomad.d/20-templates.hcl": []byte(nomad.Templates),
+			nomadGossipFile:            fmt.Appendf(nil, "server {\n  encrypt = %q\n}\n", f.secrets.Gossip.Nomad),
+			consulGossipFile:           fmt.Appendf(nil, "encrypt = %q\n", f.secrets.Gossip.Consul),
 		}
 	}
 	templates, err := template.New("").Funcs(template.FuncMap{"list": hclList}).ParseFS(shipped, "files/*.tmpl")

@@ -31,12 +31,11 @@ func (f *Folder) share(r role) (files, error) {
 	if r == spotRole {
 		settings, own = Settings{Servers: settings.Servers, Cloud: settings.Cloud}, map[string]string{}
 	}
-	share := files{settingsFile: toJSON(settings), secretsFile: toJSON(f.secrets.share(r))}
-	if r == serverRole && settings.S3InstanceRole {
-		withoutKeys := f.secrets.share(r)
-		withoutKeys.S3 = s3Keys{}
-		share[secretsFile] = toJSON(withoutKeys)
+	needed := f.secrets.share(r)
+	if settings.S3InstanceRole {
+		needed.S3 = s3Keys{}
 	}
+	share := files{settingsFile: toJSON(settings), secretsFile: toJSON(needed)}
 	// The agents load their files in the order of the names, so these come after ours and win.
 	custom, err := fs.Glob(os.DirFS(f.dir), "custom/"+string(r)+"/*.d/*")
 	if err != nil {

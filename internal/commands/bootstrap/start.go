@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -92,7 +91,7 @@ func (f *Folder) installArgs(installed bool) []string {
 		args = append(args, "--public-url="+f.settings.PublicURL)
 	}
 	if f.settings.S3InstanceRole {
-		args = append(args, "--s3-instance-role="+strconv.FormatBool(f.settings.S3InstanceRole))
+		args = append(args, "--s3-instance-role")
 	}
 	if f.settings.Cloud != "" {
 		args = append(args, "--cloud="+f.settings.Cloud, "--metadata-addr="+metadataAddrs[f.settings.Cloud])
