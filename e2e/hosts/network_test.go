@@ -103,7 +103,7 @@ func (n *network) boot(t *testing.T, address string, tools ...string) {
 	n.on(t, address, "ip address add "+address+"/24 dev eth0; ip link set eth0 up")
 	t.Cleanup(func() {
 		if t.Failed() {
-			logs, _ := n.run(context.Background(), ssh(address, "tail -n 30 /run/*.log /var/lib/nomad/alloc/*/alloc/logs/{dispatcher,agent}.stderr.0 | cut -c1-300"))
+			logs, _ := n.run(context.Background(), ssh(address, "tail -n 30 /run/*.log /var/lib/nomad/alloc/*/alloc/logs/{dispatcher,agent}.stderr.0 | cut -c1-600"))
 			t.Logf("%s:\n%s", address, logs)
 		}
 	})
