@@ -74,20 +74,21 @@ type certificateSpec struct {
 // certificateSpecs lists all certificates of a cluster. The hosts of one role share
 // theirs, so that a cloud can start any number of them from one archive.
 func (s Settings) certificateSpecs() []certificateSpec {
-	onServers := func(first ...string) []string {
-		return slices.Concat(first, []string{"localhost", "127.0.0.1"}, s.Servers)
+	onServers := func(first string) []string {
+		return slices.Concat([]string{first, "localhost", "127.0.0.1"}, s.Servers)
 	}
-	api := onServers("simfleet")
+	// A load balancer may pass users' connections on to Nomad as well as to the API.
+	var public []string
 	if host := s.publicHost(); host != "" {
-		api = append(api, host)
+		public = append(public, host)
 	}
 	return []certificateSpec{
-		{holder: nomadServer, issuer: nomadService, names: onServers("server.global.nomad")},
+		{holder: nomadServer, issuer: nomadService, names: append(onServers("server.global.nomad"), public...)},
 		{holder: nomadSpot, issuer: nomadService, names: []string{"client.global.nomad"}},
 		{holder: nomadCaller, issuer: nomadService, names: []string{"cli.global.nomad"}, callerOnly: true},
 		{holder: consulServer, issuer: consulService, names: onServers("server.dc1.consul")},
 		{holder: consulCaller, issuer: consulService, names: []string{"cli.dc1.consul"}, callerOnly: true},
-		{holder: apiServer, issuer: apiService, names: api},
+		{holder: apiServer, issuer: apiService, names: append(onServers("simfleet"), public...)},
 	}
 }
 
