@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/e2e/harness"
+	"github.com/simfleet/simfleet/internal/api"
 )
 
 func TestTheREADMEDeploysASecuredCluster(t *testing.T) {
@@ -58,18 +59,24 @@ func TestTheREADMEDeploysASecuredCluster(t *testing.T) {
 	n.stage(t, "a spot node that shuts down saves its finished sets", func(t *testing.T) {
 		n.write(t, "saved.simc", slowInput(2000))
 		n.must(t, simfleet("submit saved.simc --id saved --chunk-size 1000"))
-		var node string
+		var running api.Attempt
 		harness.Until(t, "a chunk has finished a set", func() bool {
 			for _, attempt := range n.status(t, "saved").Attempts {
 				if attempt.Progress*float64(attempt.Sets) > 2 {
-					node = strings.Replace(attempt.Node, "host-", "10.0.0.", 1)
+					running = attempt
 				}
 			}
-			return node != ""
+			return running.Node != ""
 		})
-		require.Zero(t, n.status(t, "saved").RoundSetsDone)
+		// Once the unit has stopped, systemd takes the network down.
+		node := strings.Replace(running.Node, "host-", "10.0.0.", 1)
 		n.on(t, node, "systemctl stop simfleet-shutdown; ip link set eth0 down")
-		harness.Until(t, "the saved sets count", func() bool { return n.status(t, "saved").RoundSetsDone > 0 })
+		harness.Until(t, "the chunk has ended", func() bool {
+			attempts := n.status(t, "saved").Attempts
+			i := slices.IndexFunc(attempts, func(attempt api.Attempt) bool { return attempt.Chunk == running.Chunk })
+			require.False(t, i >= 0 && attempts[i].Attempt > running.Attempt, "the chunk was lost, and runs again")
+			return i < 0
+		})
 		n.on(t, node, "ip link set eth0 up")
 		n.must(t, simfleet("cancel saved"))
 	})

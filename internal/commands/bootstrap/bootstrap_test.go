@@ -222,7 +222,7 @@ func trusts(t *testing.T, truster, presenter secrets) bool {
 }
 
 // The steps themselves run on a cluster in e2e/hosts. This is about interruptions and pauses.
-func TestARotationOfTheAuthoritiesGoesOnWhereItStopped(t *testing.T) {
+func TestARotationGoesOnWhereItStopped(t *testing.T) {
 	dir := newFolder(t, func(s *Settings) { s.Cloud = cloudGCE })
 	rotate := func(secret string, sshCode int) error {
 		fakeSSH(t, sshCode)
@@ -247,5 +247,9 @@ func TestARotationOfTheAuthoritiesGoesOnWhereItStopped(t *testing.T) {
 	assert.False(t, trusts(t, states[3], states[0]))
 
 	assert.ErrorContains(t, rotate("s3-keys", 0), "has these keys")
-	assert.Nil(t, folderAt(t, dir).secrets.Rotation)
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
+	require.Error(t, rotate("s3-keys", 1))
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "right")
+	require.NoError(t, rotate("s3-keys", 0))
+	assert.Equal(t, "right", folderAt(t, dir).secrets.S3.SecretKey)
 }

@@ -30,6 +30,8 @@ type step struct {
 	title  string
 	change func(*Folder) error
 	apply  func(context.Context, *Remote) error
+	// correct, if set, is called before a step that has failed is applied again.
+	correct func(*Folder)
 	// needsAllSpotNodes means that the next step would lock out a spot node that has missed this one.
 	needsAllSpotNodes bool
 }
@@ -72,7 +74,7 @@ var rotations = map[string][]step{
 			return await(ctx, agentCallTimeout, func(ctx context.Context) error { return r.deleteTokens(ctx, r.secrets.Rotation.OldTokens) })
 		}},
 	},
-	"s3-keys": {{title: "use the keys for S3 that are in the environment", change: replaceS3Keys, apply: up}},
+	"s3-keys": {{title: "use the keys for S3 that are in the environment", change: replaceS3Keys, correct: correctS3Keys, apply: up}},
 }
 
 // Rotatable lists the names that Rotate takes.
@@ -98,6 +100,8 @@ func (r *Remote) Rotate(ctx context.Context, secret string) error {
 			if err := r.beginStep(steps[progress.Step+1]); err != nil {
 				return err
 			}
+		} else if correct := steps[progress.Step].correct; correct != nil {
+			correct(r.Folder)
 		}
 		current := steps[progress.Step]
 		fmt.Fprintf(r.Out, "Step %d of %d: %s.\n", progress.Step+1, len(steps), current.title)
@@ -188,4 +192,11 @@ func replaceS3Keys(f *Folder) error {
 	}
 	f.secrets.S3 = keys
 	return nil
+}
+
+// correctS3Keys takes the keys from the environment again, since those that failed may have been mistyped.
+func correctS3Keys(f *Folder) {
+	if keys, err := s3KeysFromEnv(); err == nil {
+		f.secrets.S3 = keys
+	}
 }

@@ -81,17 +81,17 @@ func (f *Folder) Environ() []string {
 // good default is given once, so that an operator's later choice stays.
 func (f *Folder) installArgs(installed bool) []string {
 	args := []string{
-		"install", "--slot-network=slot", "--engine-volume=engines", "--binary=" + filepath.Join(hostBinDir, "simfleet"),
+		"install", "--take-secrets", "--slot-network=slot", "--engine-volume=engines", "--binary=" + filepath.Join(hostBinDir, "simfleet"),
 		"--tls-cert=" + f.path(certPath(apiServer)), "--tls-key=" + f.path(keyPath(apiServer)),
+		"--public-url=" + f.settings.PublicURL, fmt.Sprint("--s3-instance-role=", f.settings.S3InstanceRole),
 	}
 	if !installed {
 		args = append(args, "--driver=exec", "--simc="+filepath.Join(hostBinDir, "simc"))
 	}
-	if f.settings.PublicURL != "" {
-		args = append(args, "--public-url="+f.settings.PublicURL)
-	}
-	if f.settings.S3InstanceRole {
-		args = append(args, "--s3-instance-role")
+	for flag, value := range map[string]string{"--s3-endpoint": f.settings.S3Endpoint, "--s3-region": f.settings.S3Region, "--bucket": f.settings.Bucket} {
+		if value != "" {
+			args = append(args, flag+"="+value)
+		}
 	}
 	if f.settings.Cloud != "" {
 		args = append(args, "--cloud="+f.settings.Cloud, "--metadata-addr="+metadataAddrs[f.settings.Cloud])
