@@ -27,6 +27,9 @@ var (
 
 const s3Host = "10.0.0.20"
 
+// oneThread is for `bootstrap up`. With it, a sim has the numbers of a bare run, whatever cores this machine has.
+const oneThread = "-- --threads=1"
+
 // realEngine, if set, is FellowSimc, which then runs the first sim in place of the stand-in.
 var realEngine = os.Getenv("SIMFLEET_TEST_SIMC")
 

@@ -23,7 +23,7 @@ const drillSets = 24
 // deployed returns a cluster from the README's commands, with a finished sim called "first".
 func deployed(t *testing.T) *network {
 	n := newBareHosts(t, slices.Concat(servers, spotNodes)...)
-	n.must(t, strings.Join(readmeCommands(t)[:3], "\n"))
+	n.must(t, strings.Join(readmeCommands(t)[:3], "\n")+" "+oneThread)
 	n.finishFirstSim(t)
 	return n
 }
@@ -102,7 +102,7 @@ func TestDrillUpgradeAndRestore(t *testing.T) {
 	for _, host := range spotNodes {
 		put(host, "simc", "simc")
 	}
-	n.on(t, servers[0], `. /etc/simfleet/env; AWS_ENDPOINT_URL=$AWS_ENDPOINT_URL_S3 simfleet install --driver exec --slot-network slot \
+	n.on(t, servers[0], `. /etc/simfleet/env; AWS_ENDPOINT_URL=$AWS_ENDPOINT_URL_S3 simfleet install --driver exec --slot-network slot --threads 1 \
   --simc /usr/local/bin/simc --tls-cert /etc/simfleet/tls/api.pem --tls-key /etc/simfleet/tls/api-key.pem`)
 	n.finishFirstSim(t)
 

@@ -52,7 +52,7 @@ func TestTheREADMEDeploysASecuredCluster(t *testing.T) {
 	n.stage(t, "up again restarts nothing", func(t *testing.T) {
 		const replicas = `. cluster/env; nomad job allocs -namespace simfleet -t '{{range .}}{{.ID}} {{.TaskStates.dispatcher.Restarts}} {{end}}' simfleet-dispatcher`
 		before := n.must(t, replicas)
-		assert.NotContains(t, n.must(t, "bin/simfleet bootstrap up cluster"), "started")
+		assert.NotContains(t, n.must(t, "bin/simfleet bootstrap up cluster "+oneThread), "started")
 		assert.Equal(t, before, n.must(t, replicas))
 	})
 
