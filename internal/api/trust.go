@@ -5,10 +5,12 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"strings"
 	"sync"
+	"time"
 )
 
 // CAVariable is the environment variable that gives the certificate authority of the API, if the system does
@@ -31,9 +33,13 @@ func CA() (string, error) {
 
 const maxIdleConnections = 256
 
+// dialTimeout leaves a client time for the other replicas when one's host is down, and so refuses nothing.
+const dialTimeout = 5 * time.Second
+
 // Transport is for all requests to a dispatcher. It trusts CA, or else the system's authorities.
 var Transport = sync.OnceValues(func() (*http.Transport, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	transport.ResponseHeaderTimeout = answerTimeout
 	// A standby passes hundreds of clients' requests on to one leader, and should not open a connection for each.
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxIdleConnections, maxIdleConnections
