@@ -69,6 +69,7 @@ func TestInstallOnSeparateAgents(t *testing.T) {
 			{[]string{"SIMFLEET_S3_INSTANCE_ROLE=true"}, "", "- secret AWS_SECRET_ACCESS_KEY", ""},
 			{[]string{"SIMFLEET_BUCKET=other", "NOMAD_ADDR=" + harness.NewLink(t, nomad.Addr).URL, "NOMAD_TLS_SERVER_NAME=laptop"}, "", nothing, "give --bucket"},
 			{nil, "--bucket other", "~ bucket: simfleet -> other", ""},
+			{nil, "--nomad-addr http://127.0.0.1:1 --connect " + nomad.Addr, "-> http://127.0.0.1:1\n", ""},
 			{nil, "--threads 0", "- threads: 1", ""},
 			{nil, "--reset public-url", "- public-url: https://sims.example", ""},
 		} {

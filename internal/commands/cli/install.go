@@ -35,6 +35,7 @@ The job that watches for spot notices is registered only with --cloud and --meta
 	cfg := &r.named
 	bucket, flags := bucketFlags(cmd), cmd.Flags()
 	flags.StringVar(&cfg.NomadAddr, "nomad-addr", "", "Nomad's `URL` (default $NOMAD_ADDR)")
+	flags.StringVar(&r.connect, "connect", "", "Nomad's `URL` from this machine, if that differs from --nomad-addr")
 	flags.StringVar(&cfg.ConsulAddr, "consul-addr", "", "Consul's `address` (default $CONSUL_HTTP_ADDR)")
 	flags.StringVar(&cfg.NodePool, "node-pool", "spot", "the `pool` that runs chunks; default suits a bare nomad agent -dev")
 	flags.StringVar(&cfg.SlotNetwork, "slot-network", "", "a host `network` with one address on every spot node, which makes each node exactly one slot (default Nomad's default network)")
@@ -70,7 +71,7 @@ The job that watches for spot notices is registered only with --cloud and --meta
 
 func (r *installer) run() error {
 	ctx := r.cmd.Context()
-	client, err := install.Connect(r.named.NomadAddr)
+	client, err := install.Connect(cmp.Or(r.connect, r.named.NomadAddr))
 	if err != nil {
 		return err
 	}

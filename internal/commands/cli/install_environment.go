@@ -25,6 +25,9 @@ type installer struct {
 		nomadAddr, consulAddr string
 		s3                    s3store.Config
 	}
+	// connect is Nomad's address for this run alone.
+	connect string
+
 	dryRun, takeSecrets, keepSecrets bool
 }
 
@@ -117,7 +120,7 @@ func (r *installer) findConsulToken(token string, sameConsul bool) error {
 	if err := offered.CheckConsulToken(r.cmd.Context()); err != nil && required {
 		return usageError(err)
 	} else if err != nil {
-		r.notice("the dispatcher keeps its token for Consul. %v.", err)
+		r.notice("the dispatcher keeps its token for Consul, because this shell's has rights over Consul's ACLs.")
 		return nil
 	}
 	if !required {
