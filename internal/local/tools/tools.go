@@ -30,6 +30,8 @@ type Tool struct {
 	// Needs are the further packages of a program that is not self-contained. It
 	// is installed with all their dependencies, and cannot be moved afterwards.
 	Needs []string
+	// Pip, if set, is the program's package on PyPI. Conda and Needs then name Python and pip.
+	Pip string
 	// Module, if set, is what `go install` takes to build it from source.
 	Module string
 
@@ -119,7 +121,11 @@ func (s Store) sources(tool Tool) []source {
 			args = append(args, "--no-deps")
 		}
 		args = append(args, "--prefix", prefix, "--override-channels", "--channel", "conda-forge", tool.Conda)
-		return filepath.Join(prefix, "bin", tool.Name), run(exec.CommandContext(ctx, "micromamba", append(args, tool.Needs...)...))
+		err := run(exec.CommandContext(ctx, "micromamba", append(args, tool.Needs...)...))
+		if err == nil && tool.Pip != "" {
+			err = run(exec.CommandContext(ctx, filepath.Join(prefix, "bin", "pip"), "install", "--quiet", tool.Pip))
+		}
+		return filepath.Join(prefix, "bin", tool.Name), err
 	}}}
 	if tool.Conda == "" {
 		sources = nil
