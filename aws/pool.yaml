@@ -42,13 +42,22 @@ Parameters:
     Type: String
     AllowedPattern: "[0-9a-fA-F]{64}"
   SimcUrl:
-    Description: A SimulationCraft executable that runs on the image.
+    Description: A SimulationCraft executable that runs on the image. Leave it out if all sims use added engines.
     Type: String
-    AllowedPattern: "https?://[^'\\s]+"
+    Default: ""
+    AllowedPattern: "(https?://[^'\\s]+)?"
   SimcSha256:
     Description: The SHA-256 of that file.
     Type: String
-    AllowedPattern: "[0-9a-fA-F]{64}"
+    Default: ""
+    AllowedPattern: "([0-9a-fA-F]{64})?"
+
+Rules:
+  SimcHasAChecksum:
+    RuleCondition: !Not [!Equals [!Ref SimcUrl, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref SimcSha256, ""]]
+        AssertDescription: SimcUrl needs SimcSha256.
 
 Resources:
   # Neither group states a DesiredCapacity, so that an update of the stack leaves
@@ -73,16 +82,17 @@ Resources:
           LaunchTemplateSpecification:
             LaunchTemplateId: !Ref Node
             Version: !GetAtt Node.LatestVersionNumber
-          # Types of like speed. The more there are, the rarer a shortage.
+          # All have 8 vCPUs on 4 cores, and 16 GiB. A node is one slot whatever its size,
+          # so keep them alike. The more there are, the rarer a shortage.
           Overrides:
-            - InstanceType: c7a.2xlarge
-            - InstanceType: c6a.2xlarge
             - InstanceType: c7i.2xlarge
+            - InstanceType: c6a.2xlarge
             - InstanceType: c6i.2xlarge
+            - InstanceType: c6id.2xlarge
+            - InstanceType: c6in.2xlarge
             - InstanceType: c5a.2xlarge
-            - InstanceType: m7a.2xlarge
-            - InstanceType: m6a.2xlarge
-            - InstanceType: m6i.2xlarge
+            - InstanceType: c5.2xlarge
+            - InstanceType: c5d.2xlarge
       Tags:
         # The IAM policies allow changes only to groups with this tag.
         - { Key: simfleet, Value: pool, PropagateAtLaunch: true }
@@ -104,9 +114,10 @@ Resources:
             LaunchTemplateId: !Ref Node
             Version: !GetAtt Node.LatestVersionNumber
           Overrides:
-            - InstanceType: c7a.2xlarge
             - InstanceType: c6a.2xlarge
             - InstanceType: c6i.2xlarge
+            - InstanceType: c7i.2xlarge
+            - InstanceType: c5.2xlarge
       Tags:
         - { Key: simfleet, Value: pool, PropagateAtLaunch: true }
 
@@ -174,12 +185,19 @@ Resources:
             }
             fetch nomad.zip '${NomadUrl}' '${NomadSha256}'
             fetch simfleet '${SimfleetUrl}' '${SimfleetSha256}'
-            fetch simc '${SimcUrl}' '${SimcSha256}'
+            if [ -n '${SimcUrl}' ]; then
+              fetch simc '${SimcUrl}' '${SimcSha256}'
+              install -m 755 simc "$bin"
+            fi
             unzip -q nomad.zip nomad
-            install -m 755 nomad simfleet simc "$bin"
+            install -m 755 nomad simfleet "$bin"
 
-            # For the exec driver's chroot. ldd fails on a static program, which needs none.
-            for library in $(ldd "$bin/simfleet" "$bin/simc" 2>/dev/null | grep -o '/[^ ]* (0x' | cut -d' ' -f1); do
+            # For the exec driver's chroot: what the programs load, and the C and C++ runtime for
+            # added engines. ldd fails on a static or missing program, and goes on with the others.
+            for library in $(
+              ldd /bin/sh "$bin/simfleet" "$bin/simc" 2>/dev/null | grep -o '/[^ ]* (0x' | cut -d' ' -f1
+              /sbin/ldconfig -p | grep -oE '/[^ ]*/lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|z)\.so\.[0-9]+$'
+            ); do
               cp --dereference --parents "$library" "$libraries"
             done
 
@@ -283,6 +301,85 @@ Resources:
             END
             systemctl daemon-reload
             systemctl enable --now --no-block nomad
+
+  # CloudFormation deletes a group by shrinking it to nothing, which protected instances
+  # never allow. This depends on the groups, so it is deleted first, and deletes them by force.
+  GroupDeletion:
+    Type: AWS::CloudFormation::CustomResource
+    Properties:
+      ServiceToken: !GetAtt GroupDeleter.Arn
+      Groups: [!Ref SpotGroup, !Ref OnDemandGroup]
+
+  GroupDeleter:
+    Type: AWS::Lambda::Function
+    Properties:
+      Runtime: python3.13
+      Handler: index.handler
+      Timeout: 900
+      Role: !GetAtt GroupDeleterRole.Arn
+      Code:
+        ZipFile: |
+          import time
+
+          import boto3
+          import cfnresponse
+
+
+          def handler(event, context):
+              status, reason = cfnresponse.SUCCESS, None
+              try:
+                  # An update that is rolled back deletes this resource too, and must leave the groups.
+                  if event["RequestType"] == "Delete" and is_being_deleted(event["StackId"]):
+                      delete_groups(event["ResourceProperties"]["Groups"], context)
+              except Exception as error:
+                  status, reason = cfnresponse.FAILED, str(error)[:1000]
+              cfnresponse.send(event, context, status, {}, "groups", reason=reason)
+
+
+          def is_being_deleted(stack):
+              stacks = boto3.client("cloudformation").describe_stacks(StackName=stack)["Stacks"]
+              return stacks[0]["StackStatus"] == "DELETE_IN_PROGRESS"
+
+
+          def delete_groups(names, context):
+              scaling = boto3.client("autoscaling")
+
+              def remaining():
+                  return scaling.describe_auto_scaling_groups(AutoScalingGroupNames=names)["AutoScalingGroups"]
+
+              for group in remaining():
+                  if not group.get("Status"):  # It has one only while it is being deleted.
+                      scaling.delete_auto_scaling_group(AutoScalingGroupName=group["AutoScalingGroupName"], ForceDelete=True)
+              while remaining():
+                  if context.get_remaining_time_in_millis() < 30_000:
+                      raise TimeoutError("the groups' instances are still ending: delete the stack again")
+                  time.sleep(10)
+
+  GroupDeleterRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: { Service: lambda.amazonaws.com }
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: delete-groups
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["cloudformation:DescribeStacks"]
+                Resource: !Ref AWS::StackId
+              - Effect: Allow
+                Action: ["autoscaling:DescribeAutoScalingGroups"]
+                Resource: "*"
+              - Effect: Allow
+                Action: ["autoscaling:DeleteAutoScalingGroup"]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${AWS::StackName}-spot
+                  - !Sub arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${AWS::StackName}-on-demand
 
 Outputs:
   Groups:

@@ -2,6 +2,7 @@ package aws
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -26,7 +28,7 @@ import (
 	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 )
 
-// account is a moto server, in which every group comes from aws/pool.yaml.
+// account is a moto server, in which every group comes from a shipped template.
 type account struct {
 	*Provider
 	addr      string
@@ -35,7 +37,10 @@ type account struct {
 	stacks    int
 }
 
-type stack struct{ name, spot, onDemand string }
+type stack struct {
+	name, spot, onDemand string
+	outputs              map[string]string
+}
 
 func shipped(t *testing.T, path string) string {
 	t.Helper()
@@ -68,33 +73,61 @@ func (a *account) ask(t *testing.T, service, query, element string) string {
 	}
 }
 
-func (a *account) deploy(t *testing.T) stack {
+func (a *account) cloudFormation() *cloudformation.Client {
+	return cloudformation.New(cloudformation.Options{Region: a.region, BaseEndpoint: &a.addr, Credentials: a.scaling.Options().Credentials})
+}
+
+// create makes a stack from one of the shipped templates.
+func (a *account) create(t *testing.T, template string, parameters map[string]string) stack {
 	t.Helper()
 	a.stacks++
-	name := fmt.Sprint("pool", a.stacks)
+	name := fmt.Sprint("stack", a.stacks)
 	input := &cloudformation.CreateStackInput{
-		StackName: &name, TemplateBody: sdk.String(shipped(t, "aws/pool.yaml")), Capabilities: []cfntypes.Capability{cfntypes.CapabilityCapabilityIam},
+		StackName: &name, TemplateBody: sdk.String(shipped(t, template)), Capabilities: []cfntypes.Capability{cfntypes.CapabilityCapabilityIam},
 	}
-	set := func(key, value string) {
+	for key, value := range parameters {
 		input.Parameters = append(input.Parameters, cfntypes.Parameter{ParameterKey: &key, ParameterValue: &value})
 	}
-	set("ImageId", a.image)
-	set("Subnets", a.ask(t, "ec2", "Action=DescribeSubnets", "subnetId"))
-	set("SecurityGroups", a.ask(t, "ec2", "Action=DescribeSecurityGroups", "groupId"))
-	set("MaxNodes", "5")
-	set("NomadServers", "127.0.0.1:4747")
-	for _, program := range []string{"Nomad", "Simfleet", "Simc"} {
-		set(program+"Url", a.downloads.url(program))
-		set(program+"Sha256", a.downloads.sum(t, program))
+	_, err := a.cloudFormation().CreateStack(t.Context(), input)
+	require.NoError(t, err)
+	out, err := cloudformation.NewStackCreateCompleteWaiter(a.cloudFormation()).WaitForOutput(t.Context(), &cloudformation.DescribeStacksInput{StackName: &name}, time.Minute)
+	require.NoError(t, err)
+	s := stack{name: name, spot: name + "-spot", onDemand: name + "-on-demand", outputs: map[string]string{}}
+	for _, output := range out.Stacks[0].Outputs {
+		s.outputs[*output.OutputKey] = sdk.ToString(output.OutputValue)
 	}
-	client := cloudformation.New(cloudformation.Options{Region: a.region, BaseEndpoint: &a.addr, Credentials: a.scaling.Options().Credentials})
-	_, err := client.CreateStack(t.Context(), input)
+	return s
+}
+
+// deploy makes a stack from aws/pool.yaml, with the first release's parameters except those in without.
+func (a *account) deploy(t *testing.T, without ...string) stack {
+	t.Helper()
+	parameters := map[string]string{
+		"ImageId": a.image, "MaxNodes": "5", "NomadServers": "127.0.0.1:4747",
+		"Subnets":        a.ask(t, "ec2", "Action=DescribeSubnets", "subnetId"),
+		"SecurityGroups": a.ask(t, "ec2", "Action=DescribeSecurityGroups", "groupId"),
+	}
+	for _, program := range []string{"Nomad", "Simfleet", "Simc"} {
+		parameters[program+"Url"], parameters[program+"Sha256"] = a.downloads.url(program), a.downloads.sum(t, program)
+	}
+	for _, key := range without {
+		delete(parameters, key)
+	}
+	s := a.create(t, "aws/pool.yaml", parameters)
+	require.Equal(t, s.spot+","+s.onDemand, s.outputs["Groups"])
+	return s
+}
+
+// userData returns the script in the launch template STACK-role.
+func (a *account) userData(t *testing.T, s stack, role string) string {
+	t.Helper()
+	script, err := base64.StdEncoding.DecodeString(a.ask(t, "ec2", "Action=DescribeLaunchTemplateVersions&LaunchTemplateName="+s.name+"-"+role, "userData"))
 	require.NoError(t, err)
-	out, err := cloudformation.NewStackCreateCompleteWaiter(client).WaitForOutput(t.Context(), &cloudformation.DescribeStacksInput{StackName: &name}, time.Minute)
-	require.NoError(t, err)
-	groups := strings.Split(*out.Stacks[0].Outputs[0].OutputValue, ",")
-	require.Equal(t, []string{name + "-spot", name + "-on-demand"}, groups)
-	return stack{name, groups[0], groups[1]}
+	assert.Less(t, len(script), 16<<10, "EC2's limit")
+	if runtime.GOOS != "linux" {
+		t.Skip("the script is for Linux")
+	}
+	return string(script)
 }
 
 func (a *account) raw(t *testing.T, name string) types.AutoScalingGroup {
@@ -172,7 +205,22 @@ func TestOnMoto(t *testing.T) {
 	})
 
 	t.Run("a node's user data", func(t *testing.T) {
-		template := a.deploy(t).name + "-node"
-		testUserData(t, a.downloads, a.ask(t, "ec2", "Action=DescribeLaunchTemplateVersions&LaunchTemplateName="+template, "userData"))
+		testUserData(t, a.downloads, a.userData(t, a.deploy(t), "node"))
 	})
+
+	t.Run("a node without SimC is ready for added engines", func(t *testing.T) {
+		root, output, err := boot(t, a.userData(t, a.deploy(t, "SimcUrl", "SimcSha256"), "node"), nil)
+		require.NoError(t, err, output)
+		assert.NoFileExists(t, filepath.Join(root, "usr/local/bin/simc"))
+		assertHasLibrary(t, root, "libm.so.*")
+		assert.Contains(t, readIn(t, root, "calls"), "systemctl enable --now")
+	})
+
+	t.Run("the pool's stack", func(t *testing.T) {
+		s := a.deploy(t)
+		testInstanceTypes(t, a, s)
+		testStackDeletion(t, a, s)
+	})
+	t.Run("deleting groups with protected instances", func(t *testing.T) { testGroupDeleter(t, a) })
+	t.Run("the cluster's stack", func(t *testing.T) { testCluster(t, a) })
 }

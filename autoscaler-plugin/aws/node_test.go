@@ -3,8 +3,8 @@ package aws
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -12,8 +12,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -57,30 +57,44 @@ func (d downloads) sum(t *testing.T, name string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(content))
 }
 
-// testUserData runs the script in a directory, with a systemctl that only takes notes.
-func testUserData(t *testing.T, d downloads, encoded string) {
-	script, err := base64.StdEncoding.DecodeString(encoded)
-	require.NoError(t, err)
-	assert.Less(t, len(script), 16<<10, "EC2's limit")
-	if runtime.GOOS != "linux" {
-		t.Skip("the script is for Linux")
+// boot runs user data with DESTDIR set to a new directory. There, the file "calls" lists
+// the calls of programs that would change this machine. Each of those then runs its
+// script in standIns, if it has one.
+func boot(t *testing.T, script string, standIns map[string]string) (root, output string, err error) {
+	root = t.TempDir()
+	require.NoError(t, os.MkdirAll(filepath.Join(root, "etc/sysconfig"), 0o700))
+	for _, program := range []string{"systemctl", "dnf", "aws", "sleep"} {
+		standIn := fmt.Sprintf("#!/bin/sh\necho \"%s $*\" >>\"$DESTDIR/calls\"\n%s", program, standIns[program])
+		require.NoError(t, os.WriteFile(filepath.Join(root, program), []byte(standIn), 0o755))
 	}
-	boot := func() (root, output string, err error) {
-		root = t.TempDir()
-		require.NoError(t, os.WriteFile(filepath.Join(root, "systemctl"), []byte("#!/bin/sh\necho \"$*\" >>\"$DESTDIR/systemctl.log\""), 0o755))
-		cmd := exec.CommandContext(t.Context(), "bash", "-c", string(script))
-		cmd.Env = []string{"DESTDIR=" + root, "PATH=" + root + ":" + os.Getenv("PATH")}
-		out, err := cmd.CombinedOutput()
-		return root, string(out), err
-	}
+	// A script that never succeeds would try for ever.
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "bash", "-c", script)
+	cmd.Env = []string{"DESTDIR=" + root, "PATH=" + root + ":" + os.Getenv("PATH")}
+	out, err := cmd.CombinedOutput()
+	return root, string(out), err
+}
 
-	root, output, err := boot()
+func readIn(t *testing.T, root, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(root, path))
+	require.NoError(t, err)
+	return string(content)
+}
+
+func assertHasLibrary(t *testing.T, root, pattern string) {
+	t.Helper()
+	found, err := exec.Command("find", filepath.Join(root, "var/lib/simfleet/libraries"), "-type", "f", "-name", pattern).Output()
+	require.NoError(t, err)
+	assert.NotEmpty(t, found, "the chroot has what a dynamic SimC needs")
+}
+
+// testUserData runs the script of aws/pool.yaml.
+func testUserData(t *testing.T, d downloads, script string) {
+	root, output, err := boot(t, script, nil)
 	require.NoError(t, err, output)
-	read := func(path string) string {
-		content, err := os.ReadFile(filepath.Join(root, path))
-		require.NoError(t, err)
-		return string(content)
-	}
+	read := func(path string) string { return readIn(t, root, path) }
 	for _, program := range []string{"nomad", "simfleet", "simc"} {
 		out, err := exec.Command(filepath.Join(root, "usr/local/bin", program), program).Output()
 		require.NoError(t, err)
@@ -90,23 +104,20 @@ func testUserData(t *testing.T, d downloads, encoded string) {
 	assert.Equal(t, nomad.SpotClient, read("etc/nomad.d/spot-client.hcl"), "copy nomad/spot-client.hcl into aws/pool.yaml")
 	assert.Contains(t, read("etc/nomad.d/node.hcl"), `["127.0.0.1:4747"]`)
 	assert.Contains(t, read("etc/systemd/system/nomad.service"), "nomad agent -config /etc/nomad.d\n")
-	assert.Contains(t, read("systemctl.log"), "enable --now")
+	assert.Contains(t, read("calls"), "enable --now")
 	// With local.hcl, the check needs no private address of this host.
 	out, err := exec.Command(testenv.Tool(t, "nomad"), "config", "validate",
 		filepath.Join(root, "etc/nomad.d"), filepath.Join(testenv.Root(t), "nomad/local.hcl")).CombinedOutput()
 	assert.NoError(t, err, "%s", out)
 
-	libraries := filepath.Join(root, "var/lib/simfleet/libraries")
-	libc, err := exec.Command("find", libraries, "-type", "f", "-name", "libc.*").Output()
-	require.NoError(t, err)
-	assert.NotEmpty(t, libc, "the chroot has what a dynamic SimC needs")
+	assertHasLibrary(t, root, "libc.*")
 
 	d.put(t, "Simc", "altered")
-	root, output, err = boot()
+	root, output, err = boot(t, script, nil)
 	assert.Error(t, err)
 	assert.Contains(t, output, "simc: FAILED")
 	assert.NoFileExists(t, filepath.Join(root, "usr/local/bin/simc"))
-	assert.NoFileExists(t, filepath.Join(root, "systemctl.log"))
+	assert.NoFileExists(t, filepath.Join(root, "calls"))
 }
 
 func TestTheNodesIAMPolicyAllowsExactlyTheWatchersCalls(t *testing.T) {
