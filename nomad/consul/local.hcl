@@ -1,5 +1,10 @@
 # One Consul server on loopback. It is not run with -dev, which keeps nothing
 # on disk.
+#
+# Current versions refuse to start after a week offline, and Consul 1.7 rejects
+# the key that changes this. So `simfleet dev` deletes server_metadata.json from
+# the data directory before each start. If you run this file yourself, do the
+# same, or add -hcl 'server_rejoin_age_max = "87600h"'.
 
 server               = true
 bootstrap            = true

@@ -3,6 +3,7 @@ package agents
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 
@@ -34,8 +35,12 @@ func NewConsul(binary, dir string, ports ConsulPorts) *Consul {
 			if err != nil {
 				return nil, nil, err
 			}
+			data := filepath.Join(dir, "data")
+			if err := forgetLastSeen(data); err != nil {
+				return nil, nil, err
+			}
 			configs, err := writeConfigs(dir, "-config-file", nomad.LocalConsul, overrides)
-			return append([]string{"agent", "-data-dir", filepath.Join(dir, "data")}, configs...), nil, err
+			return append([]string{"agent", "-data-dir", data}, configs...), nil, err
 		},
 		// A session needs a leader, and the node's health check in the catalog.
 		ready: func(ctx context.Context) error {
@@ -43,6 +48,13 @@ func NewConsul(binary, dir string, ports ConsulPorts) *Consul {
 		},
 	}
 	return c
+}
+
+// forgetLastSeen lets a server start however long it has been down. Current versions note the time in a file, and
+// refuse to start once that is older than server_rejoin_age_max, to protect the other servers. There are none here. Raising
+// the limit would not do for all versions, because the older ones reject the key.
+func forgetLastSeen(dataDir string) error {
+	return os.RemoveAll(filepath.Join(dataDir, "server_metadata.json"))
 }
 
 func consulPortsConfig(ctx context.Context, binary string, ports ConsulPorts) (string, error) {
