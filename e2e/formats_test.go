@@ -226,7 +226,7 @@ func record(t *testing.T, path string) {
 	pairs, _, err := c.KV.List(consulstore.Prefix, nil)
 	require.NoError(t, err)
 	for _, pair := range pairs {
-		if pair.Session == "" {
+		if pair.Session == "" && pair.Key != consulstore.Prefix+"revision" { // Those two belong to a term.
 			add("consul/"+pair.Key, pair.Value)
 		}
 	}

@@ -245,7 +245,8 @@ func TestInputs(t *testing.T) {
 		require.NoError(t, err)
 		harness.Until(t, "all artifacts have expired", func() bool {
 			for key, err := range store.Keys(t.Context(), "") {
-				if err != nil || key != s3store.BackfillKey && key != s3store.ChunkJobKey {
+				stays := key == s3store.BackfillKey || key == s3store.ChunkJobKey || strings.HasPrefix(key, "usage/") || strings.HasPrefix(key, "consul/")
+				if err != nil || !stays {
 					return false
 				}
 			}

@@ -135,7 +135,9 @@ func TestADeletionThatBreaksOffAtAnyRequestIsFinishedByTheNextSweep(t *testing.T
 	ctx, store, keys := t.Context(), sweeper.Store, s3store.Sim("gear")
 	sweeper.Leader = archivedIn{store: store}
 	stored := func() []string {
-		return slices.DeleteFunc(sweeper.keys(t), func(key string) bool { return strings.HasPrefix(key, "expiry/") })
+		return slices.DeleteFunc(sweeper.keys(t), func(key string) bool {
+			return strings.HasPrefix(key, "expiry/") || key == s3store.DeletedKey("old")
+		})
 	}
 	first := &sim.Record{Format: sim.RecordFormat, ID: "gear", Secret: "old", State: sim.Cancelled, Submitted: time.Now()}
 	last := first.Revived(time.Now().Add(time.Second))

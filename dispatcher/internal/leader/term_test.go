@@ -46,6 +46,7 @@ func (w *world) elect() {
 	cfg := Config{
 		Consul: services, Nomad: services, S3: services, Tasks: services, Observer: services, Health: health.NewTracker(log), Log: log,
 		AfterDeath:  w.terms > 1,
+		Suspend:     w.suspend,
 		Dispatchers: func() []string { return nil },
 		// Without jitter, which the seed does not decide.
 		Retry: retry.Policy{First: retry.Default.First, Longest: retry.Default.Longest},

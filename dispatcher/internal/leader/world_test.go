@@ -42,6 +42,8 @@ type world struct {
 	nomad            nomad
 	// leader is nil between two terms.
 	leader *term
+	// suspend has the next leaders start with all sims suspended.
+	suspend bool
 	// releasedWorkers never hold a slot or tell of trouble with S3.
 	releasedWorkers bool
 	// noGoodNode is set while the pool has a bad node and no good one, and lastNoGoodNode is when that was last so.

@@ -1,0 +1,209 @@
+//go:build drill
+
+package e2e
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	consul "github.com/hashicorp/consul/api"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/simfleet/simfleet/e2e/harness"
+	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/sim"
+	"github.com/simfleet/simfleet/internal/local/devcluster"
+	"github.com/simfleet/simfleet/internal/services/consulstore"
+	"github.com/simfleet/simfleet/internal/services/s3store"
+)
+
+func (d drill) awaitChunks(t *testing.T, id string, chunks int) {
+	d.Await(t, id, "has results", func(s api.Status) bool { return s.ChunksDone >= chunks })
+}
+
+// loseConsul has the server come back with an empty disk.
+func (d drill) loseConsul(t *testing.T) {
+	term := d.AwaitTerm(t, harness.Term{})
+	d.Outage(t, d.Consul, func() { require.NoError(t, os.RemoveAll(filepath.Join(filepath.Dir(d.Consul.LogPath()), "data"))) })
+	d.AwaitTerm(t, term)
+}
+
+func TestDrillOfEveryLossWhileSimsRun(t *testing.T) {
+	d := drill{harness.Start(t, devcluster.Config{Nodes: 2}), map[string]map[string]string{}}
+	snapshot, backup := filepath.Join(t.TempDir(), "consul.snap"), filepath.Join(t.TempDir(), "simfleet.tar.gz")
+	longInput := harness.Input(90, "iterations=20", "deterministic=1", "standin_iteration_time=5ms")
+	webhookKey := d.Must(t, "simfleet", "webhook-key")
+	receiver := newHookReceiver(t, webhookKey)
+	d.Must(t, "simfleet", "config", "set", "webhook_hosts", fmt.Sprintf("[%q]", receiver.Listener.Addr()))
+
+	d.submit(t, "ended", smallInput)
+	d.finish(t, "ended")
+	d.submit(t, "long", longInput, "--chunk-size", "1")
+	d.awaitChunks(t, "long", 2)
+	d.pause(t, "true")
+	d.submit(t, "finishes", smallInput, "--webhook", receiver.URL+"/hook")
+	d.submit(t, "retried", slowInput, "--chunk-size", "1")
+	d.Must(t, "consul", "snapshot", "save", snapshot)
+
+	d.Must(t, "simfleet", "cancel", "retried")
+	d.Must(t, "simfleet", "config", "set", "retention", "9000h")
+	d.pause(t, "false")
+	d.finish(t, "finishes")
+	d.Must(t, "simfleet", "engine", "add", "later", standInBuild(t, "build-01"))
+	d.Must(t, "simfleet", "retry", "retried")
+	d.submit(t, "accepted", smallInput, "--engine", "later")
+	requireKeys := func(d drill) {
+		require.Contains(t, d.Must(t, "simfleet", "config", "get", "retention"), "9000h")
+		require.Contains(t, d.Must(t, "simfleet", "engine", "list"), "later")
+	}
+
+	t.Log("the snapshot is restored under the running leader")
+	term := d.AwaitTerm(t, harness.Term{})
+	d.Must(t, "consul", "snapshot", "restore", snapshot)
+	d.AwaitTerm(t, term)
+	requireKeys(d)
+	d.finish(t, "accepted", "retried")
+	harness.RequireEqual(t, harness.Whole(t, slowInput), d.Fetch(t, "retried"))
+
+	t.Log("Consul loses its disk, and the leader's memory keeps the finished chunks")
+	d.Must(t, "simfleet", "backup", backup)
+	inBackup := len(d.reports)
+	before := d.Status(t, "long")
+	require.False(t, before.State.Ended(), "the drill needs a longer sim")
+	d.loseConsul(t)
+	require.GreaterOrEqual(t, d.Status(t, "long").ChunksDone, before.ChunksDone)
+	requireKeys(d)
+
+	t.Log("the old snapshot is restored into the new Consul, with the lock of a term that is long over")
+	term, leader := d.AwaitLeader(t)
+	require.True(t, leader.Signal(syscall.SIGKILL))
+	d.Must(t, "consul", "snapshot", "restore", snapshot)
+	d.AwaitTerm(t, term)
+	requireKeys(d)
+	d.finish(t, "long")
+	harness.RequireEqual(t, harness.Whole(t, longInput), d.Fetch(t, "long"))
+	d.submit(t, "pinned", smallInput, "--engine", "later")
+	d.finish(t, "pinned")
+	d.AwaitClean(t)
+	for id, want := range d.reports {
+		require.Equal(t, want, d.files(t, id), id)
+	}
+	require.Len(t, receiver.await(t, "finishes", 1), 1)
+	require.NoError(t, d.Close())
+
+	t.Log("the backup is restored into a new cluster")
+	delete(d.reports, "long")
+	delete(d.reports, "pinned")
+	require.Len(t, d.reports, inBackup)
+	d.Cluster = harness.Start(t, devcluster.Config{Nodes: 2})
+	require.Contains(t, d.Must(t, "simfleet", "restore", backup), "Restored 1 live sim")
+	require.Positive(t, d.Status(t, "long").ChunksDone)
+	require.Contains(t, d.Must(t, "simfleet", "restore", backup), "There is nothing to restore.")
+	requireKeys(d)
+	require.Equal(t, webhookKey, d.Must(t, "simfleet", "webhook-key"))
+	d.submit(t, "pinned", smallInput, "--engine", "later")
+	versions, _ := ranOn(t, d.Shell, "pinned")
+	require.Equal(t, []string{"build-01"}, versions)
+	harness.RequireEqual(t, harness.Whole(t, longInput), d.Fetch(t, "long"))
+	for id, want := range d.reports {
+		require.Equal(t, want, d.files(t, id), id)
+	}
+	require.Len(t, receiver.await(t, "finishes", 1), 1)
+}
+
+func TestDrillOfASimThatTheFirstReleaseAccepted(t *testing.T) {
+	stored, err := zip.OpenReader(recording(t, 1))
+	require.NoError(t, err)
+	defer stored.Close()
+	d := drill{Cluster: harness.Start(t, devcluster.Config{Nodes: 2})}
+	restore(t, d.Cluster, &stored.Reader)
+	harness.Until(t, "the sim has a live copy", func() bool {
+		copies, err := harness.Bucket(t, d.S3.S3Access).LiveCopies(t.Context(), "live")
+		return err == nil && len(copies) == 1
+	})
+
+	d.loseConsul(t)
+
+	require.Greater(t, d.Status(t, "live").Round, 1)
+	d.pause(t, "false")
+	require.Len(t, d.Fetch(t, "live").Sets(t), liveSets)
+	require.Len(t, d.Fetch(t, "done").Sets(t), doneSets, "its retention is that of the lost settings")
+}
+
+// BenchmarkNewLeaderWithADeepQueue times a change of leader with 20,000 queued sims, and then the loss of their records.
+func BenchmarkNewLeaderWithADeepQueue(b *testing.B) {
+	const sims = 20_000
+	c := harness.Start(b, devcluster.Config{Nodes: 1})
+	c.Must(b, "simfleet", "config", "set", "paused", "true")
+	submit := func(id string) {
+		_, err := c.API.Submit(b.Context(), api.Submission{ID: id, Options: sim.Options{Tier: "premium"}}, []byte(smallInput))
+		require.NoError(b, err)
+	}
+	submit("first")
+	storeClones(b, c, "first", sims-1)
+
+	term, leader := c.AwaitLeader(b)
+	start := time.Now()
+	report := func(what string) { b.ReportMetric(time.Since(start).Seconds(), what) }
+	require.True(b, leader.Signal(syscall.SIGINT))
+	term = c.AwaitTerm(b, term)
+	report("s-to-lead")
+	submit("next")
+	report("s-to-accept")
+
+	start = time.Now()
+	_, err := c.KV.DeleteTree(consulstore.Prefix, nil)
+	require.NoError(b, err)
+	c.AwaitTerm(b, term)
+	report("s-to-lead-when-empty")
+	response, err := http.Get(fmt.Sprint(c.Addr(), "/v1/sims/clone-", sims-2))
+	require.NoError(b, errors.Join(err, response.Body.Close()))
+	require.Equal(b, http.StatusOK, response.StatusCode)
+	report("s-to-find-one")
+	harness.Until(b, "all sims are back", func() bool {
+		time.Sleep(time.Second) // A listing is costly.
+		keys, _, err := c.KV.Keys(consulstore.SimsPrefix, "", nil)
+		return err == nil && len(keys) == sims+1
+	})
+	report("s-to-find-all")
+}
+
+// storeClones writes copies of a live sim straight to Consul and S3, in the tier public, for the next leader to load.
+func storeClones(b *testing.B, c *harness.Cluster, id string, n int) {
+	pair, _, err := c.KV.Get(consulstore.SimsPrefix+id, nil)
+	require.NoError(b, err)
+	original, err := sim.DecodeRecord(pair.Value)
+	require.NoError(b, err)
+	bucket := harness.Bucket(b, c.S3.S3Access)
+	flat, err := bucket.Get(b.Context(), s3store.Sim(id).Flat(original.Input.Hash))
+	require.NoError(b, err)
+	var storing errgroup.Group
+	storing.SetLimit(8)
+	var writes consul.KVTxnOps
+	for i := range n {
+		clone := original.Clone()
+		clone.ID, clone.Options.Tier = fmt.Sprint("clone-", i), "public"
+		data, err := json.Marshal(clone)
+		require.NoError(b, err)
+		writes = append(writes, &consul.KVTxnOp{Verb: consul.KVSet, Key: consulstore.SimsPrefix + clone.ID, Value: data})
+		storing.Go(func() error {
+			return errors.Join(bucket.Put(b.Context(), s3store.Sim(clone.ID).Flat(clone.Input.Hash), flat), bucket.SaveLiveCopy(b.Context(), clone))
+		})
+	}
+	require.NoError(b, storing.Wait())
+	for batch := range slices.Chunk(writes, 64) {
+		ok, _, _, err := c.KV.Txn(batch, nil)
+		require.NoError(b, err)
+		require.True(b, ok)
+	}
+}
