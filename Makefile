@@ -23,7 +23,7 @@ bin/nomad-autoscaler: tools/go.mod tools/go.sum
 	touch $@
 
 test-tools: tools
-	$(GET_TOOLS) weed moto_server
+	$(GET_TOOLS) weed moto_server cfn-lint
 
 # -count=1: Go's test cache knows nothing of the binaries that tests build and run.
 test: test-tools

@@ -33,6 +33,11 @@ variable "api_ca" {
   default     = ""
 }
 
+locals {
+  # That target looks for Google's credentials when the agent starts, so only a policy that uses it gets it.
+  uses_gce = regex_replace(var.policy, "(?m)^[ \t]*target +\"gce-mig\"", "") != var.policy
+}
+
 job "simfleet-autoscaler" {
   type      = "service"
   node_pool = "default"
@@ -113,6 +118,12 @@ job "simfleet-autoscaler" {
             driver = "simfleet-autoscaler"
             args   = ["target"]
           }
+
+          %{if local.uses_gce}
+          target "gce-mig" {
+            driver = "gce-mig"
+          }
+          %{endif}
 
           apm "simfleet" {
             driver = "simfleet-autoscaler"
