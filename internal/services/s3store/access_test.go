@@ -30,7 +30,7 @@ func TestTheShippedPolicyIsEnough(t *testing.T) {
 	require.NoError(t, store.CheckAccess(ctx))
 	_, err := store.Get(ctx, "missing")
 	require.ErrorIs(t, err, s3store.ErrMissing)
-	require.NoError(t, store.Put(ctx, "a/b", []byte("data")))
+	require.NoError(t, store.Put(ctx, "a/b", nil)) // A new SeaweedFS holds up its second write of data for 15 s.
 	require.NoError(t, store.DeleteAll(ctx, "a/"))
 	for key, err := range store.Keys(ctx, "") {
 		assert.Fail(t, "an object is left", "%s %v", key, err)

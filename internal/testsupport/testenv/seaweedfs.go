@@ -39,7 +39,7 @@ func SeaweedFS(t testing.TB) *SeaweedServer {
 	args := []string{
 		"-logtostderr", "server", "-s3", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
 		"-master.telemetry=false", "-s3.port.iceberg=0",
-		// Every bucket takes its own volumes, and the disk may be nearly full.
+		// Every bucket takes several volumes, and the disk may be nearly full.
 		"-master.volumeSizeLimitMB=256", "-volume.max=1000", "-volume.minFreeSpace=0",
 		"-volume.preStopSeconds=0",
 		"-s3.iam.readOnly=false", // for AddKeys and Revoke
@@ -60,11 +60,7 @@ func SeaweedFS(t testing.TB) *SeaweedServer {
 	require.NoError(t, err)
 	process := agents.NewProcess(agents.Program{
 		Name: "seaweedfs", Dir: t.TempDir(), Binary: Tool(t, "weed"), Args: args, Ports: ports,
-		Env: []string{
-			"AWS_ACCESS_KEY_ID=" + access.AccessKey, "AWS_SECRET_ACCESS_KEY=" + access.SecretKey,
-			// A new master makes one volume for a bucket at once, and holds up writes for 15 s before it makes more.
-			"WEED_MASTER_VOLUME_GROWTH_COPY_1=1",
-		},
+		Env: []string{"AWS_ACCESS_KEY_ID=" + access.AccessKey, "AWS_SECRET_ACCESS_KEY=" + access.SecretKey},
 		Ready: func(ctx context.Context) error {
 			// Objects can be read and written once the master knows the volume server.
 			if err := agents.Probe(ctx, masterURL+"/dir/status", strings.TrimPrefix(volumeURL, "http://")); err != nil {
