@@ -67,12 +67,8 @@ func TestRotatingTheS3KeysLosesNoWork(t *testing.T) {
 		return strings.Contains(said, "s3")
 	})
 
-	// Nomad restarts the dispatchers when their variable changes.
-	variable, _, err := c.Nomad.Variables().Read("nomad/jobs/simfleet-dispatcher", nil)
-	require.NoError(t, err)
-	variable.Items["AWS_ACCESS_KEY_ID"], variable.Items["AWS_SECRET_ACCESS_KEY"] = fresh.AccessKey, fresh.SecretKey
-	_, _, err = c.Nomad.Variables().Update(variable, nil)
-	require.NoError(t, err)
+	c.Vars = append(c.Vars, "AWS_ACCESS_KEY_ID="+fresh.AccessKey, "AWS_SECRET_ACCESS_KEY="+fresh.SecretKey)
+	c.Must(t, "simfleet", "install")
 
 	c.Await(t, "x", "has ended", func(status api.Status) bool {
 		assert.NotContains(t, status.Note, "could not run")

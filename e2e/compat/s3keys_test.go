@@ -33,19 +33,13 @@ func TestTheReleasedWorkerOutlivesARotationOfTheS3Keys(t *testing.T) {
 	c.Must(t, "simfleet", "submit", harness.File(t, input+trace.Option()), "--id", "x", "--chunk-size", "2")
 	running := trace.AwaitTarget(t, func(*harness.Run) bool { return true })
 	require.True(t, running.Simc.Signal(syscall.SIGSTOP))
+	worker, err := running.Worker.Exe()
+	require.NoError(t, err)
+	requireSameFile(t, released(t).binary, worker)
 	harness.Until(t, "a second ticket waits in Nomad", func() bool { return len(c.ChunkJobs(t)) == 2 })
 
-	c.Must(t, "nomad", "var", "put", "-force", "nomad/jobs/simfleet-dispatcher", "AWS_ACCESS_KEY_ID="+fresh.AccessKey, "AWS_SECRET_ACCESS_KEY="+fresh.SecretKey)
-	harness.Until(t, "both dispatchers have restarted", func() bool {
-		allocs, _, err := c.Nomad.Jobs().Allocations("simfleet-dispatcher", false, nil)
-		require.NoError(t, err)
-		for _, alloc := range allocs {
-			if task := alloc.TaskStates["dispatcher"]; task.Restarts == 0 || task.State != "running" {
-				return false
-			}
-		}
-		return true
-	})
+	c.Vars = append(c.Vars, "AWS_ACCESS_KEY_ID="+fresh.AccessKey, "AWS_SECRET_ACCESS_KEY="+fresh.SecretKey)
+	c.Must(t, "simfleet", "install")
 	c.Await(t, "x", "has a report from its worker", func(status api.Status) bool {
 		return slices.ContainsFunc(status.Attempts, func(a api.Attempt) bool { return a.Node != "" })
 	})
