@@ -62,7 +62,7 @@ func (e *exam) tryNodes(ctx context.Context, nodes []*node) (results []nodeResul
 	if i := slices.IndexFunc(engines.Engines, func(s api.StoredEngine) bool { return s.Name == engines.Default }); i >= 0 {
 		trial.engine = &engines.Engines[i]
 	}
-	if err := trial.removeStale(ctx); err != nil {
+	if err := trial.removeStale(ctx, time.Now()); err != nil {
 		return nil, err
 	}
 	if e.provenInput != nil {

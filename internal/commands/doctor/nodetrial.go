@@ -96,7 +96,10 @@ func (t nodeTrial) runJob(ctx context.Context, id string, nodes []*node, input [
 	if err != nil {
 		return nil, err
 	}
-	if _, _, err := t.nomad.Jobs().Register(job, new(nomad.WriteOptions).WithContext(ctx)); err != nil {
+	// A registration that Ctrl-C cut off could still arrive after the job's removal.
+	registering, stop := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+	defer stop()
+	if _, _, err := t.nomad.Jobs().Register(job, new(nomad.WriteOptions).WithContext(registering)); err != nil {
 		return nil, err
 	}
 	byNode, err := t.await(ctx, id, len(nodes))
@@ -245,14 +248,14 @@ func (t nodeTrial) remove(ctx context.Context, jobID string) error {
 }
 
 // removeStale clears up after a doctor that was killed. Nomad would keep a job that waits for a vanished node for ever.
-func (t nodeTrial) removeStale(ctx context.Context) error {
+func (t nodeTrial) removeStale(ctx context.Context, now time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	q := query(ctx)
 	q.Prefix = trialJobPrefix
 	jobs, _, err := t.nomad.Jobs().List(q)
 	for _, job := range jobs {
-		if time.Since(time.Unix(0, job.SubmitTime)) > staleTrialAge {
+		if now.Sub(time.Unix(0, job.SubmitTime)) > staleTrialAge {
 			err = errors.Join(err, t.remove(ctx, job.ID))
 		}
 	}
