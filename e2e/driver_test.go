@@ -130,7 +130,9 @@ func TestDrivers(t *testing.T) {
 		shell.Must(t, "simfleet", "submit", harness.File(t, input), "--id", "pinned", "--chunk-size", "2")
 		harness.RequireEqual(t, harness.Whole(t, input), shell.Fetch(t, "pinned"))
 		assert.FileExists(t, filepath.Join(files.engineCache(), shell.Status(t, "pinned").Engine.Hash, "simc"))
-		diagnose(t, shell).expect(t, doctor.Pool, doctor.OK, "1 of the 1 nodes", "")
+		d := diagnose(t, shell)
+		d.expect(t, doctor.Pool, doctor.OK, "1 of the 1 nodes", "")
+		d.expect(t, doctor.Nodes, doctor.OK, "spot-1: a sim ran", "")
 		shell.Must(t, "simfleet", "engine", "default", "--none")
 		shell.Must(t, "simfleet", slices.Concat(install, []string{"--driver", "exec", "--chunk-binary", "/usr/local/bin/simfleet", "--simc", "/usr/local/bin/simc"})...)
 

@@ -144,6 +144,11 @@ func (t *Tracker) Failed(f Failure, now time.Time) Verdict {
 	if !repeated && len(h.failures) < maxRemembered {
 		h.failures = append(h.failures, f)
 	}
+	if f.Kind == NoEngine && f.Runs > 0 && t.pool[f.Node.ID] && t.Slots() <= 1 {
+		// The pool's last slot is never held, so the chunk would be steered here again and again.
+		// Freeing the nodes that wait for its result lets this one be held instead.
+		t.release(func(h *Hold) bool { return chunkOf(h.Attempt) == chunkOf(f.Attempt) && !h.atFault })
+	}
 	needed := 1
 	if f.Kind.pointsToNode() {
 		needed = maxNodesTried - 1

@@ -41,6 +41,16 @@ func TestWorkThatFailsOnTwoNodesIsBlamedAndNoNodeIs(t *testing.T) {
 	assert.Empty(t, nodes.SetAside())
 }
 
+func TestBadWorkDoesNotWaitForALastNodeWithoutSimC(t *testing.T) {
+	nodes := poolOf("a", "b")
+	require.Equal(t, Verdict{Held: true}, nodes.Failed(failure("bad", "a", Rejected), start))
+	require.Equal(t, Verdict{Held: true}, nodes.Failed(failure("bad", "b", NoEngine), start))
+	assert.Equal(t, []string{"bad on a"}, nodes.TakeReleased())
+	assert.Equal(t, Verdict{Blame: true}, nodes.Failed(failure("bad", "a", Rejected), start))
+	require.Len(t, nodes.SetAside(), 1)
+	assert.Equal(t, "b", nodes.SetAside()[0].Name)
+}
+
 func TestANodeIsSetAsideOnceTheWorkSucceedsElsewhere(t *testing.T) {
 	nodes := poolOf("a", "b", "c")
 	nodes.Failed(failure("good", "a", Rejected), start)

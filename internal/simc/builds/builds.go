@@ -77,10 +77,10 @@ const TrialIterations = 10
 
 // TrialInputs are tried in order until one runs, because each engine knows the
 // classes of one game only: World of Warcraft, then Fellowship. They name no
-// items and no talents, and the mage no level, so that they outlive any one patch.
+// items, talents or level, so that they outlive any one patch: the default level is the highest.
 func TrialInputs() [][]byte {
 	return [][]byte{
 		[]byte("mage=Doctor\nrace=human\nspec=frost\nload_default_talents=1\ngear_intellect=5000\nmax_time=30\n"),
-		[]byte("rime=Doctor\nlevel=80\ngear_intellect=1000\nactions=frost_bolt\nmax_time=30\n"),
+		[]byte("rime=Doctor\ngear_intellect=1000\nactions=frost_bolt\nmax_time=30\n"),
 	}
 }
