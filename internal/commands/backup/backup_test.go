@@ -136,6 +136,7 @@ func TestBackupAndRestore(t *testing.T) {
 			require.NoError(t, from.Store.Put(t.Context(), key, []byte(key)))
 		}
 		want := from.objects()
+		require.NoError(t, from.Store.Put(t.Context(), s3store.Sim("queued").Samples("left since its record was read"), nil))
 		from.set("other/key", "not ours")
 		require.NoError(t, from.Store.Put(t.Context(), "other/object", nil))
 		file, saved := from.save(false)

@@ -144,7 +144,11 @@ func (s *saver) sim(ctx context.Context, id string) error {
 		return err
 	}
 	keys := s3store.Sim(id)
-	if err := s.objects(ctx, keys.Prefix(), func(key string) bool { return isSimFile(keys, key) }); err != nil {
+	// A sim that finishes meanwhile leaves its samples again after a restore, and reuse would count both files.
+	wanted := func(key string) bool {
+		return isSimFile(keys, key) && (start.latest().State.Ended() || !strings.HasPrefix(key, keys.AllSamples()))
+	}
+	if err := s.objects(ctx, keys.Prefix(), wanted); err != nil {
 		return err
 	}
 	if start.Ended != nil {

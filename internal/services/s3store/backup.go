@@ -15,6 +15,9 @@ func SharedPrefixes() []string {
 	return []string{UploadKey(""), "aliases/", "offers/", webhookPrefix, deletedPrefix, AllUsageEntries, AllUsageDays, markerPrefix}
 }
 
+// AllSamples starts the keys of a sim's Samples.
+func (s Sim) AllSamples() string { return s.Prefix() + "samples/" }
+
 // HasBucket reports whether the bucket exists, and does not create it.
 func (s *Store) HasBucket(ctx context.Context) (bool, error) {
 	exists, err := s.exists(ctx)
