@@ -6,18 +6,37 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/simfleet/simfleet/dispatcher/internal/health"
 	"github.com/simfleet/simfleet/dispatcher/internal/leader"
 	"github.com/simfleet/simfleet/dispatcher/internal/poll"
 	"github.com/simfleet/simfleet/dispatcher/internal/recovery"
 	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/services/consulstore"
 	"github.com/simfleet/simfleet/internal/services/s3store"
+	"github.com/simfleet/simfleet/internal/support/retry"
 )
 
 // This file connects package recovery to the other parts of a term.
 
-// earlySyncTime is how long the start of a term waits for the copies of the keys. If S3 is away, it starts without.
-const earlySyncTime = 2 * time.Second
+const (
+	// earlySyncTime is how long the start of a term waits for the copies of the keys. If S3 is away, it starts without.
+	earlySyncTime = 2 * time.Second
+	// s3RetryPause follows a failed call of S3.
+	s3RetryPause = 500 * time.Millisecond
+)
+
+// alsoOnS3 is for a query of Consul that calls S3 as well. It keeps the errors of S3 from counting against Consul.
+func (r *replica) alsoOnS3(query poll.Query) poll.Query {
+	return func(ctx context.Context, after uint64) (uint64, error) {
+		index, err := query(ctx, after)
+		if health.SourceOf(err) != health.S3 {
+			return index, err
+		}
+		r.health.Record(ctx, health.S3, err)
+		retry.Sleep(ctx, s3RetryPause)
+		return 0, nil
+	}
+}
 
 // copiedKeys are the keys in Consul that have copies in S3.
 type copiedKeys struct {

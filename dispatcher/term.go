@@ -38,7 +38,7 @@ func (r *replica) lead(process context.Context, lock *consulstore.Lock, afterDea
 
 	keys := r.syncKeys(ctx, lock, endTerm)
 	runner := task.NewRunner(r.Store, r.Fleet)
-	tasks := &tasksWithEnding{Runner: runner, store: r.Store}
+	tasks := &tasksWithEnding{Runner: runner}
 	chunkJob := chunkjob.NewKeeper(r.Fleet, r.Store, r.gate != nil, r.Log)
 	replicas := newReplicaList(r.Fleet, r.Advertise)
 	loop, err := leader.Restore(ctx, leader.Config{
@@ -69,9 +69,10 @@ func (r *replica) lead(process context.Context, lock *consulstore.Lock, afterDea
 	start := func(service health.Service, pause time.Duration, query poll.Query) {
 		background.Go(func() { poll.Run(ctx, r.health, service, pause, query) })
 	}
-	start(health.S3, 0, recovering.Run)
-	start(health.S3, 0, keys.watch(keys.settings))
-	start(health.S3, 0, keys.watch(keys.engines))
+	start(health.Consul, 0, r.alsoOnS3(recovering.Run))
+	start(health.Consul, 0, r.alsoOnS3(keys.watch(keys.settings)))
+	start(health.Consul, 0, r.alsoOnS3(keys.watch(keys.engines)))
+	start(health.S3, recovery.CheckpointEvery, recovering.Checkpoint)
 	start(health.Local, 500*time.Millisecond, forecasts.Refresh)
 	start(health.S3, time.Second, sweeper.Sweep)
 	start(health.S3, time.Minute, (&history.Backfill{Store: r.Store, Leader: settled}).Run)
@@ -103,7 +104,7 @@ func (r *replica) lead(process context.Context, lock *consulstore.Lock, afterDea
 	err = loop.Run(ctx)
 	r.health.Record(ctx, health.Consul, err)
 	if process.Err() == nil {
-		r.health.Record(process, health.S3, recovering.Checkpoint(process))
+		r.health.Record(process, health.S3, recovering.LastCheckpoint(process))
 	}
 	return cmp.Or(context.Cause(ctx), err)
 }

@@ -41,7 +41,7 @@ func (d drill) loseConsul(t *testing.T) {
 func TestDrillOfEveryLossWhileSimsRun(t *testing.T) {
 	d := drill{harness.Start(t, devcluster.Config{Nodes: 2}), map[string]map[string]string{}}
 	snapshot, backup := filepath.Join(t.TempDir(), "consul.snap"), filepath.Join(t.TempDir(), "simfleet.tar.gz")
-	longInput := harness.Input(90, "iterations=20", "deterministic=1", "standin_iteration_time=5ms")
+	longInput := harness.Input(60, "iterations=20", "deterministic=1", "standin_iteration_time=5ms")
 	webhookKey := d.Must(t, "simfleet", "webhook-key")
 	receiver := newHookReceiver(t, webhookKey)
 	d.Must(t, "simfleet", "config", "set", "webhook_hosts", fmt.Sprintf("[%q]", receiver.Listener.Addr()))
@@ -68,18 +68,18 @@ func TestDrillOfEveryLossWhileSimsRun(t *testing.T) {
 	}
 
 	t.Log("the snapshot is restored under the running leader")
-	term := d.AwaitTerm(t, harness.Term{})
+	term, before := d.AwaitTerm(t, harness.Term{}), d.Status(t, "long")
 	d.Must(t, "consul", "snapshot", "restore", snapshot)
 	d.AwaitTerm(t, term)
+	require.GreaterOrEqual(t, d.Status(t, "long").ChunksDone, before.ChunksDone, "no finished chunk is lost")
 	requireKeys(d)
 	d.finish(t, "accepted", "retried")
 	harness.RequireEqual(t, harness.Whole(t, slowInput), d.Fetch(t, "retried"))
 
-	t.Log("Consul loses its disk, and the leader's memory keeps the finished chunks")
+	t.Log("Consul loses its disk")
 	d.Must(t, "simfleet", "backup", backup)
 	inBackup := len(d.reports)
-	before := d.Status(t, "long")
-	require.False(t, before.State.Ended(), "the drill needs a longer sim")
+	require.False(t, d.Status(t, "long").State.Ended(), "the drill needs a longer sim")
 	d.loseConsul(t)
 	require.GreaterOrEqual(t, d.Status(t, "long").ChunksDone, before.ChunksDone)
 	requireKeys(d)

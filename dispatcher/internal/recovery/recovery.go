@@ -3,7 +3,7 @@
 // A leader cannot tell from Consul alone whether that has happened, so every term compares it with S3. The
 // sims in Consul start suspended, and each goes on once it is settled: compared with its ended records and its
 // live copies (settle.go). That runs in the background, and at once for a sim that someone asks about. The
-// settings and the engines have copies too (keys.go).
+// copies of long sims are renewed (checkpoint.go), and the settings and the engines have copies too (keys.go).
 package recovery
 
 import (
@@ -36,8 +36,6 @@ const (
 	livePatience = time.Second
 	// The copies are listed again soon, for one that the last leader was still writing, and from then on rarely.
 	firstRescan, laterRescans = 30 * time.Second, 10 * time.Minute
-	// checkpointTime bounds Checkpoint, which delays the next term.
-	checkpointTime = 2 * time.Second
 )
 
 // Leader is what a Recovery needs of the leader's loop. leader.Leader implements it, and describes the methods.
@@ -76,6 +74,8 @@ type Recovery struct {
 	// listErr is nil once the copies are listed. Only from then on does unsettled have anything, by the sims' IDs.
 	listErr   error
 	unsettled map[string]*unsettled
+	// checkpointed has the number of results in each copy that a checkpoint has written.
+	checkpointed map[s3store.LiveCopy]int
 }
 
 // unsettled is an ID that had a record in Consul, or a live copy, when the term began.
@@ -245,23 +245,6 @@ func (r *Recovery) rescan(ctx context.Context) error {
 		}
 		return r.settle(ctx, id, copies[id])
 	})
-}
-
-// Checkpoint brings the copies of the sims that have results up to date. Call it when a term has broken off:
-// if that is because Consul has lost its data, the leader's memory is the only other place that has their progress.
-func (r *Recovery) Checkpoint(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, checkpointTime)
-	defer cancel()
-	var records []*sim.Record
-	r.mu.Lock()
-	for record := range r.cfg.Leader.LiveRecords {
-		// An unsettled record may be older than its copy.
-		if r.listErr == nil && r.unsettled[record.ID] == nil && record.Tally.Chunks > 0 && NeedsCopy(record) {
-			records = append(records, record)
-		}
-	}
-	r.mu.Unlock()
-	return forEach(records, func(record *sim.Record) error { return r.cfg.Store.SaveLiveCopy(ctx, record) })
 }
 
 // forEach calls do for several items at once, in their order. It goes on past a few errors, and returns the first.

@@ -207,6 +207,27 @@ func TestARescanFindsACopyThatCameLate(t *testing.T) {
 	require.Equal(t, []string{"recover old life 0 with 0 results after chunk 0"}, loop.told)
 }
 
+func TestACheckpointRenewsOnlyTheCopiesOfLongSimsWithNewResults(t *testing.T) {
+	ctx, store := t.Context(), newBucket(t, testenv.S3(t))
+	r, loop := newRecovery(store)
+	_, err := r.Run(ctx, 0)
+	require.NoError(t, err)
+	writes := func(results int, running time.Duration) bool {
+		record := gear("old", 0, sim.Running, results)
+		record.Started, loop.live["gear"] = time.Now().Add(-running), record
+		require.NoError(t, store.DeleteLiveCopy(ctx, record))
+		_, err := r.Checkpoint(ctx, 0)
+		require.NoError(t, err)
+		_, err = store.LoadLiveCopy(ctx, s3store.LiveCopyOf(record))
+		return err == nil
+	}
+
+	require.False(t, writes(1, 0))
+	require.True(t, writes(1, time.Hour))
+	require.False(t, writes(1, time.Hour))
+	require.True(t, writes(2, time.Hour))
+}
+
 func TestRunningSimsAreSettledFirstAndThenUsersTakeTurns(t *testing.T) {
 	var live []*sim.Record
 	for i, id := range []string{"ann-1", "ann-2", "ann-3", "bob-1", "cat-running"} {

@@ -124,7 +124,7 @@ func (r *Recovery) replace(ctx context.Context, stored, winner *sim.Record, last
 		if err := loop.Forget(ctx, stored.ID); err != nil {
 			return err
 		}
-		r.cfg.Log.Info("dropped a record from Consul: S3 has a later one, or no longer has the sim", "sim", stored.ID)
+		r.cfg.Log.Info("outdated record dropped from Consul", "sim", stored.ID)
 	}
 	if winner == nil {
 		return nil
