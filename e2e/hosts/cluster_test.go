@@ -55,11 +55,9 @@ func newBareHosts(t *testing.T, hosts ...string) *network {
 	n := newNetwork(t)
 	n.vars = append(n.vars, "AWS_ACCESS_KEY_ID=first", "AWS_SECRET_ACCESS_KEY=first-secret")
 	n.boot(t, s3Host, "weed")
-	n.acceptS3Keys(t, "first")
 	n.on(t, s3Host, `mkdir /var/lib/s3; cd /var/lib/s3
-setsid weed -logtostderr server -s3 -s3.config=/etc/s3.json -dir=. -ip=`+s3Host+` -ip.bind=`+s3Host+` -master.telemetry=false -s3.port.iceberg=0 \
-  -master.volumeSizeLimitMB=256 -volume.max=100 -volume.minFreeSpace=0 </dev/null >/run/s3.log 2>&1 &
-echo $! >/run/s3.pid`)
+setsid weed -logtostderr server -s3 -dir=. -ip=`+s3Host+` -ip.bind=`+s3Host+` -master.telemetry=false -s3.port.iceberg=0 \
+  -master.volumeSizeLimitMB=256 -volume.max=100 -volume.minFreeSpace=0 </dev/null >/run/s3.log 2>&1 &`)
 	for _, host := range hosts {
 		n.boot(t, host, "nomad")
 	}
@@ -78,19 +76,17 @@ echo $! >/run/s3.pid`)
 	n.write(t, "cluster/custom/server/nomad.d/test.hcl", smallHost+patientNomad)
 	n.write(t, "cluster/custom/spot/nomad.d/test.hcl", smallHost)
 	n.until(t, ": </dev/tcp/"+s3Host+"/8333")
+	n.configureS3(t, "first", s3Rights)
 	return n
 }
 
-// acceptS3Keys has the S3 server accept exactly these access keys, each with the secret KEY-secret.
-func (n *network) acceptS3Keys(t *testing.T, keys ...string) {
-	var identities []string
-	for _, key := range keys {
-		identities = append(identities, fmt.Sprintf(
-			`{"name": %q, "credentials": [{"accessKey": %[1]q, "secretKey": "%[1]s-secret"}], "actions": ["Admin", "Read", "Write", "List"]}`, key))
-	}
-	config := `{"identities": [` + strings.Join(identities, ", ") + `]}`
-	n.on(t, s3Host, "echo "+quote(config)+` >/etc/s3.json; [ ! -e /run/s3.pid ] || kill -HUP $(cat /run/s3.pid)`)
+// configureS3 adds or deletes the user whose access key is key, and whose secret key is KEY-secret.
+func (n *network) configureS3(t *testing.T, key, flags string) {
+	command := fmt.Sprintf("s3.configure -user=%s -access_key=%[1]s -secret_key=%[1]s-secret %s -apply", key, flags)
+	n.until(t, ssh(s3Host, "echo "+command+" | weed shell -master="+s3Host+":9333 -filer="+s3Host+":8888"))
 }
+
+const s3Rights = "-actions=Admin,Read,Write,List"
 
 // writeRelease writes an archive with the layout of `make dist`, and the given files by their names in it.
 func writeRelease(t *testing.T, path string, sources map[string]string) {

@@ -174,9 +174,9 @@ func TestDrillKeysAndTokens(t *testing.T) {
 		}
 	})
 	n.drill(t, "s3-keys", func(t *testing.T) {
-		n.acceptS3Keys(t, "first", "second")
+		n.configureS3(t, "second", s3Rights)
 		n.rotate(t, "s3-keys", "AWS_ACCESS_KEY_ID=second", "AWS_SECRET_ACCESS_KEY=second-secret")
-		n.acceptS3Keys(t, "second")
-		n.until(t, "! ( . old/env; bin/simfleet backup refused.tar.gz --live-only )")
+		n.configureS3(t, "first", "-delete")
+		assert.Contains(t, n.refused(t, ". old/env; for try in $(seq 20); do bin/simfleet backup refused.tar.gz; sleep 0.5; done"), "no backup was written")
 	})
 }
