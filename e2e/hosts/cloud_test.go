@@ -59,17 +59,18 @@ func TestDrillHostsSetThemselvesUp(t *testing.T) {
 	testenv.Autoscaler(t)
 	programs := filepath.Dir(testenv.Binary(t, "simfleet"))
 
-	var booting errgroup.Group
-	for _, host := range hosts {
+	runUserData := func(host string) error {
 		send, archive, flags := "simfleet", "spot", ""
 		if slices.Contains(servers, host) {
 			send, archive, flags = "simfleet consul simfleet-autoscaler nomad-autoscaler", "server", " --start"
 		}
-		n.must(t, "tar -chf - -C "+quote(programs)+" "+send+" | "+ssh(host, "mkdir /tmp/bin; tar -xf - -C /tmp/bin"))
-		booting.Go(func() error {
-			_, err := n.run(t.Context(), "base64 cluster/"+archive+".tar.gz | "+ssh(host, "/tmp/bin/simfleet bootstrap host -"+flags))
-			return err
-		})
+		_, err := n.run(t.Context(), "tar -chf - -C "+quote(programs)+" "+send+" | "+ssh(host, "mkdir /tmp/bin; tar -xf - -C /tmp/bin")+"\n"+
+			"base64 cluster/"+archive+".tar.gz | "+ssh(host, "/tmp/bin/simfleet bootstrap host -"+flags))
+		return err
+	}
+	var booting errgroup.Group
+	for _, host := range hosts {
+		booting.Go(func() error { return runUserData(host) })
 	}
 	require.NoError(t, booting.Wait())
 
@@ -92,5 +93,17 @@ nomad job dispatch -detach -meta id=gear simfleet gear.simc >&2
 bin/simfleet fetch gear --out gear >&2
 bin/simfleet share gear`)
 		assert.Contains(t, link, "https://sims.example.com/")
+	})
+
+	// The new host must outlive the stage.
+	n.powerOff(t, servers[0])
+	n.boot(t, servers[0], "nomad")
+	n.stage(t, "a bare host takes a lost server's place", func(t *testing.T) {
+		require.NoError(t, runUserData(servers[0]))
+		const management = ". cluster/env; export CONSUL_HTTP_TOKEN=$(jq -r .tokens.consul_management cluster/secrets.json); "
+		for _, agent := range []string{"nomad", "consul"} {
+			n.until(t, management+"[ $("+agent+" operator raft list-peers | grep -c true) = 3 ]")
+		}
+		n.must(t, simfleet("run gear.simc --out replaced"))
 	})
 }

@@ -82,7 +82,11 @@ setsid weed -logtostderr server -s3 -dir=. -ip=`+s3Host+` -ip.bind=`+s3Host+` -m
 
 // configureS3 adds or deletes the user whose access key is key, and whose secret key is KEY-secret.
 func (n *network) configureS3(t *testing.T, key, flags string) {
-	command := fmt.Sprintf("s3.configure -user=%s -access_key=%[1]s -secret_key=%[1]s-secret %s -apply", key, flags)
+	n.weedShell(t, fmt.Sprintf("s3.configure -user=%s -access_key=%[1]s -secret_key=%[1]s-secret %s -apply", key, flags))
+}
+
+// weedShell gives the S3 server one of its administrator's commands.
+func (n *network) weedShell(t *testing.T, command string) {
 	n.until(t, ssh(s3Host, "echo "+command+" | weed shell -master="+s3Host+":9333 -filer="+s3Host+":8888"))
 }
 

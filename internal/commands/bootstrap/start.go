@@ -13,17 +13,21 @@ import (
 	"strings"
 	"time"
 
+	consulapi "github.com/hashicorp/consul/api"
 	nomadapi "github.com/hashicorp/nomad/api"
 
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
 	"github.com/simfleet/simfleet/jobs"
 )
 
+// startLockKey is in Consul, outside the dispatcher's keys.
+const startLockKey = "simfleet-bootstrap/start"
+
 // StartOptions say how far Start goes.
 type StartOptions struct {
 	// Wait bounds the wait for Nomad and Consul to elect their leaders.
 	Wait time.Duration
-	// NoJobs stops after the ACLs. OnlyIfNew does so in a cluster that has a dispatcher.
+	// NoJobs stops after the ACLs. OnlyIfNew leaves alone the jobs that the cluster has.
 	NoJobs, OnlyIfNew bool
 	// InstallArgs are further flags for `simfleet install`.
 	InstallArgs []string
@@ -43,27 +47,61 @@ func Start(ctx context.Context, opts StartOptions, out io.Writer) error {
 		return err
 	}
 	defer client.Close()
-	var installed bool
+	var lock *consulapi.Lock
 	err = await(ctx, opts.Wait, func(ctx context.Context) (err error) {
 		if err := errors.Join(f.ensureNomadToken(ctx, client), f.ensureConsulTokens(ctx, f.secrets.Tokens.ConsulManagement)); err != nil {
 			return err
 		}
-		if installed, err = hasJob(ctx, client, jobs.DispatcherID); err != nil {
+		if err := f.checkRoomForReplicas(ctx, client); err != nil {
 			return err
 		}
-		return f.checkRoomForReplicas(ctx, client)
+		lock, err = f.takeTurn(ctx)
+		return err
 	})
 	if err != nil {
-		return fmt.Errorf("the servers have not formed a cluster in %s; check that each is set up and reaches the others: %w", opts.Wait, err)
+		return fmt.Errorf("the servers are not ready after %s; check that each is set up and reaches the others: %w", opts.Wait, err)
 	}
+	defer func() { _ = lock.Unlock() }() // Failing that, its session expires.
 	fmt.Fprintln(out, "Nomad and Consul have leaders, and their ACLs are on.")
-	if opts.NoJobs || (opts.OnlyIfNew && installed) {
+	if opts.NoJobs {
 		return nil
 	}
-	install := exec.CommandContext(ctx, filepath.Join(hostBinDir, "simfleet"), append(f.installArgs(installed), opts.InstallArgs...)...)
-	install.Env, install.Stdout, install.Stderr = f.Environ(), out, out
-	if err := install.Run(); err != nil {
-		return fmt.Errorf("simfleet install: %w", err)
+	return f.installJobs(ctx, client, opts, out)
+}
+
+// takeTurn waits until no other server is installing the jobs.
+func (f *Folder) takeTurn(ctx context.Context) (*consulapi.Lock, error) {
+	client, err := f.consul(loopback, f.secrets.Tokens.ConsulManagement)
+	if err != nil {
+		return nil, err
+	}
+	lock, err := client.LockOpts(&consulapi.LockOptions{Key: startLockKey})
+	if err != nil {
+		return nil, err
+	}
+	if held, err := lock.Lock(ctx.Done()); err != nil {
+		return nil, err
+	} else if held == nil {
+		return nil, errors.New("another server is still installing the jobs")
+	}
+	return lock, nil
+}
+
+func (f *Folder) installJobs(ctx context.Context, client *nomadapi.Client, opts StartOptions, out io.Writer) error {
+	installed, dispatcherErr := hasJob(ctx, client, jobs.DispatcherID)
+	autoscaled, autoscalerErr := hasJob(ctx, client, autoscalerJob)
+	if err := errors.Join(dispatcherErr, autoscalerErr); err != nil {
+		return fmt.Errorf("list Nomad's jobs: %w", err)
+	}
+	if !opts.OnlyIfNew || !installed {
+		install := exec.CommandContext(ctx, filepath.Join(hostBinDir, "simfleet"), append(f.installArgs(installed), opts.InstallArgs...)...)
+		install.Env, install.Stdout, install.Stderr = f.Environ(), out, out
+		if err := install.Run(); err != nil {
+			return fmt.Errorf("simfleet install: %w", err)
+		}
+	}
+	if opts.OnlyIfNew && autoscaled {
+		return nil
 	}
 	return f.runAutoscaler(ctx, client, out)
 }
