@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/internal/commands/policy"
+	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 	"github.com/simfleet/simfleet/policies"
 )
 
@@ -37,5 +39,18 @@ func TestTheGCEPolicyScalesWhileNodesStartAndDrain(t *testing.T) {
 		require.Len(t, diags, 1)
 		require.False(t, diags.HasErrors(), "the first release's policy is still accepted")
 		require.Contains(t, diags[0].Detail, key)
+	}
+}
+
+// An agent that has the target gce-mig looks for Google's credentials, so the job is only parsed here.
+func TestTheAutoscalersJobHasTheGCETargetOnlyForItsPolicy(t *testing.T) {
+	for name, want := range map[string]bool{"gce-mig.hcl": true, "both.hcl": false} {
+		text, err := policies.FS.ReadFile(name)
+		require.NoError(t, err)
+		parse := exec.Command(testenv.Tool(t, "nomad"), "job", "run", "-output", "-var", "policy="+string(text), "jobs/simfleet-autoscaler.nomad.hcl")
+		parse.Dir, parse.Env = testenv.Root(t), []string{"NOMAD_ADDR=unix://" + t.TempDir() + "/absent.sock", "CHECKPOINT_DISABLE=1"}
+		job, err := parse.CombinedOutput()
+		require.NoError(t, err, "%s", job)
+		require.Equal(t, want, strings.Contains(string(job), `\ntarget \"gce-mig\" {\n  driver`), name)
 	}
 }
