@@ -1391,6 +1391,7 @@ components:
         log: {type: string, description: The end of SimC's output}
         uploaded: {type: boolean, description: The result is in S3}
         renew: {type: boolean, description: Asks for a new `drop`}
+        refused: {type: boolean, description: "S3 has refused a URL. Asks for new `downloads` and a new `drop`"}
         failed_runs: {type: integer, description: "With `uploaded`, offers to hold the slot. It counts the failed run, and the checks that have failed since"}
         s3_error: {type: string, description: Why a download or an upload is overdue}
 
@@ -1400,6 +1401,15 @@ components:
         stop: {type: boolean, description: Save the finished sets and end}
         hold: {type: boolean, description: "Keep the slot, and repeat the run as a check"}
         drop: {$ref: "#/components/schemas/Drop"}
+        downloads: {$ref: "#/components/schemas/Downloads"}
+
+    Downloads:
+      type: object
+      description: New URLs for a worker that S3 has refused. Left out while S3 refuses the dispatcher too
+      required: [input_url]
+      properties:
+        input_url: {type: string, description: Presigned for GET}
+        engine_url: {type: string, description: "Presigned for GET, if the sim is pinned to an engine"}
 
     Drop:
       type: object

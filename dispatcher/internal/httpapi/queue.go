@@ -54,14 +54,19 @@ func (h *handlers) showUsers(r *http.Request) (api.QueueUsers, error) {
 // showHealth needs no token, but tells more to an operator who sends one.
 // A leader that can run no sim, because it is cut off from Nomad or S3, answers 503.
 func (h *handlers) showHealth(r *http.Request) (api.Health, error) {
-	if outages := h.Outages(); outages != 0 {
-		return api.Health{}, fmt.Errorf("the leader %s cannot reach %s: a replica that can will take over, if there is one", h.Advertise, outages)
-	}
 	caller := callerOf(r)
 	if h.Gate != nil && len(h.Health.Problems(false)) > 0 {
 		caller, _ = h.Gate.Identify(r) // whoever is not known is no operator
 	}
-	return api.Health{Leader: h.Advertise, Slots: h.Leader.Slots(), Troubles: h.Health.Problems(caller.Operator)}, nil
+	troubles := h.Health.Problems(caller.Operator)
+	if outages := h.Outages(); outages != 0 {
+		err := fmt.Errorf("the leader %s cannot reach %s: a replica that can will take over, if there is one", h.Advertise, outages)
+		for _, trouble := range troubles { // such as a right that the keys lack
+			err = fmt.Errorf("%w; %s", err, trouble)
+		}
+		return api.Health{}, err
+	}
+	return api.Health{Leader: h.Advertise, Slots: h.Leader.Slots(), Troubles: troubles}, nil
 }
 
 // forecastOf returns an outlook's forecast. At the start of a term there is no outlook, and it is empty.

@@ -21,6 +21,7 @@ const (
 // keySourceItems say where on the stable nodes the dispatcher finds keys for S3. They are no secrets.
 var keySourceItems = []string{
 	"AWS_PROFILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN", "AWS_ROLE_SESSION_NAME",
+	"AWS_ENDPOINT_URL_STS",
 }
 
 // s3Items are replaced together: an old key or session token would override or spoil the new ones.

@@ -109,19 +109,19 @@ func (s *S3) requireAccessKey(next http.Handler) http.Handler {
 		case strings.Contains(r.Header.Get("Authorization"), "Credential="+s.AccessKey+"/"):
 			next.ServeHTTP(w, r)
 		case !strings.HasPrefix(query.Get("X-Amz-Credential"), s.AccessKey+"/"):
-			deny(w, "The request does not carry this server's access key")
+			deny(w, "InvalidAccessKeyId", "The request does not carry this server's access key")
 		case time.Since(signed) > time.Duration(seconds)*time.Second:
-			deny(w, "Request has expired")
+			deny(w, "AccessDenied", "Request has expired")
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
 }
 
-func deny(w http.ResponseWriter, reason string) {
+func deny(w http.ResponseWriter, code, reason string) {
 	w.Header().Set("Content-Type", "application/xml")
 	w.WriteHeader(http.StatusForbidden)
-	fmt.Fprintf(w, "<Error><Code>AccessDenied</Code><Message>%s</Message></Error>", reason)
+	fmt.Fprintf(w, "<Error><Code>%s</Code><Message>%s</Message></Error>", code, reason)
 }
 
 // decodeChunkedBody removes the framing of a body that is signed chunk by chunk, as
