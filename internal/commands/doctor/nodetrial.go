@@ -31,6 +31,8 @@ const (
 	maxResultBytes  = 32 << 20
 	maxLogBytes     = 64 << 10
 	maxMessageRunes = 500
+	// stopTimeout is a little more than the chunk job's kill_timeout.
+	stopTimeout = 30 * time.Second
 	// staleTrialAge is when a job is taken to be that of a doctor that was killed.
 	staleTrialAge = 24 * time.Hour
 )
@@ -241,10 +243,29 @@ func judgeUpload(upload []byte) (trialOutcome, string) {
 
 // remove purges a job if it exists, and deletes its objects.
 func (t nodeTrial) remove(ctx context.Context, jobID string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+	ctx = context.WithoutCancel(ctx)
+	t.stop(ctx, jobID)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	_, _, err := t.nomad.Jobs().Deregister(jobID, true, new(nomad.WriteOptions).WithContext(ctx))
 	return errors.Join(err, t.store.DeleteAll(ctx, trialFolder(jobID)))
+}
+
+// stop ends a job and waits for its workers, because one that is stopped still uploads
+// what it has. It gives up on any error: an upload that comes too late expires.
+func (t nodeTrial) stop(ctx context.Context, jobID string) {
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
+	defer cancel()
+	if _, _, err := t.nomad.Jobs().Deregister(jobID, false, new(nomad.WriteOptions).WithContext(ctx)); err != nil {
+		return
+	}
+	for q := query(ctx); ; {
+		allocs, meta, err := t.nomad.Jobs().Allocations(jobID, false, q)
+		if err != nil || !slices.ContainsFunc(allocs, underWay) {
+			return
+		}
+		q.WaitIndex = meta.LastIndex
+	}
 }
 
 // removeStale clears up after a doctor that was killed. Nomad would keep a job that waits for a vanished node for ever.
