@@ -59,16 +59,16 @@ func TestRotatingTheS3KeysLosesNoWork(t *testing.T) {
 	require.True(t, running.Simc.Signal(syscall.SIGCONT))
 	running.Simc.AwaitEnd(t)
 	harness.Until(t, "the dispatcher says what is wrong", func() bool {
-		health, err := c.API.Health(t.Context())
+		health, err := api.NewClient(0, c.Addrs()...).Health(t.Context())
 		said := strings.Join(health.Troubles, "\n")
 		if err != nil {
 			said = err.Error()
 		}
-		return strings.Contains(said, "s3")
+		return strings.Contains(said, "does not exist in our records")
 	})
 
 	c.Vars = append(c.Vars, "AWS_ACCESS_KEY_ID="+fresh.AccessKey, "AWS_SECRET_ACCESS_KEY="+fresh.SecretKey)
-	c.Must(t, "simfleet", "install")
+	c.Must(t, "simfleet", "install", "--take-secrets")
 
 	c.Await(t, "x", "has ended", func(status api.Status) bool {
 		assert.NotContains(t, status.Note, "could not run")
