@@ -50,7 +50,7 @@ func TestTheREADMEDeploysASecuredCluster(t *testing.T) {
 	}
 
 	n.stage(t, "up again restarts nothing", func(t *testing.T) {
-		const replicas = `. cluster/env; nomad job allocs -namespace simfleet -t '{{range .}}{{.ID}} {{.TaskStates.dispatcher.Restarts}} {{end}}' simfleet-dispatcher`
+		const replicas = `. cluster/env; nomad job allocs -namespace simfleet -t '{{range .}}{{.ID}} {{.TaskStates.dispatcher.Restarts | println}}{{end}}' simfleet-dispatcher | sort`
 		before := n.must(t, replicas)
 		assert.NotContains(t, n.must(t, "bin/simfleet bootstrap up cluster "+oneThread), "started")
 		assert.Equal(t, before, n.must(t, replicas))
@@ -84,9 +84,9 @@ func TestTheREADMEDeploysASecuredCluster(t *testing.T) {
 	n.stage(t, "a sim outlasts the loss of the leader's server", func(t *testing.T) {
 		leader, err := url.Parse(strings.TrimSpace(n.must(t, ". cluster/env; consul kv get simfleet/leader")))
 		require.NoError(t, err)
-		n.submit(t, "survivor", 12, 4)
+		n.submit(t, "survivor", 24, 6)
 		harness.Until(t, "a chunk runs", func() bool { return n.status(t, "survivor").Progress > 0 })
 		n.powerOff(t, leader.Hostname())
-		n.requireWhole(t, "survivor", 12)
+		n.requireWhole(t, "survivor", 24)
 	})
 }
