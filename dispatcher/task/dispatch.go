@@ -51,23 +51,31 @@ func (r *Runner) Dispatch(ctx context.Context, t schedule.Dispatch, cfg settings
 	if err := in.Err(); err != nil {
 		return "", err
 	}
-	if ticket.InputURL, err = r.store.URLToGet(ctx, key, schedule.TicketLife); err != nil {
+	downloads, err := r.Downloads(ctx, t.Attempt, t.Engine)
+	if err != nil {
 		return "", err
 	}
+	ticket.InputURL = downloads.InputURL
 	if ticket.Drop, err = r.Drop(ctx, t.Attempt); err != nil {
 		return "", err
 	}
 	if e := t.Engine; e.Pinned() {
-		ticket.Format, ticket.Engine = api.PinnedTicketFormat, &api.TicketEngine{Hash: e.Hash, Platform: e.Platform}
-		if ticket.Engine.URL, err = r.store.URLToGet(ctx, s3store.Build(e.Hash).Program(), schedule.TicketLife); err != nil {
-			return "", err
-		}
+		ticket.Format, ticket.Engine = api.PinnedTicketFormat, &api.TicketEngine{Hash: e.Hash, Platform: e.Platform, URL: downloads.EngineURL}
 	}
 	payload, err := json.Marshal(ticket)
 	if err != nil {
 		return "", err
 	}
 	return r.nomad.Dispatch(ctx, t.Attempt, payload, t.Urgent)
+}
+
+// Downloads returns new presigned URLs from which a worker can fetch an attempt's input, and its engine if that is pinned.
+func (r *Runner) Downloads(ctx context.Context, a sim.Attempt, engine sim.Engine) (urls api.Downloads, err error) {
+	urls.InputURL, err = r.store.URLToGet(ctx, s3store.Sim(a.Sim).ChunkInput(a.Chunk), schedule.TicketLife)
+	if err == nil && engine.Pinned() {
+		urls.EngineURL, err = r.store.URLToGet(ctx, s3store.Build(engine.Hash).Program(), schedule.TicketLife)
+	}
+	return urls, err
 }
 
 // Drop returns a new presigned URL to which a worker can upload an attempt's result.

@@ -51,6 +51,7 @@ type Leader interface {
 // Results gives access to what chunks upload, and takes new inputs. task.Runner implements it.
 type Results interface {
 	Drop(ctx context.Context, a sim.Attempt) (api.Drop, error)
+	Downloads(ctx context.Context, a sim.Attempt, engine sim.Engine) (api.Downloads, error)
 	NewBoard() *task.Board
 	diff.Searches
 	KeepInput(record *sim.Record, in *input.Input)

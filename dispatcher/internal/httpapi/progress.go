@@ -12,11 +12,9 @@ import (
 	"time"
 
 	"github.com/simfleet/simfleet/dispatcher/internal/health"
-	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/dispatcher/task"
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/domain/sim"
-	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 const (
@@ -80,15 +78,9 @@ func (h *handlers) addURLs(ctx context.Context, d *api.Directive, a sim.Attempt,
 	if d.Drop = &drop; !refused {
 		return nil
 	}
-	var downloads api.Downloads
-	if downloads.InputURL, err = h.Store.URLToGet(ctx, s3store.Sim(a.Sim).ChunkInput(a.Chunk), schedule.TicketLife); err != nil {
-		return err
+	downloads, err := h.Results.Downloads(ctx, a, engine)
+	if err == nil {
+		d.Downloads = &downloads
 	}
-	if engine.Pinned() {
-		if downloads.EngineURL, err = h.Store.URLToGet(ctx, s3store.Build(engine.Hash).Program(), schedule.TicketLife); err != nil {
-			return err
-		}
-	}
-	d.Downloads = &downloads
-	return nil
+	return err
 }

@@ -104,11 +104,11 @@ func fingerprint(agent service, made files) ([]byte, error) {
 		return nil, err
 	}
 	hash := sha256.New()
-	fmt.Fprintln(hash, program.Size(), program.ModTime().UnixNano(), unit)
+	fmt.Fprintln(hash, program.Size(), program.ModTime().UnixNano(), string(unit))
 	for _, path := range made.names() {
 		loaded := strings.HasPrefix(path, name+".d/") || strings.HasPrefix(path, "tls/"+name+"-")
 		if loaded && path != nomadGossipFile && path != consulGossipFile {
-			fmt.Fprintln(hash, path, made[path])
+			fmt.Fprintln(hash, path, string(made[path]))
 		}
 	}
 	return fmt.Appendf(nil, "%x\n", hash.Sum(nil)), nil

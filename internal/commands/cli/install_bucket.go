@@ -81,7 +81,7 @@ func (r *installer) offerKeys(required bool) error {
 		r.notice("the keys for S3 are temporary, and no sim can run once they expire. Use --s3-instance-role, a profile or a web identity, which the dispatcher renews.")
 	}
 	if whole.AccessKey != "" && whole.AccessKey != keys.AccessKey {
-		r.notice("chunks that have started still use the old keys for S3. Revoke those once the chunks have ended.")
+		r.notice("the dispatcher gets new keys for S3. Revoke the old ones once this command has succeeded; running chunks get new URLs.")
 	}
 	r.named.AccessKey, r.named.SecretKey, r.named.SessionToken = keys.AccessKey, keys.SecretKey, keys.SessionToken
 	return nil
