@@ -30,8 +30,9 @@ type Tool struct {
 	// Needs are the further packages of a program that is not self-contained. It
 	// is installed with all their dependencies, and cannot be moved afterwards.
 	Needs []string
-	// Pip, if set, is the program's package on PyPI. Conda and Needs then name Python and pip.
-	Pip string
+	// PythonMain, if set, is the module with a Python program's main function. The
+	// program then gets a launcher for that, in place of the package's own.
+	PythonMain string
 	// Module, if set, is what `go install` takes to build it from source.
 	Module string
 
@@ -122,10 +123,12 @@ func (s Store) sources(tool Tool) []source {
 		}
 		args = append(args, "--prefix", prefix, "--override-channels", "--channel", "conda-forge", tool.Conda)
 		err := run(exec.CommandContext(ctx, "micromamba", append(args, tool.Needs...)...))
-		if err == nil && tool.Pip != "" {
-			err = run(exec.CommandContext(ctx, filepath.Join(prefix, "bin", "pip"), "install", "--quiet", tool.Pip))
+		program := filepath.Join(prefix, "bin", tool.Name)
+		if err == nil && tool.PythonMain != "" {
+			launcher := fmt.Sprintf("#!%s\nfrom %s import main\nraise SystemExit(main())\n", filepath.Join(prefix, "bin", "python"), tool.PythonMain)
+			err = os.WriteFile(program, []byte(launcher), 0o755)
 		}
-		return filepath.Join(prefix, "bin", tool.Name), err
+		return program, err
 	}}}
 	if tool.Conda == "" {
 		sources = nil

@@ -101,12 +101,12 @@ printf '#!/bin/sh\n/bin/cat %s\n' "$2/library" >"$2/bin/moto_server"`)
 	assert.NotContains(t, installed, "--no-deps")
 }
 
-func TestAProgramFromPyPIGetsAPythonOfItsOwn(t *testing.T) {
+func TestAPythonProgramGetsALauncherForItsOwnPython(t *testing.T) {
 	s := newSite(t)
-	s.putOnPath(t, "pip", `printf '#!/bin/sh\necho %s\n' "$*" >"${0%/*}/cfn-lint"`)
 	s.putOnPath(t, "micromamba", `while [ "$1" != --prefix ]; do shift; done
-mkdir -p "$2/bin"; mv "${0%/*}/pip" "$2/bin"`)
-	assert.Equal(t, "install --quiet cfn-lint==1", s.provide(t, Tool{Name: "cfn-lint", Conda: "python", Needs: []string{"pip"}, Pip: "cfn-lint==1"}))
+mkdir -p "$2/bin"; ln -s "$(command -v cat)" "$2/bin/python"`)
+	// With cat for its Python, the launcher prints itself.
+	assert.Contains(t, s.provide(t, Tool{Name: "cfn-lint", Conda: "cfn-lint", Needs: []string{"python"}, PythonMain: "cfnlint.runner"}), "from cfnlint.runner import main")
 }
 
 func TestASignedReleaseIsFetchedOnceWhenMicromambaFails(t *testing.T) {
