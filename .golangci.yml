@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 10m
-  build-tags: [chaos]
+  build-tags: [chaos, drill, hosts]
 
 linters:
   default: standard

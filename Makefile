@@ -1,7 +1,7 @@
 SHELL := bash
 GET_TOOLS := go run ./cmd/get-tools --dir bin
 
-.PHONY: build cluster-programs tools cluster-tools test-tools demo test lint chaos bench dist
+.PHONY: build cluster-programs tools cluster-tools test-tools demo test drill lint chaos bench dist
 
 # simfleet, the stand-in engine and the autoscaler's plugin.
 build: cluster-programs
@@ -26,9 +26,18 @@ test-tools: tools
 	$(GET_TOOLS) weed moto_server cfn-lint
 
 # -count=1: Go's test cache knows nothing of the binaries that tests build and run.
+# The hosts in namespaces run last and alone, because their eight agents need the machine.
 test: test-tools
 	go test -race -count=1 -parallel 4 -timeout 20m ./...
-	@[ "$$(uname) $$(id -u)" = "Linux 0" ] || echo "Not tested: chunks under Nomad's exec driver, which needs root on Linux."
+	go test -race -count=1 -tags hosts ./e2e/hosts
+	@[ "$$(uname) $$(id -u)" = "Linux 0" ] || echo "Not tested: Nomad's exec driver and \`simfleet bootstrap\`, which need root on Linux."
+
+# Upgrades, rotations and restores under running sims, and the fault of each alert.
+# They take too long for every change. Those on hosts need root on Linux.
+drill: test-tools
+	$(GET_TOOLS) prometheus
+	go test -count=1 -tags drill -timeout 30m -run Drill ./e2e/compat
+	go test -count=1 -tags 'drill hosts' -p 1 -timeout 1h -run Drill ./e2e ./e2e/hosts ./internal/commands/install
 
 # Fault schedules on the leader's loop, then hundreds of faults on a real local
 # cluster, which take about 10 minutes: see docs/failures.md.
@@ -63,7 +72,7 @@ dist:
 lint:
 	$(GET_TOOLS) golangci-lint
 	bin/golangci-lint run ./...
-	go vet -tags chaos ./...
+	go vet -tags chaos,drill,hosts ./...
 
 # A throwaway cluster, one `nomad job dispatch`, and the ranking. The cluster has
 # a process group of its own (set -m), so after Ctrl-C the trap alone stops it.

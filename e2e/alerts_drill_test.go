@@ -4,7 +4,7 @@ package e2e
 
 import "testing"
 
-func TestEveryAlertFires(t *testing.T) {
+func TestDrillEveryAlertFires(t *testing.T) {
 	t.Parallel()
 	causeFaults(t, alertFaults)
 }

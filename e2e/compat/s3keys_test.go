@@ -18,7 +18,7 @@ import (
 
 // The steps are in the documented order. The released worker cannot ask for new URLs, so the
 // chunk whose ticket waited in Nomad is dispatched again. The running one is given a new drop.
-func TestTheReleasedWorkerOutlivesARotationOfTheS3Keys(t *testing.T) {
+func TestDrillTheReleasedWorkerOutlivesARotationOfTheS3Keys(t *testing.T) {
 	t.Parallel()
 	s3 := testenv.SeaweedFS(t)
 	require.NoError(t, harness.Bucket(t, s3.S3Access).EnsureBucket(t.Context()))
