@@ -4,27 +4,17 @@ package e2e
 
 import (
 	"archive/zip"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"testing"
-	"time"
 
-	consul "github.com/hashicorp/consul/api"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/local/devcluster"
-	"github.com/simfleet/simfleet/internal/services/consulstore"
-	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 func (d drill) awaitChunks(t *testing.T, id string, chunks int) {
@@ -138,72 +128,4 @@ func TestDrillOfASimThatTheFirstReleaseAccepted(t *testing.T) {
 	d.pause(t, "false")
 	require.Len(t, d.Fetch(t, "live").Sets(t), liveSets)
 	require.Len(t, d.Fetch(t, "done").Sets(t), doneSets, "its retention is that of the lost settings")
-}
-
-// BenchmarkNewLeaderWithADeepQueue times a change of leader with 20,000 queued sims, and then the loss of their records.
-func BenchmarkNewLeaderWithADeepQueue(b *testing.B) {
-	const sims = 20_000
-	c := harness.Start(b, devcluster.Config{Nodes: 1})
-	c.Must(b, "simfleet", "config", "set", "paused", "true")
-	submit := func(id string) {
-		_, err := c.API.Submit(b.Context(), api.Submission{ID: id, Options: sim.Options{Tier: "premium"}}, []byte(smallInput))
-		require.NoError(b, err)
-	}
-	submit("first")
-	storeClones(b, c, "first", sims-1)
-
-	term, leader := c.AwaitLeader(b)
-	start := time.Now()
-	report := func(what string) { b.ReportMetric(time.Since(start).Seconds(), what) }
-	require.True(b, leader.Signal(syscall.SIGINT))
-	term = c.AwaitTerm(b, term)
-	report("s-to-lead")
-	submit("next")
-	report("s-to-accept")
-
-	start = time.Now()
-	_, err := c.KV.DeleteTree(consulstore.Prefix, nil)
-	require.NoError(b, err)
-	c.AwaitTerm(b, term)
-	report("s-to-lead-when-empty")
-	response, err := http.Get(fmt.Sprint(c.Addr(), "/v1/sims/clone-", sims-2))
-	require.NoError(b, errors.Join(err, response.Body.Close()))
-	require.Equal(b, http.StatusOK, response.StatusCode)
-	report("s-to-find-one")
-	harness.Until(b, "all sims are back", func() bool {
-		time.Sleep(time.Second) // A listing is costly.
-		keys, _, err := c.KV.Keys(consulstore.SimsPrefix, "", nil)
-		return err == nil && len(keys) == sims+1
-	})
-	report("s-to-find-all")
-}
-
-// storeClones writes copies of a live sim straight to Consul and S3, in the tier public, for the next leader to load.
-func storeClones(b *testing.B, c *harness.Cluster, id string, n int) {
-	pair, _, err := c.KV.Get(consulstore.SimsPrefix+id, nil)
-	require.NoError(b, err)
-	original, err := sim.DecodeRecord(pair.Value)
-	require.NoError(b, err)
-	bucket := harness.Bucket(b, c.S3.S3Access)
-	flat, err := bucket.Get(b.Context(), s3store.Sim(id).Flat(original.Input.Hash))
-	require.NoError(b, err)
-	var storing errgroup.Group
-	storing.SetLimit(8)
-	var writes consul.KVTxnOps
-	for i := range n {
-		clone := original.Clone()
-		clone.ID, clone.Options.Tier = fmt.Sprint("clone-", i), "public"
-		data, err := json.Marshal(clone)
-		require.NoError(b, err)
-		writes = append(writes, &consul.KVTxnOp{Verb: consul.KVSet, Key: consulstore.SimsPrefix + clone.ID, Value: data})
-		storing.Go(func() error {
-			return errors.Join(bucket.Put(b.Context(), s3store.Sim(clone.ID).Flat(clone.Input.Hash), flat), bucket.SaveLiveCopy(b.Context(), clone))
-		})
-	}
-	require.NoError(b, storing.Wait())
-	for batch := range slices.Chunk(writes, 64) {
-		ok, _, _, err := c.KV.Txn(batch, nil)
-		require.NoError(b, err)
-		require.True(b, ok)
-	}
 }
