@@ -79,6 +79,15 @@ func (n *network) rotate(t *testing.T, secret string, vars ...string) {
 	t.Logf("%srotate %s took %s", out, secret, time.Since(began).Round(time.Second))
 }
 
+// rotateBehindAFirewall keeps the operator from the agents' ports meanwhile, as the AWS template does.
+func (n *network) rotateBehindAFirewall(t *testing.T, secret string) {
+	const rules = "for port in 4646 8501; do ip rule %s ipproto tcp dport $port prohibit; done"
+	n.must(t, fmt.Sprintf(rules, "add"))
+	n.refused(t, ". cluster/env; nomad node status")
+	n.rotate(t, secret)
+	n.must(t, fmt.Sprintf(rules, "delete"))
+}
+
 // served returns the certificate that a port presents.
 func (n *network) served(t *testing.T, address string) string {
 	return n.must(t, "{ openssl s_client -connect "+address+" </dev/null 2>/dev/null || true; } | openssl x509")
@@ -159,7 +168,7 @@ func TestDrillKeysAndTokens(t *testing.T) {
 	n := deployed(t)
 	const consulManagement = `CONSUL_HTTP_TOKEN=$(jq -r .tokens.consul_management %s/secrets.json) `
 	n.drill(t, "gossip-keys", func(t *testing.T) {
-		n.rotate(t, "gossip-keys")
+		n.rotateBehindAFirewall(t, "gossip-keys")
 		for agent, keyring := range map[string]string{"nomad": "/var/lib/nomad/server/serf.keyring", "consul": "/var/lib/consul/serf/local.keyring"} {
 			n.refused(t, fmt.Sprintf("cmp <(jq .gossip.%s old/secrets.json) <(jq .gossip.%[1]s cluster/secrets.json)", agent))
 			for _, server := range servers {
@@ -168,7 +177,7 @@ func TestDrillKeysAndTokens(t *testing.T) {
 		}
 	})
 	n.drill(t, "tokens", func(t *testing.T) {
-		n.rotate(t, "tokens")
+		n.rotateBehindAFirewall(t, "tokens")
 		n.must(t, ". cluster/env; nomad node status; "+fmt.Sprintf(consulManagement, "cluster")+"consul acl token list")
 		for _, script := range []string{"nomad node status", "consul kv get simfleet/leader", fmt.Sprintf(consulManagement, "old") + "consul acl token list"} {
 			assert.Contains(t, n.refused(t, ". old/env; "+script), "403")
@@ -179,5 +188,29 @@ func TestDrillKeysAndTokens(t *testing.T) {
 		n.rotate(t, "s3-keys", "AWS_ACCESS_KEY_ID=second", "AWS_SECRET_ACCESS_KEY=second-secret")
 		n.configureS3(t, "first", "-delete")
 		assert.Contains(t, n.refused(t, ". old/env; for try in $(seq 20); do bin/simfleet backup refused.tar.gz; sleep 0.5; done"), "no backup was written")
+	})
+}
+
+func TestDrillChangesToTheServers(t *testing.T) {
+	n := deployed(t)
+	n.drill(t, "reverted-configuration", func(t *testing.T) {
+		const file = "cluster/custom/server/nomad.d/wrong.hcl"
+		n.write(t, file, "ports {\n  http = 4700\n}\n")
+		// This `up` waits in vain at the usual port, and the operator interrupts it.
+		n.must(t, "setsid bin/simfleet bootstrap up cluster >/dev/null 2>&1 & until : </dev/tcp/"+servers[0]+"/4700; do sleep 0.2; done; kill -- -$!; wait")
+		assert.Contains(t, n.must(t, "rm "+file+"; bin/simfleet bootstrap up cluster"), servers[0]+": nomad restarted")
+	})
+
+	const successor = "10.0.0.8"
+	n.boot(t, successor, "nomad")
+	n.drill(t, "retired-server", func(t *testing.T) {
+		assert.Contains(t, n.must(t, "bin/simfleet bootstrap init cluster --servers "+strings.Join([]string{servers[0], servers[1], successor}, ",")), servers[2]+" is no longer listed")
+		n.must(t, "bin/simfleet bootstrap up cluster")
+		n.must(t, `. cluster/env; nomad node drain -enable -yes $(nomad node status | awk '/host-7/ {print $1}')`)
+		n.on(t, servers[2], "systemctl stop nomad; systemctl stop consul")
+		const management = ". cluster/env; export CONSUL_HTTP_TOKEN=$(jq -r .tokens.consul_management cluster/secrets.json); "
+		for _, agent := range []string{"nomad", "consul"} {
+			n.until(t, management+"peers=$("+agent+" operator raft list-peers); [ $(grep -c true <<<$peers) = 3 ] && ! grep "+servers[2]+" <<<$peers")
+		}
 	})
 }

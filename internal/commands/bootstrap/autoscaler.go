@@ -13,12 +13,25 @@ import (
 	nomadapi "github.com/hashicorp/nomad/api"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/simfleet/simfleet/internal/commands/policy"
 	"github.com/simfleet/simfleet/internal/services/nomadclient"
 	"github.com/simfleet/simfleet/jobs"
 	"github.com/simfleet/simfleet/nomad"
 )
 
 const autoscalerJob = "simfleet-autoscaler"
+
+// checkPolicy refuses a policy with which the autoscaler would not start.
+func (f *Folder) checkPolicy() error {
+	text, err := os.ReadFile(f.path(policyFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, diagnostics := policy.Parse(text, f.path(policyFile))
+	return errors.Join(diagnostics.Errs()...)
+}
 
 // runAutoscaler registers the autoscaler's job if the folder has a policy. Without one it
 // leaves a registered job as it is, since an operator may have run that by hand.
@@ -47,12 +60,12 @@ func (f *Folder) runAutoscaler(ctx context.Context, client *nomadapi.Client, out
 		return fmt.Errorf("have Nomad parse the job %s: %w", autoscalerJob, err)
 	}
 	// The policy simfleet-autoscaler is for tokens. This copy of it is for the job's workload identity.
-	policy := &nomadapi.ACLPolicy{
+	rights := &nomadapi.ACLPolicy{
 		Name: autoscalerJob + "-job", Description: "From simfleet bootstrap, which overwrites it.", Rules: nomad.AutoscalerPolicy,
 		JobACL: &nomadapi.JobACL{Namespace: nomadclient.SystemNamespace, JobID: autoscalerJob},
 	}
-	if _, err := client.ACLPolicies().Upsert(policy, nomadWrite(ctx)); err != nil {
-		return fmt.Errorf("store the ACL policy %s: %w", policy.Name, err)
+	if _, err := client.ACLPolicies().Upsert(rights, nomadWrite(ctx)); err != nil {
+		return fmt.Errorf("store the ACL policy %s: %w", rights.Name, err)
 	}
 	if _, _, err := client.Jobs().Register(job, (&nomadapi.WriteOptions{Namespace: nomadclient.SystemNamespace}).WithContext(ctx)); err != nil {
 		return fmt.Errorf("register the job %s: %w", autoscalerJob, err)

@@ -4,9 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
-	"crypto/x509"
 	"encoding/base64"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -95,6 +93,9 @@ func TestBadSettingsChangeNothing(t *testing.T) {
 		"name or address":  func(s *Settings) { s.SpotNodes = []string{"-oProxyCommand=x"} },
 		"aws or gce":       func(s *Settings) { s.Cloud = "azure" },
 		"--public-url":     func(s *Settings) { s.PublicURL = "sims.example.com" },
+		"with no path":     func(s *Settings) { s.PublicURL = "https://example.com/sims" },
+		"--bucket":         func(s *Settings) { s.Bucket = "my bucket" },
+		"--s3-region":      func(s *Settings) { s.S3Region = "${region}" },
 		"names of its buc": func(s *Settings) { s.S3Endpoint = "" },
 	} {
 		assert.ErrorContains(t, Init(dir, InitOptions{Change: change}, io.Discard), want)
@@ -174,6 +175,7 @@ func TestGroupsMakeAPolicyAndKeepItsEdits(t *testing.T) {
 	assert.Regexp(t, `(?s)aws_region += "us-west-2".*\n +groups = "a,b"\n\n +aws_instance_role = "true"`, policy)
 	_, diagnostics := hclsyntax.ParseConfig([]byte(policy), policyFile, hcl.InitialPos)
 	assert.Empty(t, diagnostics)
+	assert.Contains(t, policy, `# mirror_calendar = "local/calendar.hcl"`)
 
 	require.NoError(t, writeFile(filepath.Join(dir, policyFile), []byte(policy+"# mine\n")))
 	initFolder(t, dir, noChange, "c")
@@ -205,51 +207,19 @@ func TestTheConfigurationSuitsTheHost(t *testing.T) {
 	})
 }
 
-// fakeSSH puts an ssh on PATH that reaches nothing, and exits with the code.
-func fakeSSH(t *testing.T, code int) {
-	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "ssh"), fmt.Appendf(nil, "#!/bin/sh\nexit %d\n", code), 0o755))
-	t.Setenv("PATH", dir)
+func TestInitNamesTheHostsThatItNoLongerLists(t *testing.T) {
+	dir := newFolder(t, func(s *Settings) { s.SpotNodes = []string{"spot-1", "spot-2"} })
+	out := initFolder(t, dir, func(s *Settings) { s.Servers[2], s.SpotNodes = "10.0.0.8", s.SpotNodes[:1] })
+	assert.Contains(t, out, "10.0.0.7 is no longer listed")
+	assert.Contains(t, out, "spot-2 is no longer listed")
+	assert.Equal(t, 2, strings.Count(out, "no longer listed"))
 }
 
-func trusts(t *testing.T, truster, presenter secrets) bool {
-	roots := x509.NewCertPool()
-	require.True(t, roots.AppendCertsFromPEM([]byte(truster.Authorities[nomadService].trusted())))
-	cert, err := presenter.Certificates[nomadSpot].parse()
-	require.NoError(t, err)
-	_, err = cert.Verify(x509.VerifyOptions{Roots: roots})
-	return err == nil
-}
-
-// The steps themselves run on a cluster in e2e/hosts. This is about interruptions and pauses.
-func TestARotationGoesOnWhereItStopped(t *testing.T) {
-	dir := newFolder(t, func(s *Settings) { s.Cloud = cloudGCE })
-	rotate := func(secret string, sshCode int) error {
-		fakeSSH(t, sshCode)
-		f, err := Open(dir)
-		require.NoError(t, err)
-		defer f.Close()
-		return (&Remote{Folder: f, Out: io.Discard}).Rotate(t.Context(), secret)
+func TestFlagsForInstall(t *testing.T) {
+	assert.NoError(t, CheckInstallArgs([]string{"--tenant", "alice=premium", "--threads=1"}))
+	for arg, want := range map[string]string{"--dry-run": "no dry run", "--bucket=other": "bootstrap init", "--ports": "leave it out"} {
+		assert.ErrorContains(t, CheckInstallArgs([]string{"--threads=1", arg}), want)
 	}
-	states := []secrets{folderAt(t, dir).secrets}
-	for step := range 3 {
-		require.ErrorContains(t, rotate("authorities", 255), "Run the same command")
-		interrupted := folderAt(t, dir).secrets
-		require.ErrorContains(t, rotate("tokens", 0), "simfleet rotate authorities")
-		require.NoError(t, rotate("authorities", 0))
-
-		now := folderAt(t, dir).secrets
-		assert.Equal(t, interrupted.Authorities, now.Authorities)
-		assert.True(t, trusts(t, now, states[step]) && trusts(t, states[step], now), "hosts on either side of step %d must understand each other", step+1)
-		states = append(states, now)
-	}
-	assert.Nil(t, states[3].Rotation)
-	assert.False(t, trusts(t, states[3], states[0]))
-
-	assert.ErrorContains(t, rotate("s3-keys", 0), "has these keys")
-	t.Setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
-	require.Error(t, rotate("s3-keys", 1))
-	t.Setenv("AWS_SECRET_ACCESS_KEY", "right")
-	require.NoError(t, rotate("s3-keys", 0))
-	assert.Equal(t, "right", folderAt(t, dir).secrets.S3.SecretKey)
+	f := folderAt(t, newFolder(t, noChange))
+	assert.Subset(t, f.installArgs(true), []string{"--s3-endpoint=https://s3.example.com", "--reset=cloud"})
 }

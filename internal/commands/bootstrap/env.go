@@ -3,9 +3,6 @@ package bootstrap
 import (
 	"fmt"
 	"strings"
-
-	consulapi "github.com/hashicorp/consul/api"
-	nomadapi "github.com/hashicorp/nomad/api"
 )
 
 const (
@@ -73,26 +70,3 @@ func (f *Folder) envScript() []byte {
 }
 
 func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-
-// nomad connects to the agent on one server.
-func (f *Folder) nomad(host, token string) (*nomadapi.Client, error) {
-	own := f.secrets.Certificates[nomadCaller]
-	return nomadapi.NewClient(&nomadapi.Config{
-		Address: "https://" + host + ":" + nomadPort, SecretID: token,
-		TLSConfig: &nomadapi.TLSConfig{
-			CACertPEM: []byte(f.secrets.Authorities[nomadService].trusted()), ClientCertPEM: []byte(own.Cert), ClientKeyPEM: []byte(own.Key),
-		},
-	})
-}
-
-// consul connects to the agent on one server. It names files, because the client would
-// otherwise take those in the CONSUL_* variables, which may be another cluster's.
-func (f *Folder) consul(host, token string) (*consulapi.Client, error) {
-	return consulapi.NewClient(&consulapi.Config{
-		Address: "https://" + host + ":" + consulPort, Token: token,
-		TLSConfig: consulapi.TLSConfig{
-			Address: "server.dc1.consul",
-			CAFile:  f.path(authorityPath(consulService)), CertFile: f.path(certPath(consulCaller)), KeyFile: f.path(keyPath(consulCaller)),
-		},
-	})
-}

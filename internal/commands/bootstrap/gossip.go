@@ -7,10 +7,10 @@ import (
 	nomadapi "github.com/hashicorp/nomad/api"
 )
 
-// useGossipKeys adds the folder's keys to the keyrings of all servers, and has them encrypt
+// useGossipKeys adds keys to the keyrings of all servers, and has them encrypt
 // with those. Either agent fails such a request unless every live member has obeyed it.
-func (f *Folder) useGossipKeys(ctx context.Context) error {
-	return f.changeKeyrings(ctx, f.secrets.Gossip, "install", "use")
+func (f *Folder) useGossipKeys(ctx context.Context, keys gossipKeys) error {
+	return f.changeKeyrings(ctx, keys, "install", "use")
 }
 
 // removeGossipKeys succeeds also for keys that are gone already.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,6 +35,7 @@ func Init(dir string, opts InitOptions, out io.Writer) (err error) {
 	if settingsErr != nil && !errors.Is(settingsErr, fs.ErrNotExist) {
 		return settingsErr
 	}
+	before := slices.Concat(f.settings.Servers, f.settings.SpotNodes)
 	opts.Change(&f.settings)
 	if err := cmp.Or(f.settings.Validate(), checkGroups(f.settings, opts.Groups)); err != nil {
 		return err
@@ -63,8 +65,16 @@ func Init(dir string, opts InitOptions, out io.Writer) (err error) {
 	if err := f.writePolicy(opts.Groups); err != nil {
 		return err
 	}
+	if err := f.checkPolicy(); err != nil {
+		return err
+	}
 	if err := f.save(); err != nil {
 		return err
+	}
+	for _, host := range before {
+		if !slices.Contains(f.settings.Servers, host) && !slices.Contains(f.settings.SpotNodes, host) {
+			fmt.Fprintf(out, "%s is no longer listed. If it has been set up, it stays in the cluster until you retire it: see \"Retiring a host\" in docs/bootstrap.md.\n", host)
+		}
 	}
 	expiry, err := f.expiry()
 	if isNew {
@@ -116,6 +126,7 @@ func checkGroups(settings Settings, groups []string) error {
 var (
 	groupsLine = regexp.MustCompile(`(?m)^( +)groups +=.*$`)
 	regionLine = regexp.MustCompile(`(?m)^( +aws_region +=).*$`)
+	mirrorLine = regexp.MustCompile(`(?m)^( +# mirror_calendar +=).*$`)
 	roleLine   = regexp.MustCompile(`(?m)^ +aws_instance_role +=.*\n`)
 )
 
@@ -129,6 +140,7 @@ func (f *Folder) writePolicy(groups []string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		policy, err = policies.FS.ReadFile("both.hcl")
 		policy = regionLine.ReplaceAll(roleLine.ReplaceAll(policy, nil), fmt.Appendf(nil, "${1} %q", f.settings.S3Region))
+		policy = mirrorLine.ReplaceAll(policy, []byte(`${1} "local/`+calendarFile+`"`)) // Where the autoscaler's job has it.
 		line += "\n\n${1}aws_instance_role = \"true\""
 	}
 	if err != nil {

@@ -22,6 +22,9 @@ type rotation struct {
 	// The secrets that are being replaced, until the cluster has stopped accepting them.
 	OldGossip gossipKeys `json:"old_gossip,omitzero"`
 	OldTokens tokens     `json:"old_tokens,omitzero"`
+	OldS3     s3Keys     `json:"old_s3,omitzero"`
+	// NewGossip stays out of the archives until the cluster uses it, so that a lost server can be replaced meanwhile.
+	NewGossip gossipKeys `json:"new_gossip,omitzero"`
 }
 
 // step is one stage of a rotation. Its change to the folder is saved before apply takes it
@@ -54,14 +57,17 @@ var rotations = map[string][]step{
 		{title: "stop trusting the old authorities", change: dropAuthorities, apply: up},
 	},
 	"gossip-keys": {
-		{title: "use new gossip keys", change: replaceGossipKeys, apply: func(ctx context.Context, r *Remote) error {
+		{title: "use new gossip keys", change: makeGossipKeys, apply: func(ctx context.Context, r *Remote) error {
 			// The first call shows that all servers are up. One that missed the new key could never rejoin.
 			if err := r.Up(ctx, "--no-jobs"); err != nil {
 				return err
 			}
-			return await(ctx, agentCallTimeout, r.useGossipKeys)
+			return await(ctx, agentCallTimeout, func(ctx context.Context) error { return r.useGossipKeys(ctx, r.secrets.Rotation.NewGossip) })
 		}},
-		{title: "remove the old gossip keys", apply: func(ctx context.Context, r *Remote) error {
+		{title: "remove the old gossip keys", change: replaceGossipKeys, apply: func(ctx context.Context, r *Remote) error {
+			if err := r.Up(ctx, "--no-jobs"); err != nil {
+				return err
+			}
 			return await(ctx, agentCallTimeout, func(ctx context.Context) error { return r.removeGossipKeys(ctx, r.secrets.Rotation.OldGossip) })
 		}},
 	},
@@ -89,6 +95,13 @@ func (r *Remote) Rotate(ctx context.Context, secret string) error {
 		return fmt.Errorf("%q cannot be rotated: name one of %s", secret, strings.Join(Rotatable(), ", "))
 	}
 	if r.secrets.Rotation == nil {
+		// A rotation that has begun must end before any other, so none begins that is sure to fail.
+		if err := r.checkPolicy(); err != nil {
+			return err
+		}
+		if _, err := r.visitHosts(ctx); err != nil {
+			return err
+		}
 		r.secrets.Rotation = &rotation{Secret: secret, Step: -1, Applied: true}
 	}
 	progress := r.secrets.Rotation
@@ -166,8 +179,13 @@ func dropAuthorities(f *Folder) error {
 	return nil
 }
 
+func makeGossipKeys(f *Folder) error {
+	f.secrets.Rotation.NewGossip = newGossipKeys()
+	return nil
+}
+
 func replaceGossipKeys(f *Folder) error {
-	f.secrets.Rotation.OldGossip, f.secrets.Gossip = f.secrets.Gossip, newGossipKeys()
+	f.secrets.Rotation.OldGossip, f.secrets.Gossip = f.secrets.Gossip, f.secrets.Rotation.NewGossip
 	return nil
 }
 
@@ -190,13 +208,14 @@ func replaceS3Keys(f *Folder) error {
 	if keys == f.secrets.S3 {
 		return errors.New("the cluster has these keys for S3 already: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY to the new ones")
 	}
-	f.secrets.S3 = keys
+	f.secrets.Rotation.OldS3, f.secrets.S3 = f.secrets.S3, keys
 	return nil
 }
 
 // correctS3Keys takes the keys from the environment again, since those that failed may have been mistyped.
+// The old keys are no correction: any shell that loaded the cluster's variables before has those.
 func correctS3Keys(f *Folder) {
-	if keys, err := s3KeysFromEnv(); err == nil {
+	if keys, err := s3KeysFromEnv(); err == nil && keys != f.secrets.Rotation.OldS3 {
 		f.secrets.S3 = keys
 	}
 }

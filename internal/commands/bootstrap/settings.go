@@ -13,6 +13,10 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+
+	"github.com/minio/minio-go/v7/pkg/s3utils"
+
+	"github.com/simfleet/simfleet/internal/api"
 )
 
 // The clouds that a cluster's settings can name.
@@ -70,13 +74,20 @@ func (s Settings) Validate() error {
 	if s.Bucket == "" && s.S3Endpoint == "" {
 		return errors.New("give --s3-endpoint, or for Amazon's S3 --bucket: the names of its buckets are global")
 	}
-	return errors.Join(checkURL("--public-url", s.PublicURL), checkURL("--s3-endpoint", s.S3Endpoint))
+	if err := s3utils.CheckValidBucketName(s.Bucket); s.Bucket != "" && err != nil {
+		return fmt.Errorf("--bucket %q: %w", s.Bucket, err)
+	}
+	if s.S3Region != "" && !plainName.MatchString(s.S3Region) {
+		return fmt.Errorf("--s3-region %q: give a name such as eu-west-1", s.S3Region)
+	}
+	_, err := api.ParsePublicURL(s.PublicURL)
+	return errors.Join(err, checkEndpoint(s.S3Endpoint))
 }
 
-func checkURL(flag, text string) error {
+func checkEndpoint(text string) error {
 	u, err := url.Parse(text)
 	if text != "" && (err != nil || u.Hostname() == "" || u.User != nil || (u.Scheme != "http" && u.Scheme != "https")) {
-		return fmt.Errorf("%s: give a URL such as https://host.example.com, with no password in it", flag)
+		return errors.New("--s3-endpoint: give a URL such as https://host.example.com, with no password in it")
 	}
 	return nil
 }

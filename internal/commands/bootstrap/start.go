@@ -115,28 +115,6 @@ func (f *Folder) Environ() []string {
 	return append(others, f.Env()...)
 }
 
-// installArgs has the flags that follow from the folder and the hosts. What is only a
-// good default is given once, so that an operator's later choice stays.
-func (f *Folder) installArgs(installed bool) []string {
-	args := []string{
-		"install", "--take-secrets", "--slot-network=slot", "--engine-volume=engines", "--binary=" + filepath.Join(hostBinDir, "simfleet"),
-		"--tls-cert=" + f.path(certPath(apiServer)), "--tls-key=" + f.path(keyPath(apiServer)),
-		"--public-url=" + f.settings.PublicURL, fmt.Sprint("--s3-instance-role=", f.settings.S3InstanceRole),
-	}
-	if !installed {
-		args = append(args, "--driver=exec", "--simc="+filepath.Join(hostBinDir, "simc"))
-	}
-	for flag, value := range map[string]string{"--s3-endpoint": f.settings.S3Endpoint, "--s3-region": f.settings.S3Region, "--bucket": f.settings.Bucket} {
-		if value != "" {
-			args = append(args, flag+"="+value)
-		}
-	}
-	if f.settings.Cloud != "" {
-		args = append(args, "--cloud="+f.settings.Cloud, "--metadata-addr="+metadataAddrs[f.settings.Cloud])
-	}
-	return args
-}
-
 // checkRoomForReplicas fails until each replica of the dispatcher can have a node of its own.
 func (f *Folder) checkRoomForReplicas(ctx context.Context, client *nomadapi.Client) error {
 	nodes, _, err := client.Nodes().List(nomadQuery(ctx))

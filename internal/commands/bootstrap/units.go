@@ -12,9 +12,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	consulapi "github.com/hashicorp/consul/api"
-	nomadapi "github.com/hashicorp/nomad/api"
 )
 
 const (
@@ -61,7 +58,7 @@ func (f *Folder) startAgent(ctx context.Context, agent service, made files, repo
 	if err != nil {
 		return err
 	}
-	notePath := filepath.Join(hostStateDir, string(agent)+".started")
+	notePath := startedNote(agent)
 	started, _ := os.ReadFile(notePath) // Without a note, the agent is restarted.
 	verb, news := "restart", "restarted"
 	if started == nil {
@@ -74,6 +71,12 @@ func (f *Folder) startAgent(ctx context.Context, agent service, made files, repo
 	mustJoin := f.secrets.Role == serverRole && slices.ContainsFunc(f.settings.Servers, func(server string) bool {
 		return f.askForLeader(ctx, agent, server) == nil
 	})
+	// Should this fail, the agent may be running with files that the operator then takes back.
+	if verb == "restart" {
+		if err := writeFile(notePath, nil); err != nil {
+			return err
+		}
+	}
 	if err := systemctl(ctx, verb, string(agent)); err != nil {
 		return err
 	}
@@ -94,6 +97,9 @@ func (f *Folder) startAgent(ctx context.Context, agent service, made files, repo
 	report(string(agent) + " " + news)
 	return writeFile(notePath, want)
 }
+
+// startedNote has the fingerprint with which an agent came up. It is missing or empty if the agent has not.
+func startedNote(agent service) string { return filepath.Join(hostStateDir, string(agent)+".started") }
 
 // fingerprint stands for all that an agent reads when it starts.
 func fingerprint(agent service, made files) ([]byte, error) {
@@ -167,20 +173,4 @@ func await(ctx context.Context, timeout time.Duration, try func(context.Context)
 		case <-time.After(250 * time.Millisecond):
 		}
 	}
-}
-
-func nomadQuery(ctx context.Context) *nomadapi.QueryOptions {
-	return new(nomadapi.QueryOptions).WithContext(ctx)
-}
-
-func nomadWrite(ctx context.Context) *nomadapi.WriteOptions {
-	return new(nomadapi.WriteOptions).WithContext(ctx)
-}
-
-func consulQuery(ctx context.Context) *consulapi.QueryOptions {
-	return new(consulapi.QueryOptions).WithContext(ctx)
-}
-
-func consulWrite(ctx context.Context) *consulapi.WriteOptions {
-	return new(consulapi.WriteOptions).WithContext(ctx)
 }

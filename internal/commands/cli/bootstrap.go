@@ -187,10 +187,13 @@ func newBootstrapStopWorkers() *cobra.Command {
 	}
 }
 
-// argsBeforeDash wants n arguments, and lets any follow a "--".
+// argsBeforeDash wants n arguments, and lets flags for `simfleet install` follow a "--".
 func argsBeforeDash(n int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+			if err := bootstrap.CheckInstallArgs(args[dash:]); err != nil {
+				return err
+			}
 			args = args[:dash]
 		}
 		if len(args) > n {
