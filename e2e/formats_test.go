@@ -189,6 +189,7 @@ func restore(t *testing.T, c *harness.Cluster, stored *zip.Reader) {
 	term, leader := c.AwaitLeader(t)
 	require.True(t, leader.Signal(syscall.SIGINT))
 	c.AwaitTerm(t, term)
+	c.AwaitLeader(t) // The stopped replica is back, so any address answers.
 }
 
 func record(t *testing.T, path string) {

@@ -136,7 +136,7 @@ func newBootstrapHost() *cobra.Command {
 		Short: "Set up this machine from its role's archive",
 		Long: `Set up this machine, as root, from server.tar.gz or spot.tar.gz of a cluster's folder. With - it reads the archive from stdin, also in base64.
 It installs the programs in /usr/local/bin, writes /etc/simfleet and the systemd units, and starts those.`,
-		Example: "  simfleet bootstrap host spot.tar.gz\n  simfleet bootstrap host - --start <server.tar.gz",
+		Example: "  simfleet bootstrap host spot.tar.gz\n  base64 server.tar.gz | simfleet bootstrap host - --start",
 		Args:    cobra.ExactArgs(1),
 	}
 	programs := programsFlag(cmd)
