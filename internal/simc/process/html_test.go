@@ -2,6 +2,8 @@ package process
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -55,6 +57,18 @@ func TestAnAbortInTheHTMLReportHidesNoOtherFailure(t *testing.T) {
 	assert.NotContains(t, r.Message, "locale")
 
 	assert.Equal(t, Crashed, runWithLimits(t, hero+"standin_fault=segv\n", 1<<20, 0).Ending)
+}
+
+// The dispatcher tries a report without details only after a run that has finished.
+func TestAnAbortInTheHTMLReportIsExcusedAfterACutOffReportToo(t *testing.T) {
+	s := spec(t, hero)
+	s.HTMLLimit, s.Binary = 1<<20, filepath.Join(t.TempDir(), "simc")
+	script := "#!/bin/sh\nprintf '{\"sim\":' >" + reportFile + "\n: >" + htmlFile + "\nexit 134\n"
+	require.NoError(t, os.WriteFile(s.Binary, []byte(script), 0o755))
+	r, err := Run(t.Context(), s)
+	require.NoError(t, err)
+	assert.Equal(t, Finished, r.Ending)
+	assert.Equal(t, `{"sim":`, string(r.Report))
 }
 
 func TestTheCombatLogIsTakenOutOfTheLogAndCutAtALine(t *testing.T) {

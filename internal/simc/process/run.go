@@ -3,7 +3,6 @@ package process
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -59,7 +58,8 @@ func Run(ctx context.Context, s Spec) (Result, error) {
 	if s.wantsHTML() {
 		out.logTextReport(filepath.Join(cmd.Dir, textFile))
 		html = readHTML(filepath.Join(cmd.Dir, htmlFile), s.HTMLLimit)
-		if html.unfinished && ended.code != 0 && json.Valid(report) {
+		// SimC is done with the JSON by then, even if it has stopped at a NaN. The dispatcher sees to that case.
+		if html.unfinished && ended.code != 0 && len(report) > 0 {
 			ended, html.problem = out.messages.excuseHTMLFailure(ended)
 		}
 	}
