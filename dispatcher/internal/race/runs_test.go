@@ -50,7 +50,7 @@ func TestEffectiveRunsAreStoredRoundedDownAndOnlyOnce(t *testing.T) {
 	}
 }
 
-// BenchmarkOffsetReplay prints the figures on short runs in docs/smart-sim.md. Run it with -benchtime=1x.
+// BenchmarkOffsetReplay prints the figures on short runs in docs/errors.md. Run it with -benchtime=1x.
 func BenchmarkOffsetReplay(b *testing.B) {
 	const trials = 1000
 	row := func(c course) {
