@@ -19,7 +19,7 @@ const (
 // tenants counts the sims of each tenant or, without ACLs, each user. It is safe for concurrent use.
 type tenants struct {
 	mu sync.Mutex
-	// byName has at most maxTenants tenants, and other.
+	// byName has at most maxTenants tenants, and one more entry for all the rest.
 	byName map[string]*tenantCounts
 }
 
@@ -37,8 +37,8 @@ func newTenants() *tenants {
 	return &tenants{byName: map[string]*tenantCounts{other: newTenantCounts()}}
 }
 
-// admit notes that a tenant is active, and returns the label under which it counts. The caller must hold mu.
-func (t *tenants) admit(name string, now time.Time) string {
+// labelFor notes that a tenant is active, and returns the label under which it counts. The caller must hold mu.
+func (t *tenants) labelFor(name string, now time.Time) string {
 	if t.byName[name] == nil {
 		if name == "" || len(t.byName) > maxTenants {
 			return other
@@ -52,7 +52,7 @@ func (t *tenants) admit(name string, now time.Time) string {
 func (t *tenants) simEnded(r *sim.Record, now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	counts := t.byName[t.admit(r.Options.User, now)]
+	counts := t.byName[t.labelFor(r.Options.User, now)]
 	counts.ended[r.State]++
 	counts.usage = counts.usage.Plus(r.Usage.Total())
 }
@@ -77,7 +77,7 @@ func (t *tenants) rows(queue []api.UserQueue, now time.Time) map[string]tenantRo
 	})
 	sums := map[string]api.UserQueue{}
 	for _, user := range queue {
-		label := t.admit(user.User, now)
+		label := t.labelFor(user.User, now)
 		sum := sums[label]
 		sum.Waiting += user.Waiting
 		sum.Running += user.Running

@@ -22,7 +22,7 @@ type Tally struct {
 	Round int
 	// Failed sets have left the race.
 	Failed bool
-	// effectiveRuns is stats.Runs.Effective. It is kept only in a race with short runs.
+	// effectiveRuns is how many equal, independent runs the samples are worth. A round adds to it only in a race with short runs.
 	effectiveRuns float32
 }
 
@@ -84,7 +84,7 @@ const (
 const stepsPerDoubling = 10
 
 // packRuns fits a number of effective runs into seven bits, as its logarithm. It
-// rounds down, which can only widen an error. A release stored 0 there, which is one run.
+// rounds down, which can only widen an error. Format 1 has 0 there, which counts as one run.
 func packRuns(runs float32) byte {
 	const slack = 1e-4 // so that a value that was unpacked does not lose a further step
 	return byte(min(math.Log2(float64(max(runs, 1)))*stepsPerDoubling+slack, 127))

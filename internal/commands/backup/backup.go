@@ -1,4 +1,4 @@
-// Package backup is the work behind `simfleet backup` (save.go) and `simfleet restore` (verify.go, restore.go,
+// Package backup is the work behind `simfleet backup` (save.go) and `simfleet restore` (walk.go, restore.go,
 // restoresim.go). file.go has the format. Both talk to Consul and S3 directly, and need no dispatcher.
 package backup
 

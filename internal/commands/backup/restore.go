@@ -37,13 +37,14 @@ type Report struct {
 type restorer struct {
 	Cluster
 	Options
-	// gone is the inventory's, and records has the live sims in Consul.
+	// gone has the IDs of the sims that were deleted while they were copied, and so are incomplete in the file.
+	// records has the live sims in Consul.
 	gone    map[string]bool
 	records map[string][]byte
 	// sim is the one whose members are being read, if any.
 	sim *simRestore
-	// stop ends the reading when one of writing has failed.
-	writing errgroup.Group
+	// stop ends the reading of the file when an upload has failed.
+	uploads errgroup.Group
 	stop    context.CancelCauseFunc
 
 	mu     sync.Mutex
@@ -53,7 +54,8 @@ type restorer struct {
 // Restore adds to a cluster what it lacks of a backup. It first reads all of the file, and writes nothing
 // unless that is whole. It replaces no object and deletes none, so it is safe to repeat, also after it broke off.
 //
-// It writes no record to Consul, which only the leader may do. It stores each live sim as a live copy, where a leader finds it.
+// It writes no record to Consul, which only the leader may do. It stores each unfinished sim's record
+// in S3, as an s3store.LiveCopy, and has the leader start a new term, which finds those.
 func Restore(ctx context.Context, to Cluster, file io.ReadSeeker, o Options) (Report, error) {
 	found := &inventory{gone: map[string]bool{}}
 	header, err := walk(ctx, file, found)
@@ -67,14 +69,15 @@ func Restore(ctx context.Context, to Cluster, file io.ReadSeeker, o Options) (Re
 	reading, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	r.stop = stop
-	r.writing.SetLimit(parallelObjects)
+	r.uploads.SetLimit(parallelObjects)
 	if _, err = walk(reading, file, r); err != nil {
 		stop(err)
 	}
-	if err = errors.Join(err, r.writing.Wait()); err != nil {
+	if err = errors.Join(err, r.uploads.Wait()); err != nil {
 		return Report{}, fmt.Errorf("the restore broke off, and may be run again: %w", context.Cause(reading))
 	}
-	if written := r.report.Written; written.Live+written.Ended+written.Objects > 0 && !r.DryRun {
+	// Even if nothing was missing: an earlier restore may have broken off just here.
+	if !r.DryRun {
 		err = r.Consul.Reload(ctx)
 	}
 	return r.report, err
@@ -98,18 +101,22 @@ func (r *restorer) open(ctx context.Context) (err error) {
 func (r *restorer) key(ctx context.Context, key string, value []byte) error {
 	current, version, err := r.latestValue(ctx, key)
 	switch {
-	case err != nil || bytes.Equal(current, value):
+	case err != nil:
 		return err
+	case bytes.Equal(current, value): // An earlier restore may have written it, and then broken off.
 	case len(current) > 0 && !r.ReplaceKeys:
 		r.Notice(fmt.Sprintf("the cluster keeps its own %s, which differs from the backup's; --replace-keys overwrites it", key))
 		return nil
+	case r.DryRun:
+		r.report.Written.Keys++
+	default:
+		r.report.Written.Keys++
+		if err := r.Consul.SaveValue(ctx, key, consulstore.Value{Data: value, Version: version}); err != nil {
+			return err
+		}
 	}
-	r.report.Written.Keys++
-	if r.DryRun {
-		return nil
-	}
-	if err := r.Consul.SaveValue(ctx, key, consulstore.Value{Data: value, Version: version}); err != nil || key == consulstore.SettingsKey {
-		return err // The leader watches the settings.
+	if r.DryRun || key == consulstore.SettingsKey {
+		return nil // The leader watches the settings.
 	}
 	// It reads the other keys once in a term. And it must know the engines before their files arrive, or it would delete those.
 	return r.Consul.Reload(ctx)
@@ -118,19 +125,20 @@ func (r *restorer) key(ctx context.Context, key string, value []byte) error {
 func (r *restorer) object(ctx context.Context, key string, content *s3store.Spool) error {
 	s := r.sim
 	isRecord := s != nil && strings.HasPrefix(key, s.keys.Records())
+	unwanted := s != nil && (s.skipped || s.has[key])
 	switch {
-	case s != nil && (s.skipped || s.has[key]) || isRecord && !s.takesRecords:
+	case unwanted, isRecord && !s.takesRecords:
 		return content.Close()
 	case isRecord: // A record counts from the moment that it is stored, so all before it must be.
 		defer content.Close()
-		if err := r.writing.Wait(); err != nil {
+		if err := r.uploads.Wait(); err != nil {
 			return err
 		}
 		written, err := r.putIfMissing(ctx, key, content)
 		s.recordWritten = s.recordWritten || written
 		return err
 	}
-	r.writing.Go(func() (err error) {
+	r.uploads.Go(func() (err error) {
 		defer content.Close()
 		if s != nil {
 			err = r.put(ctx, key, content)

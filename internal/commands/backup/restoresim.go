@@ -96,7 +96,7 @@ func (r *restorer) look(ctx context.Context, record *sim.Record) (c inCluster, e
 func (r *restorer) endSim(ctx context.Context, _ simEnd) error {
 	s := r.sim
 	r.sim = nil
-	if err := r.writing.Wait(); err != nil || s.skipped {
+	if err := r.uploads.Wait(); err != nil || s.skipped {
 		return err
 	}
 	lacksLive := s.Live != nil && s.Live.Follows(s.ended) &&

@@ -1,7 +1,7 @@
 // Package bootstrap makes a cluster with ACLs and TLS out of bare hosts.
 //
-// All that is particular to one cluster is in its Folder, on the operator's machine. Each
-// role's share of the folder travels to the hosts as an archive. There SetUpHost turns it
+// All that is particular to one cluster is in its Folder, on the operator's machine. The files
+// that a server or a spot node needs, its share, travel to it as an archive. There SetUpHost turns it
 // into configuration and running services, and Start installs the jobs. Up and Rotate do
 // both over ssh.
 package bootstrap

@@ -21,7 +21,7 @@ const (
 	probeTimeout = 3 * time.Second
 )
 
-// startUnits installs the host's systemd units, and has each run with the files in made.
+// startUnits installs the host's systemd units, and restarts each agent whose files have changed. made has all of the host's files.
 func (f *Folder) startUnits(ctx context.Context, made files, report func(string)) error {
 	agents, units := []service{consulService, nomadService}, []string{"consul", "nomad"}
 	if f.secrets.Role == spotRole {
@@ -60,18 +60,18 @@ func (f *Folder) startAgent(ctx context.Context, agent service, made files, repo
 	}
 	notePath := startedNote(agent)
 	started, _ := os.ReadFile(notePath) // Without a note, the agent is restarted.
-	verb, news := "restart", "restarted"
+	verb, status := "restart", "restarted"
 	if started == nil {
-		news = "started"
+		status = "started"
 	} else if bytes.Equal(started, want) {
-		verb, news = "start", "is up to date"
+		verb, status = "start", "is up to date"
 	}
 	// In a cluster that has a leader, the agent must find it before the next server may go
 	// down. In a new or a broken one, no leader can come until the other servers are set up.
 	mustJoin := f.secrets.Role == serverRole && slices.ContainsFunc(f.settings.Servers, func(server string) bool {
 		return f.askForLeader(ctx, agent, server) == nil
 	})
-	// Should this fail, the agent may be running with files that the operator then takes back.
+	// The note is cleared first, so that a failed restart is repeated even if the old files are put back.
 	if verb == "restart" {
 		if err := writeFile(notePath, nil); err != nil {
 			return err
@@ -94,14 +94,14 @@ func (f *Folder) startAgent(ctx context.Context, agent service, made files, repo
 	if err != nil {
 		return fmt.Errorf("%s has not come up; see `journalctl -u %[1]s`: %w", agent, err)
 	}
-	report(string(agent) + " " + news)
+	report(string(agent) + " " + status)
 	return writeFile(notePath, want)
 }
 
 // startedNote has the fingerprint with which an agent came up. It is missing or empty if the agent has not.
 func startedNote(agent service) string { return filepath.Join(hostStateDir, string(agent)+".started") }
 
-// fingerprint stands for all that an agent reads when it starts.
+// fingerprint stands for all that an agent reads when it starts. That leaves out its gossip key, which it reads only once.
 func fingerprint(agent service, made files) ([]byte, error) {
 	name := string(agent)
 	program, programErr := os.Stat(filepath.Join(hostBinDir, name))

@@ -20,7 +20,7 @@ func RunOn(threads int, s Sample) Runs {
 	return Runs{Sample: s, Effective: float64(max(threads, 1))}
 }
 
-// RunOf is a single run of that many iterations. Each thread discards one, which tells their number.
+// RunOf is a single run of that many iterations. Each thread discards one, so threads = iterations - samples.
 func RunOf(iterations int, s Sample) Runs { return RunOn(iterations-s.N, s) }
 
 // Add returns both together.
@@ -52,6 +52,7 @@ func (r Runs) ErrorWith(offset float64) float64 {
 // sample has that deviation and the further ones come in runs of runLength for each thread.
 func (r Runs) SamplesFor(target, deviation, offset, runLength float64) float64 {
 	// With n samples in all, the mean's variance is (perSample*n + surplus) / n².
+	// Setting that to the wanted variance gives a quadratic equation in n, and this is its larger root.
 	offsetVariance, wanted := square(offset*r.Mean), square(target/Z95)
 	perSample := square(deviation) + offsetVariance*runLength
 	surplus := offsetVariance * (r.squaredLengths() - runLength*float64(r.N))

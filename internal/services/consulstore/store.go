@@ -15,7 +15,7 @@ const (
 	Prefix      = "simfleet/"
 	SimsPrefix  = Prefix + "sims/"
 	leaderKey   = Prefix + "leader"
-	settingsKey = Prefix + "settings"
+	SettingsKey = Prefix + "settings"
 )
 
 const (
@@ -63,7 +63,7 @@ type Settings struct {
 
 // Settings returns the stored settings. It blocks like Leader.
 func (s *Store) Settings(ctx context.Context, after uint64) (Settings, uint64, error) {
-	pair, index, err := s.watch(ctx, settingsKey, after)
+	pair, index, err := s.watch(ctx, SettingsKey, after)
 	if pair == nil {
 		return Settings{}, index, err
 	}
@@ -72,10 +72,10 @@ func (s *Store) Settings(ctx context.Context, after uint64) (Settings, uint64, e
 
 // SaveSettings stores the text, unless the stored settings have changed since settings.Version.
 func (s *Store) SaveSettings(ctx context.Context, settings Settings) (saved bool, err error) {
-	pair := &consul.KVPair{Key: settingsKey, Value: settings.Text, ModifyIndex: settings.Version}
+	pair := &consul.KVPair{Key: SettingsKey, Value: settings.Text, ModifyIndex: settings.Version}
 	saved, _, err = s.client.KV().CAS(pair, (&consul.WriteOptions{}).WithContext(ctx))
 	if err != nil {
-		return false, fmt.Errorf("consul: write %s: %w", settingsKey, err)
+		return false, fmt.Errorf("consul: write %s: %w", SettingsKey, err)
 	}
 	return saved, nil
 }

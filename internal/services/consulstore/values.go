@@ -8,13 +8,10 @@ import (
 	consul "github.com/hashicorp/consul/api"
 )
 
-// This file treats keys as plain bytes, for those who copy them.
-
-// SettingsKey holds the settings.
-const SettingsKey = settingsKey
+// This file treats keys as plain bytes, for backups and for the recovery of lost keys.
 
 // LastingKeys are those that outlast a term, besides the records.
-func LastingKeys() []string { return []string{settingsKey, EnginesKey, webhookKeyKey} }
+func LastingKeys() []string { return []string{SettingsKey, EnginesKey, webhookKeyKey} }
 
 // Value is what a key holds. Version is 0 if there is no such key.
 type Value struct {
@@ -40,7 +37,7 @@ func (s *Store) Value(ctx context.Context, key string) (Value, error) {
 	return valueOf(pair), nil
 }
 
-// WatchValue reads a key. It blocks like Leader.
+// WatchValue reads a key. It waits until Consul's index has passed after, and returns the new index.
 func (s *Store) WatchValue(ctx context.Context, key string, after uint64) (Value, uint64, error) {
 	pair, index, err := s.watch(ctx, key, after)
 	return valueOf(pair), index, err

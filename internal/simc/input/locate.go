@@ -15,7 +15,7 @@ import (
 const maxErrorWords = 8
 
 // errorWord matches the forms in which SimC's errors repeat the input: quoted, as name=value, or alone after the
-// last colon. The first form, an actor's name, has no group: it says whose line is wrong, but not which.
+// last colon. It also matches an actor's name, only to skip it: that says whose line is wrong, but not which.
 var errorWord = regexp.MustCompile(`(?:Actor|Player) '[^']*'|\B'([^']+)'|(\w+=[^\s']*\w)|: ([^\s']*\w)\.?$`)
 
 // Location is a line of an input.
@@ -29,7 +29,7 @@ type Location struct {
 // Locate finds the line of an input's text that an error of SimC's is about: the first that holds the most telling
 // of the error's words. It skips comments, and the lines of sets unless inSets. The Location is zero if no line fits.
 //
-// It reads text once and keeps one buffer of it, so it searches only the start of a longer line. The caller bounds
+// It reads text once, and searches only the first bufferSize bytes of each line. The caller bounds
 // the length of text.
 func Locate(text io.Reader, simcError string, inSets bool) (Location, error) {
 	words := errorWords(simcError)
@@ -37,8 +37,8 @@ func Locate(text io.Reader, simcError string, inSets bool) (Location, error) {
 	var found Location
 	var file string
 	var lower []byte
-	best, all := 0, 1<<len(words)-1
-	for number, userLine := 1, 1; best < all; number, userLine = number+1, userLine+1 {
+	best, perfect := 0, 1<<len(words)-1
+	for number, userLine := 1, 1; best < perfect; number, userLine = number+1, userLine+1 {
 		line, err := lines.ReadSlice('\n')
 		line = bytes.TrimSpace(line)
 		if markedFile, markedLine, ok := parseLineMarker(line); ok {

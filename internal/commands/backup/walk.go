@@ -30,7 +30,7 @@ type visitor interface {
 }
 
 // walk reads a backup from its start. It checks each member before v hears of it: the checksum, and
-// that it is simfleet's to write. A fault of the file is a FileError.
+// that its key is one that simfleet uses. A fault of the file is a FileError.
 func walk(ctx context.Context, file io.ReadSeeker, v visitor) (Header, error) {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return Header{}, FileError{err}
@@ -123,13 +123,13 @@ func (s simStart) check() error {
 	return nil
 }
 
-// isSimFile is true of a sim's objects but its records, which are copied apart, and its drops, which do not count yet.
+// isSimFile is true of a sim's objects, except its records, which are copied apart, and results that are not judged yet.
 func isSimFile(keys s3store.Sim, key string) bool {
 	return strings.HasPrefix(key, keys.Prefix()) && !strings.HasPrefix(key, keys.Records()) && !strings.HasPrefix(key, keys.Drops())
 }
 
-// isShared is true of the objects that belong to no sim and no engine. A marker has the leader delete what
-// it names, so it counts only if that is such an object too. A restore gives each sim a marker of its own.
+// isShared is true of the objects that belong to no sim and no engine. An expiry marker makes the leader delete
+// a prefix, so it counts only if that prefix is shared too. A restore gives each sim a marker of its own.
 func isShared(key string) bool {
 	if marker, ok := s3store.MarkerAt(key); ok {
 		key = marker.Prefix
