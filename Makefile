@@ -23,7 +23,7 @@ bin/nomad-autoscaler: tools/go.mod tools/go.sum
 	touch $@
 
 test-tools: tools
-	$(GET_TOOLS) weed moto_server cfn-lint
+	$(GET_TOOLS) weed moto_server cfn-lint prometheus
 
 # -count=1: Go's test cache knows nothing of the binaries that tests build and run.
 # The hosts in namespaces run last and alone, because their eight agents need the machine.
@@ -35,7 +35,6 @@ test: test-tools
 # Upgrades, rotations and restores under running sims, and the fault of each alert.
 # They take too long for every change. Those on hosts need root on Linux.
 drill: test-tools
-	$(GET_TOOLS) prometheus
 	go test -count=1 -tags drill -timeout 30m -run Drill ./e2e/compat
 	go test -count=1 -tags 'drill hosts' -p 1 -timeout 1h -run Drill ./e2e ./e2e/hosts ./internal/commands/install
 

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	consul "github.com/hashicorp/consul/api"
@@ -186,10 +185,7 @@ func restore(t *testing.T, c *harness.Cluster, stored *zip.Reader) {
 		}
 		require.NoError(t, err)
 	}
-	term, leader := c.AwaitLeader(t)
-	require.True(t, leader.Signal(syscall.SIGINT))
-	c.AwaitTerm(t, term)
-	c.AwaitLeader(t) // The stopped replica is back, so any address answers.
+	c.ReplaceLeader(t)
 }
 
 func record(t *testing.T, path string) {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -30,9 +29,7 @@ func TestUsageAndBudget(t *testing.T) {
 	require.Less(t, status.Usage.NodeSeconds, status.Ended.Sub(status.Submitted).Seconds(), "one node cannot have given more")
 
 	t.Log("the next leader knows what was used")
-	term, leader := c.AwaitLeader(t)
-	require.True(t, leader.Signal(syscall.SIGTERM))
-	c.AwaitTerm(t, term)
+	c.ReplaceLeader(t)
 	report := usageOf("ann")
 	require.Len(t, report.Users, 1)
 	require.Equal(t, 1, report.Users[0].Sims)

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -47,6 +48,15 @@ func LeaderSeenBy(ctx context.Context, addr string) string {
 	defer cancel()
 	health, _ := api.NewClient(0, addr).Health(ctx)
 	return health.Leader
+}
+
+// ReplaceLeader stops the leader, and waits until another term has begun and the stopped replica is back, so that any address answers.
+func (c *Cluster) ReplaceLeader(t testing.TB) {
+	t.Helper()
+	term, leader := c.AwaitLeader(t)
+	require.True(t, leader.Signal(syscall.SIGTERM))
+	c.AwaitTerm(t, term)
+	c.AwaitLeader(t)
 }
 
 // AwaitLeader waits until all replicas are up and agree on a leader, and returns it.
