@@ -25,10 +25,16 @@ bin/nomad-autoscaler: tools/go.mod tools/go.sum
 test-tools: tools
 	$(GET_TOOLS) weed moto_server cfn-lint prometheus
 
-# -count=1: Go's test cache knows nothing of the binaries that tests build and run.
-# The hosts in namespaces run last and alone, because their eight agents need the machine.
+# These packages compute much and start no goroutine, so the race detector would only slow them.
+SEQUENTIAL := ./dispatcher/forecast ./dispatcher/internal/race ./dispatcher/internal/strategy ./internal/simc/input
+CONCURRENT = $(filter-out $(shell go list $(SEQUENTIAL)),$(shell go list ./...))
+
+# -count=1: Go's test cache knows nothing of the binaries that tests build and run. e2e takes
+# longest, so it starts first. The hosts in namespaces run alone, because their eight agents need the machine.
 test: test-tools
-	go test -race -count=1 -parallel 4 -timeout 20m ./...
+	go test -count=1 $(SEQUENTIAL)
+	@echo 'go test -race ./e2e and the other packages'
+	@go test -race -count=1 -parallel 4 -timeout 20m ./e2e $(CONCURRENT)
 	go test -race -count=1 -tags hosts ./e2e/hosts
 	@[ "$$(uname) $$(id -u)" = "Linux 0" ] || echo "Not tested: Nomad's exec driver and \`simfleet bootstrap\`, which need root on Linux."
 
