@@ -27,14 +27,15 @@ test-tools: tools
 
 # These packages compute much and start no goroutine, so the race detector would only slow them.
 SEQUENTIAL := ./dispatcher/forecast ./dispatcher/internal/race ./dispatcher/internal/strategy ./internal/simc/input
-CONCURRENT = $(filter-out $(shell go list $(SEQUENTIAL)),$(shell go list ./...))
+OTHERS = $(filter-out $(shell go list $(SEQUENTIAL) ./e2e),$(shell go list ./...))
 
-# -count=1: Go's test cache knows nothing of the binaries that tests build and run. e2e takes
-# longest, so it starts first. The hosts in namespaces run alone, because their eight agents need the machine.
+# -count=1: Go's test cache knows nothing of the binaries that tests build and run.
+# Most packages wait for a server much of the time, so four run at once. Whole clusters get the machine to themselves.
 test: test-tools
 	go test -count=1 $(SEQUENTIAL)
-	@echo 'go test -race ./e2e and the other packages'
-	@go test -race -count=1 -parallel 4 -timeout 20m ./e2e $(CONCURRENT)
+	@echo 'go test -race -count=1 -p 4 -parallel 4 $$(OTHERS)'
+	@go test -race -count=1 -p 4 -parallel 4 $(OTHERS)
+	go test -race -count=1 -parallel 4 -timeout 20m ./e2e
 	go test -race -count=1 -tags hosts ./e2e/hosts
 	@[ "$$(uname) $$(id -u)" = "Linux 0" ] || echo "Not tested: Nomad's exec driver and \`simfleet bootstrap\`, which need root on Linux."
 

@@ -29,6 +29,12 @@ func scrape(t *testing.T, c *harness.Cluster) (all string) {
 	return all
 }
 
+// awaitMetric waits for a line among the metrics, which follow a little behind the sims' statuses.
+func awaitMetric(t *testing.T, c *harness.Cluster, line string) {
+	t.Helper()
+	harness.Until(t, "the metrics have "+line, func() bool { return strings.Contains(scrape(t, c), "\n"+line+"\n") })
+}
+
 func TestCrowd(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, devcluster.Config{Nodes: 2})
@@ -47,8 +53,8 @@ func TestCrowd(t *testing.T) {
 		second := c.Await(t, ids[1], "has a place in the queue", func(s api.Status) bool { return s.QueuePosition == 2 })
 		require.Equal(t, sim.Queued, second.State)
 		require.Contains(t, second.Note, "paused")
+		awaitMetric(t, c, `simfleet_sims_waiting{tier="public"} 2`)
 		require.Regexp(t, `public\s+2\s`, c.Must(t, "simfleet", "queue"))
-		require.Contains(t, scrape(t, c), `simfleet_sims_waiting{tier="public"} 2`)
 		require.Empty(t, c.ChunkJobs(t))
 
 		c.Must(t, "simfleet", "config", "set", "tier.public.max_sims_per_user", "2000")
@@ -56,10 +62,10 @@ func TestCrowd(t *testing.T) {
 		for _, id := range ids {
 			c.Must(t, "simfleet", "wait", id)
 		}
+		awaitMetric(t, c, `simfleet_start_wait_seconds_count{tier="public"} 2`)
+		awaitMetric(t, c, `simfleet_sims_ended_total{state="done",tier="public"} 2`)
 		metrics := scrape(t, c)
 		require.Equal(t, 1, strings.Count(metrics, "\nsimfleet_leader 1\n"))
-		require.Contains(t, metrics, `simfleet_start_wait_seconds_count{tier="public"} 2`)
-		require.Contains(t, metrics, `simfleet_sims_ended_total{state="done",tier="public"} 2`)
 		require.Contains(t, metrics, `simfleet_service_errors_total{service="s3"} 0`)
 	})
 
