@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/simfleet/simfleet/e2e/harness"
+	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/commands/doctor"
 	"github.com/simfleet/simfleet/internal/testsupport/testenv"
 	"github.com/simfleet/simfleet/jobs"
@@ -84,6 +85,8 @@ func TestDoctor(t *testing.T) {
 	})
 
 	install(t)
+	// A new leader is healthy before its first forecast. Doctor asks for the queue only once.
+	harness.Until(t, "the dispatcher shows its queue", func() bool { return shell.Exec(t, "simfleet", "queue").Code == 0 })
 	t.Run("an empty pool is no fault", func(t *testing.T) {
 		d := diagnose(t, shell)
 		assert.Empty(t, d.faulty())
@@ -128,7 +131,11 @@ func TestDoctor(t *testing.T) {
 	t.Run("a slow trial is cancelled", func(t *testing.T) {
 		d := diagnose(t, shell, "--timeout", "1s", "--input", harness.File(t, harness.Input(0, "standin_iteration_time=1m")))
 		d.expect(t, doctor.Engine, doctor.Fault, "after 1s", "--timeout")
-		assert.Contains(t, shell.Must(t, "simfleet", "status"), "No sims")
+		// A cancelled sim is listed until it has been archived.
+		for _, status := range decoded[[]api.Status](t, shell.Must(t, "simfleet", "status", "--json")) {
+			require.True(t, status.State.Ended(), "the sim %s is %s", status.ID, status.State)
+		}
+		harness.Until(t, "no sim is live", func() bool { return strings.Contains(shell.Must(t, "simfleet", "status"), "No sims") })
 	})
 
 	t.Run("each node is tried", func(t *testing.T) {
