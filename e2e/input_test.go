@@ -19,6 +19,7 @@ import (
 
 	"github.com/simfleet/simfleet/e2e/harness"
 	"github.com/simfleet/simfleet/internal/api"
+	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 	"github.com/simfleet/simfleet/internal/local/devcluster"
 	"github.com/simfleet/simfleet/internal/services/s3store"
@@ -80,10 +81,17 @@ func processes(t *testing.T, trace string) (n int) {
 	return n
 }
 
+// configure writes settings straight into Consul, and waits until the leader has found them.
 func configure(t *testing.T, c *harness.Cluster, text string) {
 	t.Helper()
-	_, err := c.KV.Put(&consul.KVPair{Key: "simfleet/settings", Value: []byte(text)}, nil)
+	want, err := settings.Parse([]byte(text), "settings")
 	require.NoError(t, err)
+	_, err = c.KV.Put(&consul.KVPair{Key: "simfleet/settings", Value: []byte(text)}, nil)
+	require.NoError(t, err)
+	harness.Until(t, "the settings are in force", func() bool {
+		got, err := c.API.Settings(t.Context())
+		return err == nil && got.HCL == string(want.Text())
+	})
 }
 
 var unknownOption = regexp.MustCompile(`^Warning.*Unknown option '([^']+)'`)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/simfleet/simfleet/internal/api"
 	"github.com/simfleet/simfleet/internal/local/devcluster"
 	"github.com/simfleet/simfleet/internal/services/consulstore"
+	"github.com/simfleet/simfleet/internal/services/s3store"
 )
 
 // drill keeps what a cluster's users have been given, to compare after each disaster.
@@ -33,6 +35,17 @@ func (d drill) submit(t *testing.T, id, input string, flags ...string) {
 func (d drill) pause(t *testing.T, paused string) {
 	_, err := d.API.ChangeSetting(t.Context(), "paused", paused)
 	require.NoError(t, err)
+}
+
+// awaitSettingsCopy waits until the latest settings would survive a loss in Consul. The leader copies them in the background.
+func (d drill) awaitSettingsCopy(t *testing.T) {
+	stored, _, err := d.KV.Get(consulstore.SettingsKey, nil)
+	require.NoError(t, err)
+	bucket := harness.Bucket(t, d.S3.S3Access)
+	harness.Until(t, "S3 has the latest settings", func() bool {
+		kept, err := s3store.Load[s3store.KeyCopy](t.Context(), bucket, s3store.KeyCopyKey(consulstore.SettingsKey))
+		return err == nil && bytes.Equal(kept.Value, stored.Value)
+	})
 }
 
 func (d drill) files(t *testing.T, id string) map[string]string {
@@ -94,6 +107,7 @@ func TestRestoreDrill(t *testing.T) {
 	d.Must(t, "simfleet", "delete", "deleted")
 	d.pause(t, "true")
 	d.submit(t, "accepted", smallInput)
+	d.awaitSettingsCopy(t)
 	term := d.AwaitTerm(t, harness.Term{})
 	d.Must(t, "consul", "snapshot", "restore", snapshot)
 	d.AwaitTerm(t, term)
@@ -104,7 +118,8 @@ func TestRestoreDrill(t *testing.T) {
 	d.submit(t, "latest", smallInput)
 	d.Must(t, "simfleet", "backup", backup)
 	d.deleteConsulKeys(t)
-	require.Equal(t, "true", d.Must(t, "simfleet", "config", "get", "paused"))
+	// If S3 is slow, the first term starts without the copy, and ends once it has put that back.
+	harness.Until(t, "the queue is paused again", func() bool { return d.Must(t, "simfleet", "config", "get", "paused") == "true" })
 	d.pause(t, "false")
 	d.finish(t, "running", "accepted", "latest")
 	harness.RequireEqual(t, harness.Whole(t, slowInput), d.Fetch(t, "running"))

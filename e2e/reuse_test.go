@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,6 +38,7 @@ func TestReuse(t *testing.T) {
 	t.Run("adding 10 sets to 400 costs at most 5% of the first run", func(t *testing.T) {
 		before := trace.Iterations(t)
 		c.Must(t, "simfleet", "run", sets(400), "--id", "first")
+		c.AwaitClean(t) // A sim's samples count once it is archived, a moment after it is done.
 		between := trace.Iterations(t)
 		assert.Contains(t, c.Must(t, "simfleet", "run", sets(410), "--id", "second", "--reuse"), "Reused 8020 iterations from earlier sims: 97.5% of this result.")
 		assert.LessOrEqual(t, 20*(trace.Iterations(t)-between), between-before)
@@ -91,7 +93,12 @@ func checkSecuredReuse(t *testing.T, c securedCluster) {
 	input := harness.File(t, harness.Input(2, "iterations=20"))
 	reused := func(m member, id string) int {
 		m.Must(t, "simfleet", "run", input, "--id", id, "--engine", "shared", "--reuse")
-		return int(m.Status(t, id).Result.Reuse.Iterations)
+		status := m.Status(t, id)
+		harness.Until(t, status.ID+" is archived, so that its samples count", func() bool {
+			code, live := answerTo(t, c.web, http.MethodGet, c.addrs[0]+"/v1/sims", "X-Nomad-Token", m.token)
+			return code == http.StatusOK && !strings.Contains(live, status.ID)
+		})
+		return int(status.Result.Reuse.Iterations)
 	}
 	assert.Zero(t, reused(c.alice, "reuse-1"))
 	assert.Zero(t, reused(c.bob, "reuse-1"), "Alice's samples are not Bob's")

@@ -83,8 +83,13 @@ func rowNames(rows []ranking.Row) (names []string) {
 func requireSamePlans(t *testing.T, c *harness.Cluster, id string) {
 	t.Helper()
 	store := harness.Bucket(t, c.S3.S3Access)
-	ended, err := store.Archived(t.Context(), id)
-	require.NoError(t, err)
+	var ended *sim.Record
+	// Until then there is no record, or that of a cancellation before a retry.
+	harness.Until(t, "the finished sim is archived", func() bool {
+		var err error
+		ended, err = store.Archived(t.Context(), id)
+		return err == nil && ended.State == sim.Done
+	})
 	entries, err := store.Entries(t.Context(), ended, 1)
 	require.NoError(t, err)
 	flat, err := store.Get(t.Context(), s3store.Sim(id).Flat(ended.Input.Hash))
