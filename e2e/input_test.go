@@ -192,6 +192,7 @@ func TestInputs(t *testing.T) {
 
 	t.Run("a set that crashes, runs out of memory, hangs or gives NaN fails alone", func(t *testing.T) {
 		configure(t, c, `stall_timeout = "1s"`)
+		defer configure(t, c, `stall_timeout = "2m"`)
 		var faults []string
 		for _, fault := range []string{"segv", "oom", "hang", "nan"} {
 			faults = append(faults, fmt.Sprintf("profileset.%s=standin_fault=%[1]s", fault))

@@ -44,7 +44,7 @@ type Leader interface {
 	Admit(ctx context.Context, record *sim.Record, follower string) error
 	Follow(ctx context.Context, id, jobID string) error
 	Cancel(ctx context.Context, id string) error
-	Configure(ctx context.Context, cfg settings.Settings) error
+	Reconfigure(ctx context.Context) error
 	RecordProgress(ctx context.Context, a sim.Attempt, p api.Progress) (stop bool, err error)
 }
 

@@ -60,5 +60,5 @@ func (h *handlers) updateSettings(r *http.Request, change func(stored, body []by
 		return api.Settings{}, errors.New("the settings were changed meanwhile")
 	}
 	h.Log.Info("settings changed", "key", r.PathValue("key"))
-	return api.Settings{HCL: string(stored.Text)}, h.Leader.Configure(ctx, next)
+	return api.Settings{HCL: string(stored.Text)}, h.Leader.Reconfigure(ctx)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/simfleet/simfleet/dispatcher/schedule"
 	"github.com/simfleet/simfleet/internal/api"
-	"github.com/simfleet/simfleet/internal/domain/settings"
 	"github.com/simfleet/simfleet/internal/domain/sim"
 )
 
@@ -69,10 +68,14 @@ func (l *Leader) Cancel(ctx context.Context, id string) error {
 	return l.sendAndWait(ctx, func(now time.Time) { l.scheduler.Cancel(id, now) })
 }
 
-// Configure puts settings in force that the caller has stored in Consul. The
-// watcher would find them too, a moment later.
-func (l *Leader) Configure(ctx context.Context, cfg settings.Settings) error {
-	l.settings.Store(&cfg)
+// Reconfigure puts the settings in force that the caller has stored in Consul, or later
+// ones. The watcher would find them too, a moment later.
+func (l *Leader) Reconfigure(ctx context.Context) error {
+	stored, index, err := l.cfg.Consul.Settings(ctx, 0)
+	if err != nil {
+		return err
+	}
+	l.adoptSettings(stored, index)
 	return l.sendAndWait(ctx, func(time.Time) { l.scheduler.Configure(l.Settings()) })
 }
 

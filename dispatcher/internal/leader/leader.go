@@ -115,6 +115,10 @@ type Leader struct {
 	// unreadable has the sims whose records this release cannot read. It never changes.
 	unreadable map[string]error
 
+	// adopting guards settingsIndex, which is Consul's index when the latest settings were read.
+	adopting      sync.Mutex
+	settingsIndex uint64
+
 	settings        atomic.Pointer[settings.Settings]
 	settingsInvalid atomic.Bool
 	snapshot        *snapshot
@@ -130,12 +134,12 @@ type Leader struct {
 // Nothing happens, and commands wait, until Run is called.
 func Restore(ctx context.Context, cfg Config) (*Leader, error) {
 	l := &Leader{cfg: cfg, events: make(chan event, maxBatch), stopped: make(chan struct{}), ids: locker.New(), snapshot: newSnapshot(), simContexts: simContexts{}}
-	stored, _, err := cfg.Consul.Settings(ctx, 0)
+	stored, index, err := cfg.Consul.Settings(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
 	l.settings.Store(new(settings.Default()))
-	l.adoptSettings(stored)
+	l.adoptSettings(stored, index)
 	var records []*sim.Record
 	if records, l.unreadable, err = cfg.Consul.Load(ctx); err != nil {
 		return nil, err

@@ -67,15 +67,21 @@ func (l *Leader) watchFollowers(ctx context.Context, after uint64) (uint64, erro
 
 func (l *Leader) watchSettings(ctx context.Context, after uint64) (uint64, error) {
 	stored, index, err := l.cfg.Consul.Settings(ctx, after)
-	if err == nil && index != after && l.adoptSettings(stored) {
+	if err == nil && index != after && l.adoptSettings(stored, index) {
 		l.send(func(time.Time) { l.scheduler.Configure(l.Settings()) })
 	}
 	return index, err
 }
 
-// adoptSettings puts stored settings in force, unless someone has written
-// invalid ones straight into Consul. It reports whether it did.
-func (l *Leader) adoptSettings(stored consulstore.Settings) bool {
+// adoptSettings puts stored settings in force, unless someone has written invalid ones straight
+// into Consul, or an answer with a later index has overtaken this one. It reports whether it did.
+func (l *Leader) adoptSettings(stored consulstore.Settings, index uint64) bool {
+	l.adopting.Lock()
+	defer l.adopting.Unlock()
+	if index < l.settingsIndex {
+		return false
+	}
+	l.settingsIndex = index
 	cfg, err := settings.Parse(stored.Text, "settings")
 	l.settingsInvalid.Store(err != nil)
 	if err != nil {
