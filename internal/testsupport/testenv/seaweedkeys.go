@@ -55,12 +55,18 @@ func (s *SeaweedServer) Revoke(t testing.TB, keys SeaweedKeys) {
 	awaitKeys(t, keys, false)
 }
 
-// awaitKeys waits until the server knows the keys, or no longer does.
+// awaitKeys waits until the server knows the keys, or no longer does. One answer does not
+// show that: on a busy machine, SeaweedFS has been seen to refuse a new key just after accepting it.
 func awaitKeys(t testing.TB, keys SeaweedKeys, known bool) {
-	client := S3Client(t, keys.S3Access)
+	const answersInARow = 40
+	client, agreeing := S3Client(t, keys.S3Access), 0
 	require.Eventually(t, func() bool {
 		_, err := client.ListBuckets(t.Context())
-		return known == (minio.ToErrorResponse(err).Code != "InvalidAccessKeyId")
+		agreeing++
+		if known == (minio.ToErrorResponse(err).Code == "InvalidAccessKeyId") {
+			agreeing = 0
+		}
+		return agreeing >= answersInARow
 	}, time.Minute, 20*time.Millisecond, "SeaweedFS applies a change of keys")
 }
 
