@@ -143,7 +143,8 @@ func TestInstallSaysWhyTheDispatcherDoesNotRun(t *testing.T) {
 	assert.ErrorContains(t, err, cfg.Binary)
 
 	cfg.Binary = filepath.Join(t.TempDir(), "simfleet")
-	require.NoError(t, os.WriteFile(cfg.Binary, []byte("#!/bin/sh\necho the bucket is not ours >&2\nexit 1\n"), 0o755))
+	// It lives for a second, so the next installation mostly finds a replica that Nomad shows as running.
+	require.NoError(t, os.WriteFile(cfg.Binary, []byte("#!/bin/sh\necho the bucket is not ours >&2\nsleep 1\nexit 1\n"), 0o755))
 	_, err = install.Run(t.Context(), cfg)
 	assert.ErrorContains(t, err, "the bucket is not ours")
 

@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	nomadapi "github.com/hashicorp/nomad/api"
 
@@ -26,12 +27,15 @@ func (p *Plan) orderRestarts(ctx context.Context) (steps [][]string, worked bool
 	if err != nil {
 		return nil, false, err
 	}
+	replicas, err := p.watch(before).replicas(ctx)
+	if err != nil {
+		return nil, false, err
+	}
 	var down []string
 	together := ""
 	for _, group := range after.TaskGroups {
 		addr, runs := running[*group.Name]
-		// A replica that this machine cannot reach may well serve others.
-		if !runs || answersBadly(checkHealth(ctx, addr, p.watch(before).ca)) {
+		if !runs || isDown(checkHealth(ctx, addr, p.watch(before).ca), justRestarted(replicas, *group.Name)) {
 			down = append(down, *group.Name)
 			continue
 		}
@@ -60,9 +64,18 @@ func (p *Plan) orderRestarts(ctx context.Context) (steps [][]string, worked bool
 	return steps, true, nil
 }
 
-// answersBadly reports whether a health check reached a replica, and found it unwell.
-func answersBadly(err error) bool {
-	return err != nil && !errors.As(err, new(net.Error))
+// isDown judges a replica that Nomad shows as running. One that this machine cannot reach may well serve
+// others. But if it has only just restarted, it has more likely been caught between two crashes.
+func isDown(healthErr error, justRestarted bool) bool {
+	return healthErr != nil && (justRestarted || !errors.As(healthErr, new(net.Error)))
+}
+
+func justRestarted(replicas []*nomadapi.AllocationListStub, group string) bool {
+	const recently = 15 * time.Second
+	return slices.ContainsFunc(replicas, func(alloc *nomadapi.AllocationListStub) bool {
+		state := alloc.TaskStates[dispatcherTask]
+		return alloc.TaskGroup == group && state != nil && time.Since(state.LastRestart) < recently
+	})
 }
 
 // restartInSteps registers jobs in which ever more replicas are new, and after each waits until all are healthy.
