@@ -30,11 +30,11 @@ SEQUENTIAL := ./dispatcher/forecast ./dispatcher/internal/race ./dispatcher/inte
 OTHERS = $(filter-out $(shell go list $(SEQUENTIAL) ./e2e),$(shell go list ./...))
 
 # -count=1: Go's test cache knows nothing of the binaries that tests build and run.
-# Most packages wait for a server much of the time, so four run at once. Whole clusters get the machine to themselves.
+# Most packages wait for a server much of the time, so three run at once. Whole clusters get the machine to themselves.
 test: test-tools
 	go test -count=1 $(SEQUENTIAL)
-	@echo 'go test -race -count=1 -p 4 -parallel 4 $$(OTHERS)'
-	@go test -race -count=1 -p 4 -parallel 4 $(OTHERS)
+	@echo 'go test -race -count=1 -p 3 -parallel 4 $$(OTHERS)'
+	@go test -race -count=1 -p 3 -parallel 4 $(OTHERS)
 	go test -race -count=1 -parallel 4 -timeout 20m ./e2e
 	go test -race -count=1 -tags hosts ./e2e/hosts
 	@[ "$$(uname) $$(id -u)" = "Linux 0" ] || echo "Not tested: Nomad's exec driver and \`simfleet bootstrap\`, which need root on Linux."
