@@ -150,15 +150,7 @@ func (r *Registration) keepsFailing(alloc *nomadapi.AllocationListStub, restarts
 	return state.Restarts >= restartsAtFirst[alloc.ID]+crashLimit || (state.Failed && alloc.CreateIndex > r.index)
 }
 
-// runningAddrs returns the URL of each replica that runs, by the name of its group.
-func (r *Registration) runningAddrs(ctx context.Context) (map[string]string, error) {
-	replicas, err := r.replicas(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return r.addrsOf(ctx, replicas)
-}
-
+// addrsOf returns the URL of each of the replicas that runs, by the name of its group.
 func (r *Registration) addrsOf(ctx context.Context, replicas []*nomadapi.AllocationListStub) (map[string]string, error) {
 	services, _, err := r.client.Services().Get("simfleet", r.query(ctx))
 	if err != nil {

@@ -23,11 +23,12 @@ func (p *Plan) orderRestarts(ctx context.Context) (steps [][]string, worked bool
 		return nil, false, nil
 	}
 	before, after := p.before.job(jobs.DispatcherID), p.job(jobs.DispatcherID)
-	running, err := p.watch(before).runningAddrs(ctx)
+	installed := p.watch(before)
+	replicas, err := installed.replicas(ctx)
 	if err != nil {
 		return nil, false, err
 	}
-	replicas, err := p.watch(before).replicas(ctx)
+	running, err := installed.addrsOf(ctx, replicas)
 	if err != nil {
 		return nil, false, err
 	}
@@ -35,7 +36,7 @@ func (p *Plan) orderRestarts(ctx context.Context) (steps [][]string, worked bool
 	together := ""
 	for _, group := range after.TaskGroups {
 		addr, runs := running[*group.Name]
-		if !runs || isDown(checkHealth(ctx, addr, p.watch(before).ca), justRestarted(replicas, *group.Name)) {
+		if !runs || isDown(checkHealth(ctx, addr, installed.ca), justRestarted(replicas, *group.Name)) {
 			down = append(down, *group.Name)
 			continue
 		}
